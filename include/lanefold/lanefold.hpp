@@ -1,0 +1,6 @@
+// lanefold: reductions with the same bits on any hardware. Under nvcc or hipcc this adds `lf::gpu`.
+#pragma once
+
+#include <lanefold/core/reduce.hpp>
+#include <lanefold/group/launch.hpp>
+#include <lanefold/kernel.hpp>

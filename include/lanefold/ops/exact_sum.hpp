@@ -1,0 +1,77 @@
+// The true sum, rounded once.
+#pragma once
+
+#include <lanefold/ops/arithmetic.hpp>
+#include <lanefold/ops/fixed_point.hpp>
+#include <lanefold/ops/parts.hpp>
+
+namespace lanefold {
+namespace detail {
+
+/// Its states always have their carries done.
+template <class T>
+struct exact_leaf {
+  using value = T;
+  using state = fixed_point<T>;
+  static constexpr unsigned properties = exact_arithmetic;
+
+  LF_INLINE state lift(T x, int64_t index) const { return tile(array<T, 1>{x}, index); }
+  LF_INLINE state combine(const state& a, const state& b) const {
+    state total = a;
+    for (int k = 0; k < state::size; ++k) total.limbs[k] += b.limbs[k];
+    total.special += b.special;
+    total.carry();
+    return total;
+  }
+  LF_INLINE T finish(const state& s) const { return s.rounded(); }
+  LF_INLINE state identity() const { return {}; }
+  LF_INLINE T neutral() const { return 0; }
+  template <class Init>
+  LF_INLINE state lift_init(const Init& init) const {
+    return lift(convert<T>(init), 0);
+  }
+  template <int N>
+    requires(N <= 512)
+  LF_INLINE state tile(const array<T, N>& values, int64_t /*first*/) const {
+    state total{};
+    for (int i = 0; i < N; ++i) total.add(values[i]);
+    total.carry();
+    return total;
+  }
+};
+
+/// Finishes the exact sums of both parts, and splits an init between them.
+template <class T>
+struct rejoin_parts {
+  LF_INLINE complex<T> operator()(const tuple<T, T>& parts) const { return {parts._0, parts._1}; }
+  template <class Inner, class Init>
+  LF_INLINE static typename Inner::state lift(const Inner& inner, const Init& init) {
+    const auto z = convert<complex<T>>(init);
+    return {inner.parts._0.lift_init(z.re), inner.parts._1.lift_init(z.im)};
+  }
+};
+
+struct exact_sum_op : builtin<exact_sum_op> {
+  template <class T>
+  LF_INLINE auto _over() const {
+    static_assert(number<T>, "lanefold: exact_sum needs numbers");
+    using real = real_t<sum_t<T>>;
+    if constexpr (integer_or_bool<T>) {
+      return sum_op<>{};
+    } else if constexpr (complex_number<T>) {
+      const auto parts = on_both_parts(exact_leaf<real>{});
+      using rejoin = rejoin_parts<real>;
+      return then_op<plain_t<decltype(parts)>, rejoin, rejoin>{{}, parts, {}};
+    } else {
+      return converting<real, T>(exact_leaf<real>{});
+    }
+  }
+};
+
+}  // namespace detail
+
+/// In the type that `sum` gives, whatever the order or the cancellation, with no overflow on the
+/// way.
+LF_DETAIL_CONSTANT detail::exact_sum_op exact_sum{};
+
+}  // namespace lanefold

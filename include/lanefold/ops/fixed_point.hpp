@@ -1,0 +1,114 @@
+// A fixed-point number wide enough for any sum of 2^63 floats or doubles: `exact_sum`'s state.
+#pragma once
+
+#include <lanefold/core/number.hpp>
+
+namespace lanefold::detail {
+
+/// The value is the sum of limbs[k] 2^(52 k), in units of the least subnormal `T`. Limbs are signed
+/// and carries are lazy: after `carry()` each is below 2^53, which leaves room for 1,000 `add`s.
+template <class T>
+struct fixed_point {
+  using limb = int64_t;
+  static constexpr int digit_bits = 52;
+  static constexpr limb digit_mask = (limb{1} << digit_bits) - 1;
+  static constexpr int size = sizeof(T) == 4 ? 7 : 42;
+
+  limb limbs[size];
+  /// The floating-point sum of the infinities and NaNs, or 0.
+  T special;
+
+  /// `integer` 2^position as the amounts to add to limbs `index` and `index + 1`.
+  struct digits {
+    int index;
+    limb low;
+    limb high;
+  };
+  /// `integer` is at most 2^53 in magnitude, or has fewer additions after it in proportion.
+  LF_INLINE static digits split(limb integer, int position) {
+    const auto index = static_cast<int>(static_cast<unsigned>(position) / digit_bits);
+    const int shift = position - index * digit_bits;
+    return {index, static_cast<limb>(static_cast<uint64_t>(integer) << shift) & digit_mask,
+            integer >> (digit_bits - shift)};
+  }
+  LF_INLINE static bool is_special(T x) { return _exponent(x) == _format::special_exponent; }
+  /// The digits of `x`. Those of an infinity or a NaN are in range and mean nothing.
+  LF_INLINE static digits split(T x) {
+    const auto bits = bit_cast<typename _format::bits>(x);
+    const int exponent = _exponent(x);
+    const limb significand = static_cast<limb>(bits & _format::fraction) |
+                             (exponent != 0 ? limb{1} << _format::fraction_bits : 0);
+    return split((bits & _format::sign) != 0 ? -significand : significand,
+                 greater(exponent - 1, 0));
+  }
+
+  LF_INLINE void add(const digits& amounts) {
+    if constexpr (size <= 8) {  // A constant index keeps the limbs in registers.
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < size; ++k) {
+        limbs[k] += k == amounts.index ? amounts.low : (k == amounts.index + 1 ? amounts.high : 0);
+      }
+    } else {
+      limbs[amounts.index] += amounts.low;
+      limbs[amounts.index + 1] += amounts.high;
+    }
+  }
+  LF_INLINE void add(T x) {
+    // Once `special` is not 0 the limbs no longer matter.
+    special += is_special(x) ? x : 0;
+    add(split(x));
+  }
+
+  /// Leaves every limb but the last in [0, 2^52).
+  LF_INLINE void carry() {
+    for (int k = 0; k + 1 < size; ++k) {
+      limbs[k + 1] += limbs[k] >> digit_bits;
+      limbs[k] &= digit_mask;
+    }
+  }
+
+  /// The nearest `T`, ties to even. Zero is +0.
+  LF_INLINE T rounded() const {
+    if (special != 0) return canonical_nan(special);
+    fixed_point magnitude = *this;
+    magnitude.carry();
+    const bool negative = magnitude.limbs[size - 1] < 0;
+    if (negative) {
+      for (limb& each : magnitude.limbs) each = -each;
+      magnitude.carry();
+    }
+    // The top non-zero limb, the two below it, and whether anything is set under those.
+    int top = 0;
+    uint64_t high = 0, middle = 0, low = 0, sticky = 0;
+    uint64_t previous = 0, before = 0, under = 0;
+    for (int k = 0; k < size; ++k) {
+      const auto digit = static_cast<uint64_t>(magnitude.limbs[k]);
+      if (digit != 0) top = k, high = digit, middle = previous, low = before, sticky = under;
+      under |= before, before = previous, previous = digit;
+    }
+    if (high == 0) return 0;
+    // The leading 64 bits, with the last set if anything was cut off.
+    const int width = 64 - leading_zeros(high);
+    const uint64_t rest = middle << 12 | low >> 40;
+    const uint64_t window = high << (64 - width) | rest >> width |
+                            ((rest << (64 - width) | low << 24 | sticky) != 0 ? 1 : 0);
+    const int length = top * digit_bits + width;
+    const int kept = lesser(length, _format::fraction_bits + 1);
+    const uint64_t significand = window >> (64 - kept);
+    const uint64_t rounds_up = (window << kept | (significand & 1)) > uint64_t{1} << 63 ? 1 : 0;
+    // The significand's leading one, and a carry out of it, add to the exponent field.
+    const auto exponent = static_cast<uint64_t>(length - kept);
+    const uint64_t bits = lesser<uint64_t>(
+        (exponent << _format::fraction_bits) + significand + rounds_up, _format::infinity);
+    return bit_cast<T>(static_cast<typename _format::bits>(bits | (negative ? _format::sign : 0)));
+  }
+
+ private:
+  using _format = format<T>;
+  LF_INLINE static int _exponent(T x) {
+    const auto bits = bit_cast<typename _format::bits>(x);
+    return static_cast<int>(bits >> _format::fraction_bits) & _format::special_exponent;
+  }
+};
+
+}  // namespace lanefold::detail

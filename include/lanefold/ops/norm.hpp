@@ -1,0 +1,89 @@
+// The Euclidean norm, with no overflow or underflow on the way.
+#pragma once
+
+#include <lanefold/ops/statistics.hpp>
+
+namespace lanefold {
+namespace detail {
+
+/// The square of anything narrower than a double is well inside a double's range.
+struct square_as_double {
+  static constexpr bool _total = true;
+  template <class T>
+  LF_INLINE double operator()(const T& x) const {
+    if constexpr (complex_number<T>) {
+      return (*this)(x.re) + (*this)(x.im);
+    } else {
+      return square{}(convert<double>(x));
+    }
+  }
+};
+
+template <class Result>
+struct root_as {
+  LF_INLINE Result operator()(double squares) const {
+    return canonical_nan(static_cast<Result>(square_root(squares)));
+  }
+};
+
+// Doubles go by Blue's method: small, middling and large magnitudes are summed apart, each class
+// scaled so that 2^63 of its squares neither overflow nor lose a bit.
+inline constexpr double norm_small = 0x1p-500;
+inline constexpr double norm_large = 0x1p470;
+inline constexpr double norm_scale = 0x1p600;
+
+/// The scaled square of a value in its class (-1, 0 or 1), and 0 for the others. NaN is middling.
+template <int Class>
+struct square_in_class {
+  static constexpr bool _total = true;
+  LF_INLINE double operator()(double x) const {
+    const auto magnitude = bit_cast<double>(bit_cast<uint64_t>(x) & ~format<double>::sign);
+    const bool small = magnitude < norm_small;
+    const bool large = magnitude > norm_large;
+    const bool mine = Class < 0 ? small : (Class > 0 ? large : !(small | large));
+    const double scaled = (mine ? x : 0) * (Class < 0   ? norm_scale
+                                            : Class > 0 ? 1 / norm_scale
+                                                        : 1);
+    return rounded_product(scaled, scaled);
+  }
+  LF_INLINE double operator()(const complex<double>& z) const {
+    return (*this)(z.re) + (*this)(z.im);
+  }
+};
+
+struct root_of_classes {
+  LF_INLINE double operator()(const tuple<double, double, double>& sums) const {
+    const auto [small, middling, large] = sums;
+    if (is_nan(middling)) return quiet_nan<double>();
+    if (large > 0) return square_root(large + _shrink(middling)) * norm_scale;
+    if (middling > 0) return square_root(middling + _shrink(small));
+    return square_root(small) / norm_scale;
+  }
+
+ private:
+  LF_INLINE static double _shrink(double squares) {
+    return rounded_product(squares / norm_scale, 1 / norm_scale);
+  }
+};
+
+struct norm2_op : builtin<norm2_op> {
+  template <class T>
+  LF_INLINE auto _over() const {
+    static_assert(number<T>, "lanefold: norm2 needs numbers");
+    if constexpr (same<real_t<T>, double>) {
+      return conclude(lanefold::fuse(lanefold::map(square_in_class<-1>{}, sum_op<>{}),
+                                     lanefold::map(square_in_class<0>{}, sum_op<>{}),
+                                     lanefold::map(square_in_class<1>{}, sum_op<>{})),
+                      root_of_classes{});
+    } else {
+      return conclude(lanefold::map(square_as_double{}, sum_op<>{}), root_as<real_t<mean_t<T>>>{});
+    }
+  }
+};
+
+}  // namespace detail
+
+/// The square root of the sum of squared magnitudes, in the type that `stddev` gives.
+LF_DETAIL_CONSTANT detail::norm2_op norm2{};
+
+}  // namespace lanefold

@@ -1,0 +1,124 @@
+// One-pass statistics: mean, variance, stddev.
+#pragma once
+
+#include <lanefold/ops/count.hpp>
+#include <lanefold/ops/parts.hpp>
+
+namespace lanefold {
+
+/// What `variance` and `stddev` keep of a subtree. The mean is `first + offset`: held that way, it
+/// loses no digits to a large common part of the values.
+template <class T>
+struct moments {
+  /// In floating point, since it only ever weighs: exact for a power of two, and else within the
+  /// rounding of the rest.
+  T count;
+  T first;
+  T offset;
+  /// The sum of the squared distances from the mean.
+  T squares;
+};
+
+namespace detail {
+
+/// The type of a mean: double for integers, and else that of the sum.
+template <class T>
+using mean_t = conditional_t<integer_or_bool<T>, double, sum_t<T>>;
+
+struct divide_by_count {
+  template <class T>
+  LF_INLINE T operator()(const tuple<T, int64_t>& total) const {
+    const auto count = static_cast<real_t<T>>(total._1);
+    if constexpr (complex_number<T>) {
+      return canonical_nan(T{total._0.re / count, total._0.im / count});
+    } else {
+      return canonical_nan(total._0 / count);
+    }
+  }
+};
+
+struct mean_op : builtin<mean_op> {
+  template <class T>
+  LF_INLINE auto _over() const {
+    static_assert(number<T>, "lanefold: mean needs numbers");
+    return conclude(lanefold::fuse(sum_op<mean_t<T>>{}, count_op{}), divide_by_count{});
+  }
+};
+
+/// The pairwise update of Chan, Golub and LeVeque. Zeros inside the state may have either sign.
+template <class T>
+struct moments_leaf {
+  using value = T;
+  using state = moments<T>;
+  static constexpr unsigned properties = rounding_arithmetic & ~commutative;
+
+  LF_INLINE state lift(T x, int64_t /*index*/) const { return {1, x, 0, 0}; }
+  LF_INLINE state combine(const state& a, const state& b) const {
+    const T count = a.count + b.count;
+    const T share = b.count / (count == 0 ? 1 : count);
+    const bool only_b = a.count == 0;
+    const T apart = (b.first - a.first) + (b.offset - a.offset);
+    const T delta = (only_b | (b.count == 0)) ? 0 : apart;
+    const T shift = rounded_product(delta, share);
+    return {count, only_b ? b.first : a.first, only_b ? b.offset : a.offset + shift,
+            (a.squares + b.squares) + rounded_product(delta * shift, a.count)};
+  }
+  LF_INLINE state finish(const state& s) const { return s; }
+  LF_INLINE state identity() const { return {}; }
+};
+
+template <bool Root>
+struct spread_of {
+  double correction;
+
+  template <class T>
+  LF_INLINE T operator()(const moments<T>& m) const {
+    return _scale(_squares(m), m.count);
+  }
+  template <class T>
+  LF_INLINE T operator()(const tuple<moments<T>, moments<T>>& parts) const {
+    return _scale(_squares(parts._0) + _squares(parts._1), parts._0.count);
+  }
+
+ private:
+  // A lone infinity or NaN has met no other value, and still has no variance.
+  template <class T>
+  LF_INLINE static T _squares(const moments<T>& m) {
+    return m.squares + (m.first - m.first);
+  }
+  template <class T>
+  LF_INLINE T _scale(T squares, T count) const {
+    const T freedom = count - static_cast<T>(correction);
+    const T variance = count == 0 ? quiet_nan<T>() : squares / (freedom < 0 ? 0 : freedom);
+    return canonical_sum(Root ? square_root(variance) : variance);
+  }
+};
+
+template <bool Root>
+struct spread_op : builtin<spread_op<Root>> {
+  double _correction = 0;
+
+  /// Divides by `count - correction`: 0 for a population, 1 for a sample.
+  LF_INLINE constexpr spread_op operator()(double correction = 0) const { return {{}, correction}; }
+
+  template <class T>
+  LF_INLINE auto _over() const {
+    static_assert(number<T>, "lanefold: variance and stddev need numbers");
+    using real = real_t<mean_t<T>>;
+    if constexpr (complex_number<T>) {
+      return conclude(on_both_parts(moments_leaf<real>{}), spread_of<Root>{_correction});
+    } else {
+      return conclude(converting<real, T>(moments_leaf<real>{}), spread_of<Root>{_correction});
+    }
+  }
+};
+
+}  // namespace detail
+
+/// Integers give double, and others the type of their sum. Of nothing: NaN.
+LF_DETAIL_CONSTANT detail::mean_op mean{};
+/// Use them as they are, or call them with a correction: `lf::variance(1)`.
+LF_DETAIL_CONSTANT detail::spread_op<false> variance{};
+LF_DETAIL_CONSTANT detail::spread_op<true> stddev{};
+
+}  // namespace lanefold

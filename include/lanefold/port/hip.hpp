@@ -1,0 +1,49 @@
+// The HIP port, for AMD GPUs. A wave runs in lockstep there, so `members` only trims a ballot.
+#pragma once
+
+#include <lanefold/port/common.hpp>
+
+// HIP's second launch bound counts waves, not blocks, and is left to the compiler.
+#define LF_DETAIL_KERNEL(threads, blocks) __global__ __launch_bounds__(threads)
+#define LF_DETAIL_PARAMETER const
+
+namespace lanefold::detail {
+
+struct hardware_port : common_port {
+  // The host pass sees a width that may be wrong, so it is never a kernel's template argument.
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+  static constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
+#elif defined(__GFX8__) || defined(__GFX9__)
+  static constexpr int wave_size = 64;
+#else
+  static constexpr int wave_size = 32;
+#endif
+  static constexpr bool reduces_words = false;
+
+  LF_DEVICE static uint32_t shuffle(uint64_t /*members*/, uint32_t word, int lane, site /*at*/) {
+    return __shfl(word, lane, wave_size);
+  }
+  LF_DEVICE static uint32_t shuffle_xor(uint64_t /*members*/, uint32_t word, int flip,
+                                        site /*at*/) {
+    return __shfl_xor(word, flip, wave_size);
+  }
+  LF_DEVICE static uint64_t ballot(uint64_t members, bool vote, site /*at*/) {
+    return __ballot(vote) & members;
+  }
+  LF_DEVICE static void wave_sync(uint64_t /*members*/, site /*at*/) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+  }
+
+  LF_DEVICE static granule read(const granule* from) { return copy_from(from); }
+
+  LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
+    __threadfence();
+    const bool last = atomicInc(ticket, count - 1) == count - 1;
+    __threadfence();
+    return last;
+  }
+};
+
+}  // namespace lanefold::detail
