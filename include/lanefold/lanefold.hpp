@@ -2,5 +2,6 @@
 #pragma once
 
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/cpu/cpu.hpp>
 #include <lanefold/group/launch.hpp>
 #include <lanefold/kernel.hpp>
