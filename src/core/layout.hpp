@@ -1,0 +1,31 @@
+// What the planner's files share about one array.
+#pragma once
+
+#include <string>
+
+#include <lanefold/core/plan.hpp>
+
+namespace lanefold::detail {
+
+/// Unsigned, so that the least int64 has one too.
+inline uint64_t magnitude(int64_t stride) {
+  return stride < 0 ? 0 - static_cast<uint64_t>(stride) : static_cast<uint64_t>(stride);
+}
+
+/// The number of elements of a checked layout.
+inline int64_t size_of(const layout& array) {
+  int64_t size = 1;
+  for (int k = 0; k < array.rank; ++k) size *= array.shape[k];
+  return size;
+}
+
+/// "(2, 3)", for messages.
+std::string list_text(const int64_t* entries, int count);
+inline std::string shape_text(const layout& array) { return list_text(array.shape, array.rank); }
+
+/// Refuse checked layouts in which two elements share a byte, or where a short search cannot rule
+/// that out.
+void check_disjoint(const layout& output);
+void check_disjoint(const layout& output, const layout& other);
+
+}  // namespace lanefold::detail
