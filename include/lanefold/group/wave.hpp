@@ -90,22 +90,37 @@ LF_INLINE T from_words(const words_t<T>& words) {
   return bit_cast<word_sized<T>>(words).value;
 }
 
+/// Whether the group's port moves all the words of a value in one call.
+template <class Group>
+concept shuffles_whole = requires { &Group::_port::shuffle_words; };
+
 /// The value of the lane of rank `from`, which exists.
 template <lanes Group, class T>
 LF_INLINE T read_lane(const Group& group, const T& value, int from, typename Group::_site at = {}) {
   const words_t<T> mine = to_words(value);
-  return from_words<T>(make_array<word_count<T>>([&](int i) {
-    return Group::_port::shuffle(group._members(), mine[i], group._first() + from, at);
-  }));
+  if constexpr (shuffles_whole<Group>) {
+    words_t<T> theirs{};
+    Group::_port::shuffle_words(group._members(), mine.items, theirs.items, word_count<T>,
+                                group._first() + from, at);
+    return from_words<T>(theirs);
+  } else {
+    return from_words<T>(make_array<word_count<T>>([&](int i) {
+      return Group::_port::shuffle(group._members(), mine[i], group._first() + from, at);
+    }));
+  }
 }
 
 /// The value of the lane of rank `rank() ^ flip`, which exists.
 template <lanes Group, class T>
 LF_INLINE T read_partner(const Group& group, const T& value, int flip,
                          typename Group::_site at = {}) {
-  const words_t<T> mine = to_words(value);
-  return from_words<T>(make_array<word_count<T>>(
-      [&](int i) { return Group::_port::shuffle_xor(group._members(), mine[i], flip, at); }));
+  if constexpr (shuffles_whole<Group>) {
+    return read_lane(group, value, group.rank() ^ flip, at);
+  } else {
+    const words_t<T> mine = to_words(value);
+    return from_words<T>(make_array<word_count<T>>(
+        [&](int i) { return Group::_port::shuffle_xor(group._members(), mine[i], flip, at); }));
+  }
 }
 
 template <lanes Group, class T>

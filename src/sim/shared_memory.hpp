@@ -1,0 +1,42 @@
+// The shared memory of the block that is running.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <vector>
+
+namespace lanefold::detail::simulator {
+
+/// Each object is its own allocation, so that AddressSanitizer sees an access past its end.
+class shared_memory {
+ public:
+  void* find(const void* key, std::size_t bytes, std::size_t alignment) {
+    for (const object& known : _objects) {
+      if (known.key == key) return known.bytes.get();
+    }
+    const std::align_val_t aligned{alignment};
+    _objects.push_back(
+        {key, {static_cast<unsigned char*>(::operator new(bytes, aligned)), release{aligned}}});
+    unsigned char* const fresh = _objects.back().bytes.get();
+    // A NaN in every floating-point type, and far from zero as an integer.
+    for (std::size_t i = 0; i < bytes; ++i) fresh[i] = i % 2 == 0 ? 0xf5 : 0x7f;
+    return fresh;
+  }
+
+  void clear() { _objects.clear(); }
+
+ private:
+  struct release {
+    std::align_val_t alignment;
+    void operator()(unsigned char* bytes) const { ::operator delete(bytes, alignment); }
+  };
+  struct object {
+    const void* key;
+    std::unique_ptr<unsigned char, release> bytes;
+  };
+
+  std::vector<object> _objects;
+};
+
+}  // namespace lanefold::detail::simulator
