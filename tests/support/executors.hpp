@@ -1,0 +1,46 @@
+// Runs a test's body on each executor of this build.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include <lanefold/lanefold.hpp>
+
+#if !defined(LF_HAS_GPU)
+#include <lanefold/sim.hpp>
+#endif
+
+namespace lf = lanefold;
+
+namespace test {
+
+/// Calls `body(executor)` with lf::gpu, or with lf::sim at both wave sizes. With no GPU, a GPU
+/// build marks the test as skipped, so make buffers inside the body.
+template <class Body>
+void on_each_kernel_executor(const Body& body) {
+#if defined(LF_HAS_GPU)
+  if (!lf::gpu::available()) GTEST_SKIP() << "there is no GPU";
+  const lf::gpu gpu;
+  body(gpu);
+#else
+  for (const int wave_size : {32, 64}) {
+    SCOPED_TRACE("lf::sim, wave size " + std::to_string(wave_size));
+    body(lf::sim{.wave_size = wave_size});
+  }
+#endif
+}
+
+/// The same, and with lf::cpu in a host build.
+template <class Body>
+void on_each_executor(const Body& body) {
+#if !defined(LF_HAS_GPU)
+  {
+    SCOPED_TRACE("lf::cpu");
+    body(lf::cpu{});
+  }
+#endif
+  on_each_kernel_executor(body);
+}
+
+}  // namespace test
