@@ -3,3 +3,4 @@
 
 #include <lanefold/group/reduce.hpp>
 #include <lanefold/operators.hpp>
+#include <lanefold/simd/reduce.hpp>
