@@ -10,9 +10,16 @@
 namespace lanefold::detail {
 
 struct hardware_port : common_port {
-  // The host pass sees a width that may be wrong, so it is never a kernel's template argument.
-#if defined(__AMDGCN_WAVEFRONT_SIZE)
+  // The host pass only checks kernels, so it takes the width that allows most. That may be wrong,
+  // so a width is never a kernel's template argument.
+#if !defined(LF_DETAIL_DEVICE_PASS)
+  static constexpr int wave_size = max_wave_size;
+#elif defined(__AMDGCN_WAVEFRONT_SIZE)
+  // Deprecated before it was dropped, yet only it follows -mwavefrontsize64.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wdeprecated-pragma"
   static constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
+#pragma clang diagnostic pop
 #elif defined(__GFX8__) || defined(__GFX9__)
   static constexpr int wave_size = 64;
 #else
@@ -37,6 +44,8 @@ struct hardware_port : common_port {
   }
 
   LF_DEVICE static granule read(const granule* from) { return copy_from(from); }
+
+  LF_DEVICE static void prefetch(const granule* /*from*/, int /*count*/) {}
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     __threadfence();
