@@ -5,3 +5,7 @@
 #include <lanefold/cpu/cpu.hpp>
 #include <lanefold/group/launch.hpp>
 #include <lanefold/kernel.hpp>
+
+#if defined(LF_HAS_GPU)
+#include <lanefold/gpu/executor.hpp>
+#endif

@@ -1,6 +1,7 @@
 // `lf::sim`: runs GPU kernels on the CPU, over host memory. Link `lanefold::sim`.
 #pragma once
 
+#include <lanefold/gpu/sim_backend.hpp>
 #include <lanefold/lanefold.hpp>
 #include <lanefold/port/sim.hpp>
 
@@ -48,6 +49,9 @@ struct launcher<sim> {
     (*static_cast<const Kernel*>(kernel))(thread<sim_port<Width>>{});
   }
 };
+
+template <>
+struct backend<sim> : simulated_backend<sim> {};
 
 }  // namespace detail
 }  // namespace lanefold

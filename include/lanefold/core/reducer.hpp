@@ -115,6 +115,13 @@ struct mapped {
   LF_INLINE auto apply(const array<T, N>& values, constant<N> /*each*/) const {
     return make_array<N>([&](int i) { return apply(values[i]); });
   }
+  /// Only the first `count` values exist.
+  template <int N>
+  LF_INLINE auto apply(const array<T, N>& values, int count) const {
+    return make_array<N>([&](int i) {
+      return total_function<F> || i < count ? apply(values[i]) : blank<typename Inner::value>();
+    });
+  }
 
   LF_INLINE state lift(const T& x, int64_t index) const { return inner.lift(apply(x), index); }
   LF_INLINE state combine(const state& a, const state& b) const { return inner.combine(a, b); }
@@ -219,11 +226,7 @@ LF_INLINE typename R::state reduce_tile(const R& reducer, const array<typename R
       return reduce_tile(get<I>(reducer.parts), values, first, count);
     });
   } else if constexpr (is_mapped<R>) {
-    const auto inputs = make_array<N>([&](int i) {
-      const bool callable = total_function<decltype(reducer.function)> || i < count;
-      return callable ? reducer.apply(values[i]) : blank<decltype(reducer.apply(values[i]))>();
-    });
-    return reduce_tile(reducer.inner, inputs, first, count);
+    return reduce_tile(reducer.inner, reducer.apply(values, count), first, count);
   } else if constexpr (requires { reducer.partial_tile(values, first, count); }) {
     return reducer.partial_tile(values, first, count);
   } else if constexpr (has_neutral<R>) {

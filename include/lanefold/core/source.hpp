@@ -4,6 +4,7 @@
 // A source reads `arrays` arrays (a generator counts as one) along one line. Every source has
 //
 //   source[i]               value i of the line
+//   source.from(i)          the line that starts at value i
 //   source.moved(offsets)   the line that starts `offsets[k]` elements further on in array k
 //   source.along(steps)     the line that advances `steps[k]` elements a value in array k
 //
@@ -30,6 +31,7 @@ struct array_source {
       return data[i * step];
     }
   }
+  LF_INLINE array_source from(int64_t i) const { return {data + i * step, step}; }
   LF_INLINE array_source moved(const int64_t* offsets) const { return {data + *offsets, step}; }
   LF_INLINE array_source along(const int64_t* steps) const { return {data, *steps}; }
 };
@@ -44,6 +46,7 @@ struct generated_source {
   int64_t step;
 
   LF_INLINE value operator[](int64_t i) const { return call(function, first + i * step); }
+  LF_INLINE generated_source from(int64_t i) const { return {function, first + i * step, step}; }
   LF_INLINE generated_source moved(const int64_t* offsets) const {
     return {function, first + *offsets, step};
   }
@@ -84,6 +87,7 @@ struct joined_source {
   B second;
 
   LF_INLINE value operator[](int64_t i) const { return Join{}(first[i], second[i]); }
+  LF_INLINE joined_source from(int64_t i) const { return {first.from(i), second.from(i)}; }
   LF_INLINE joined_source moved(const int64_t* offsets) const {
     return {first.moved(offsets), second.moved(offsets + A::arrays)};
   }

@@ -29,6 +29,7 @@ class lane_group : public nominal_width<Width> {
  public:
   using _port = Port;
   using _site = typename Port::site;
+  static constexpr int _known_width = Width;
   using nominal_width<Width>::size;
 
   /// The group of lane `lane`, in a wave whose first `lanes` lanes exist.
@@ -43,6 +44,9 @@ class lane_group : public nominal_width<Width> {
   LF_INLINE void sync(_site at = {}) const { Port::wave_sync(_members(), at); }
 
   LF_INLINE int _first() const { return _lane - rank(); }
+  /// The lane of the wave that has this rank, and the distance in lanes between ranks so far apart.
+  LF_INLINE int _lane_of(int rank) const { return _first() + rank; }
+  LF_INLINE static int _lanes_apart(int ranks) { return ranks; }
   LF_INLINE uint64_t _members() const { return ~uint64_t{0} >> (64 - count()) << _first(); }
   template <int Part, bool Known = Full>
   LF_INLINE lane_group<Port, Part, Known> _split(int width) const {
@@ -90,6 +94,15 @@ LF_INLINE T from_words(const words_t<T>& words) {
   return bit_cast<word_sized<T>>(words).value;
 }
 
+/// `first ? a : b`. On a struct that would choose between addresses, and force both into memory.
+template <class T>
+LF_INLINE T choose(bool first, const T& a, const T& b) {
+  const words_t<T> of_a = to_words(a);
+  const words_t<T> of_b = to_words(b);
+  return from_words<T>(
+      make_array<word_count<T>>([&](int i) { return first ? +of_a[i] : +of_b[i]; }));
+}
+
 /// Whether the group's port moves all the words of a value in one call.
 template <class Group>
 concept shuffles_whole = requires { &Group::_port::shuffle_words; };
@@ -101,11 +114,11 @@ LF_INLINE T read_lane(const Group& group, const T& value, int from, typename Gro
   if constexpr (shuffles_whole<Group>) {
     words_t<T> theirs{};
     Group::_port::shuffle_words(group._members(), mine.items, theirs.items, word_count<T>,
-                                group._first() + from, at);
+                                group._lane_of(from), at);
     return from_words<T>(theirs);
   } else {
     return from_words<T>(make_array<word_count<T>>([&](int i) {
-      return Group::_port::shuffle(group._members(), mine[i], group._first() + from, at);
+      return Group::_port::shuffle(group._members(), mine[i], group._lane_of(from), at);
     }));
   }
 }
@@ -118,8 +131,9 @@ LF_INLINE T read_partner(const Group& group, const T& value, int flip,
     return read_lane(group, value, group.rank() ^ flip, at);
   } else {
     const words_t<T> mine = to_words(value);
-    return from_words<T>(make_array<word_count<T>>(
-        [&](int i) { return Group::_port::shuffle_xor(group._members(), mine[i], flip, at); }));
+    return from_words<T>(make_array<word_count<T>>([&](int i) {
+      return Group::_port::shuffle_xor(group._members(), mine[i], group._lanes_apart(flip), at);
+    }));
   }
 }
 

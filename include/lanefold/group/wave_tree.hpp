@@ -17,9 +17,7 @@ LF_INLINE typename R::state combine_siblings(const R& reducer, const typename R:
   if constexpr (has<R, commutative>) {
     return reducer.combine(mine, other);
   } else {
-    const typename R::state left = mine_is_right ? other : mine;
-    const typename R::state right = mine_is_right ? mine : other;
-    return reducer.combine(left, right);
+    return reducer.combine(choose(mine_is_right, other, mine), choose(mine_is_right, mine, other));
   }
 }
 
@@ -34,18 +32,20 @@ concept reduces_as_words =
     requires(const R& reducer, const typename R::state& s) { reducer.to_words(s); };
 
 /// The tree over a group that has all its lanes, in every lane.
-template <class R, class Port, int Width>
-LF_INLINE typename R::state full_tree(const lane_group<Port, Width, true>& group, const R& reducer,
-                                      typename R::state s, typename Port::site at = {}) {
+template <class R, lanes Group>
+LF_INLINE typename R::state full_tree(const Group& group, const R& reducer, typename R::state s,
+                                      typename Group::_site at = {}) {
+  using port = typename Group::_port;
+  constexpr int width = Group::_known_width;
   if constexpr (is_mapped<R> || is_finished<R>) {
     return full_tree(group, reducer.inner, s, at);
   } else if constexpr (is_fused<R>) {
     return make_tuple<R::count>(
         [&]<int I>(constant<I>) { return full_tree(group, get<I>(reducer.parts), get<I>(s), at); });
-  } else if constexpr (reduces_as_words<R, Port, Width>) {
+  } else if constexpr (reduces_as_words<R, port, width>) {
     const auto words = reducer.to_words(s);
     return reducer.from_words(make_array<decltype(words)::size()>([&](int i) {
-      return Port::template reduce_words<R::word_operation>(group._members(), words[i], at);
+      return port::template reduce_words<R::word_operation>(group._members(), words[i], at);
     }));
   } else {
     const auto level = [&](int offset) {
@@ -57,7 +57,7 @@ LF_INLINE typename R::state full_tree(const lane_group<Port, Width, true>& group
       for (int offset = 1; offset < group.size(); offset *= 2) level(offset);
     } else {
       LF_DETAIL_UNROLL
-      for (int offset = 1; offset < (Width == 0 ? Port::wave_size : Width); offset *= 2) {
+      for (int offset = 1; offset < (width == 0 ? port::wave_size : width); offset *= 2) {
         if (offset < group.size()) level(offset);
       }
     }

@@ -8,7 +8,7 @@
 namespace lanefold {
 namespace detail {
 
-/// Its states always have their carries done.
+/// The limbs of its states are below 2^53.
 template <class T>
 struct exact_leaf {
   using value = T;
@@ -18,6 +18,7 @@ struct exact_leaf {
   LF_INLINE state lift(T x, int64_t index) const { return tile(array<T, 1>{x}, index); }
   LF_INLINE state combine(const state& a, const state& b) const {
     state total = a;
+    LF_DETAIL_UNROLL_7
     for (int k = 0; k < state::size; ++k) total.limbs[k] += b.limbs[k];
     total.special += b.special;
     total.carry();

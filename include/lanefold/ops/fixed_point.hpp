@@ -12,6 +12,9 @@ struct fixed_point {
   using limb = int64_t;
   static constexpr int digit_bits = 52;
   static constexpr limb digit_mask = (limb{1} << digit_bits) - 1;
+  static constexpr int additions_between_carries = 1000;
+  // Loops over the limbs unroll seven at a time: a float's stay in a GPU's registers, and a
+  // double's, which would take them all, stay in memory.
   static constexpr int size = sizeof(T) == 4 ? 7 : 42;
 
   limb limbs[size];
@@ -60,11 +63,18 @@ struct fixed_point {
   }
 
   /// Leaves every limb but the last in [0, 2^52).
-  LF_INLINE void carry() {
-    for (int k = 0; k + 1 < size; ++k) {
-      limbs[k + 1] += limbs[k] >> digit_bits;
-      limbs[k] &= digit_mask;
+  template <class LimbAt>
+  LF_INLINE static void carry(const LimbAt& limb_at) {
+    limb carried = 0;
+    LF_DETAIL_UNROLL_7
+    for (int k = 0; k < size; ++k) {
+      const limb total = limb_at(k) + carried;
+      carried = total >> digit_bits;
+      limb_at(k) = k + 1 < size ? total & digit_mask : total;
     }
+  }
+  LF_INLINE void carry() {
+    carry([this](int k) -> limb& { return limbs[k]; });
   }
 
   /// The nearest `T`, ties to even. Zero is +0.
@@ -74,13 +84,15 @@ struct fixed_point {
     magnitude.carry();
     const bool negative = magnitude.limbs[size - 1] < 0;
     if (negative) {
-      for (limb& each : magnitude.limbs) each = -each;
+      LF_DETAIL_UNROLL_7
+      for (int k = 0; k < size; ++k) magnitude.limbs[k] = -magnitude.limbs[k];
       magnitude.carry();
     }
     // The top non-zero limb, the two below it, and whether anything is set under those.
     int top = 0;
     uint64_t high = 0, middle = 0, low = 0, sticky = 0;
     uint64_t previous = 0, before = 0, under = 0;
+    LF_DETAIL_UNROLL_7
     for (int k = 0; k < size; ++k) {
       const auto digit = static_cast<uint64_t>(magnitude.limbs[k]);
       if (digit != 0) top = k, high = digit, middle = previous, low = before, sticky = under;

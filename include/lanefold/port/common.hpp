@@ -28,9 +28,6 @@ struct common_port {
     return *reinterpret_cast<T*>(bytes);
   }
 
-  LF_DEVICE static uint64_t fetch_add(uint64_t* counter, uint64_t amount) {
-    return atomicAdd(reinterpret_cast<unsigned long long*>(counter), amount);
-  }
   LF_INLINE static void require(bool /*condition*/, const char* /*message*/, site /*at*/) {}
 };
 

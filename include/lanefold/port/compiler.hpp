@@ -24,10 +24,12 @@
 /// Marks a function for the host and the device, and inlines it on the device.
 #define LF_INLINE __host__ __device__ __forceinline__
 #define LF_DETAIL_UNROLL _Pragma("unroll")
+#define LF_DETAIL_UNROLL_7 _Pragma("unroll 7")
 #define LF_DETAIL_ROLLED _Pragma("unroll 1")
 #else
 #define LF_INLINE LF_HOST_DEVICE inline
 #define LF_DETAIL_UNROLL
+#define LF_DETAIL_UNROLL_7
 #define LF_DETAIL_ROLLED
 #endif
 

@@ -49,13 +49,21 @@ struct hardware_port : common_port {
     return bit_cast<granule>(__ldg(reinterpret_cast<const uint4*>(from)));
   }
 
+  LF_DEVICE static void prefetch([[maybe_unused]] const granule* from, [[maybe_unused]] int count) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(from), "r"(count * 16));
+#endif
+  }
+
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     uint32_t before = 0;
-    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+    asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;"
                  : "=r"(before)
                  : "l"(ticket), "r"(count - 1)
                  : "memory");
-    return before == count - 1;
+    if (before != count - 1) return false;
+    asm volatile("fence.acq_rel.gpu;" : : : "memory");
+    return true;
   }
 };
 

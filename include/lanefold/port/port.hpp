@@ -17,7 +17,7 @@
 //   arrive(ticket, count)                   true for the last of `count` callers, who then sees
 //   what
 //                                           all wrote before; the ticket goes from 0 back to 0
-//   fetch_add(counter, amount)              atomic, on a uint64
+//   prefetch(granules, count)               a hint that the kernel will soon read them
 //   require(condition, message, site)       the simulator throws if false; hardware does not look
 #pragma once
 

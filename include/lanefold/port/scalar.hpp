@@ -31,6 +31,15 @@ LF_INLINE int count_ones(uint64_t x) {
 #endif
 }
 
+/// The low word of `high`:`low` shifted right by `bits`, which is below 32.
+LF_INLINE uint32_t funnel_shift(uint32_t low, uint32_t high, int bits) {
+#if defined(__CUDA_ARCH__)
+  return __funnelshift_r(low, high, bits);
+#else
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits);
+#endif
+}
+
 /// The upper half of the 128-bit product.
 LF_INLINE uint64_t multiply_high(uint64_t a, uint64_t b) {
 #if defined(__CUDA_ARCH__)

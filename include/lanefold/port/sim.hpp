@@ -127,14 +127,13 @@ struct sim_port {
     return copy_from(from);
   }
 
-  // A launch runs one thread at a time, so these two need no atomics.
+  LF_INLINE static void prefetch(const granule* /*from*/, int /*count*/) {}
+
+  // A launch runs one thread at a time, so this needs no atomics.
   LF_INLINE static bool arrive(uint32_t* ticket, uint32_t count, site at = {}) {
     require(*ticket < count, "a ticket did not start at 0", at);
     *ticket = (*ticket + 1) % count;
     return *ticket == 0;
-  }
-  LF_INLINE static uint64_t fetch_add(uint64_t* counter, uint64_t amount) {
-    return (*counter += amount) - amount;
   }
 
   LF_INLINE static void require(bool condition, [[maybe_unused]] const char* message,

@@ -1,0 +1,103 @@
+// `lf::gpu`: whole-array calls and portable kernels on CUDA or HIP.
+#pragma once
+
+#include <lanefold/gpu/dispatch.hpp>
+#include <lanefold/gpu/workspace.hpp>
+#include <lanefold/group/launch.hpp>
+
+namespace lanefold {
+
+/// A stream of the device that is current when it is made, and the scratch that calls on it need.
+/// Copies share that scratch, and so may host threads.
+class gpu {
+ public:
+  using stream_type = detail::runtime::stream;
+
+  /// Throws `lf::error` if there is no GPU.
+  gpu() : gpu(stream_type{}) {}
+  explicit gpu(stream_type stream) : _space(std::make_shared<detail::workspace>(stream)) {}
+  // No move: it would leave an executor that cannot be used.
+  gpu(const gpu&) = default;
+  gpu& operator=(const gpu&) = default;
+  ~gpu() = default;
+
+  /// Whether there is a GPU, and a driver for it.
+  static bool available() { return detail::runtime::has_device(); }
+
+  stream_type stream() const { return _space->stream; }
+  int wave_size() const { return _space->properties.wave_size; }
+  /// Waits for everything on the stream.
+  void wait() const {
+    const detail::runtime::device_scope scope(_space->device);
+    detail::runtime::wait(stream());
+  }
+
+  detail::workspace& _workspace() const { return *_space; }
+
+ private:
+  std::shared_ptr<detail::workspace> _space;
+};
+
+namespace detail {
+
+class gpu_queue {
+ public:
+  explicit gpu_queue(const gpu& executor) : _space(executor._workspace()), _scope(_space.device) {}
+  ~gpu_queue() {
+    if (_result.memory) _space.return_pinned(std::move(_result));
+  }
+  gpu_queue(const gpu_queue&) = delete;
+  gpu_queue& operator=(const gpu_queue&) = delete;
+
+  device_facts facts() const { return {_space.properties.wave_size, _space.properties.processors}; }
+  scratch reserve(int64_t tickets, std::size_t slot_bytes) {
+    return _space.reserve(tickets, slot_bytes, _turn);
+  }
+  template <class Kernel>
+  void launch(int64_t blocks, const Kernel& kernel) {
+    const std::unique_lock turn = std::move(_turn);
+    runtime::launch(run_reduction<Kernel>, blocks, Kernel::tune::threads, _space.stream, kernel);
+    if (turn) _space.mark_use();
+  }
+  void* result_slot(std::size_t bytes) {
+    if (runtime::is_capturing(_space.stream)) {
+      refuse("the executor's stream is being captured, and reduce waits; use reduce_into");
+    }
+    _result = _space.borrow_pinned(bytes);
+    return _result.memory.get();
+  }
+  void wait() { runtime::wait(_space.stream); }
+
+ private:
+  workspace& _space;
+  runtime::device_scope _scope;
+  std::unique_lock<std::mutex> _turn;
+  workspace::pinned_block _result;
+};
+
+template <>
+struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
+  static void check(const gpu& executor, std::span<const layout> arrays) {
+    const workspace& space = executor._workspace();
+    if (space.properties.reads_pageable) return;
+    const runtime::device_scope scope(space.device);
+    for (const layout& array : arrays) {
+      const byte_range bytes = span_of(array);
+      if (bytes.begin != bytes.end && !runtime::is_mapped(bytes.begin)) {
+        refuse(array.name, " is in host memory, or another device's, that this GPU cannot reach");
+      }
+    }
+  }
+};
+
+template <>
+struct launcher<gpu> {
+  template <class Kernel>
+  static void launch(const gpu& executor, int64_t blocks, int threads, const Kernel& kernel) {
+    const runtime::device_scope scope(executor._workspace().device);
+    runtime::launch(run_portable<Kernel>, blocks, threads, executor.stream(), kernel);
+  }
+};
+
+}  // namespace detail
+}  // namespace lanefold

@@ -1,0 +1,68 @@
+// Short rows, several to a wave.
+//
+// A row is cut into pieces of 2^k values, a lane each. Rows of 50 floats are pieces of 16, 16, 16
+// and 2, so a wave takes eight rows at a time. Pieces are subtrees wherever their lanes happen to
+// lie, so rows of three pieces pack ten to a wave with no padding.
+#pragma once
+
+#include <lanefold/gpu/line.hpp>
+#include <lanefold/gpu/team.hpp>
+#include <lanefold/gpu/tuning.hpp>
+
+namespace lanefold::detail {
+
+/// The tree over a line of `length` values, in the lane that holds its piece 0. This lane holds
+/// piece `piece`, and the next lanes hold the next pieces. A lane with no line gives length 0. No
+/// line in the wave has more than `most_pieces`.
+template <int Piece, class R, class Port, class Line>
+LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R& reducer,
+                                          const Line& values, int length, int piece,
+                                          int most_pieces) {
+  const int first = piece * Piece;
+  const int count = lesser(greater(length - first, 0), Piece);
+  const auto [start, crosses] = values.locate(count > 0 ? first : 0, count);
+  auto s = blank<typename R::state>();
+  if (!crosses && has_window(start, values.hulls, count)) {
+    s = reduce_tile(reducer, load_window<Piece, Port>(start, 0, count), first, count);
+  } else {
+    s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
+  }
+  LF_DETAIL_ROLLED
+  for (int offset = 1; offset < most_pieces; offset *= 2) {
+    const auto right = read_lane(wave, s, (wave.rank() + offset) & (Port::wave_size - 1));
+    if ((piece & (2 * offset - 1)) == 0 && first + offset * Piece < length) {
+      s = reducer.combine(s, right);
+    }
+  }
+  return s;
+}
+
+template <class Job, int Piece>
+struct pieces_kernel {
+  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+
+  Job job;
+
+  template <class Port>
+  LF_INLINE void operator()(thread<Port> t) const {
+    const schedule& work = job.work;
+    const auto [wave, place] = wave_in_grid<tune::threads>(t);
+    const int64_t first = place * work.outputs_per_wave;
+    const int rows = at_most(work.outputs - first, work.outputs_per_wave);
+    const int side_by_side = Port::wave_size / work.pieces;
+    const int seat = wave.rank() / work.pieces;
+    const int piece = wave.rank() - seat * work.pieces;
+
+    LF_DETAIL_ROLLED
+    for (int done = 0; done < rows; done += side_by_side) {
+      const bool has_row = seat < side_by_side && done + seat < rows;
+      const auto offsets = job.axes.output_offsets(first + (has_row ? done + seat : 0));
+      const auto s =
+          reduce_pieces<Piece>(wave, job.task.reducer, job.line_at(offsets),
+                               has_row ? static_cast<int>(work.length) : 0, piece, work.pieces);
+      if (has_row && piece == 0) job.write(offsets, job.task.finish(s));
+    }
+  }
+};
+
+}  // namespace lanefold::detail

@@ -1,0 +1,106 @@
+// How a launch cuts its work among waves: plain data that the host fills in and a kernel reads.
+#pragma once
+
+#include <lanefold/core/aggregates.hpp>
+
+namespace lanefold::detail {
+
+/// Divides numbers in [0, 2^63) by a positive constant, with one multiplication.
+struct divider {
+  int64_t divisor;
+  uint64_t multiplier;
+  int shift;
+
+  struct result {
+    int64_t quotient;
+    int64_t remainder;
+  };
+  LF_INLINE result divide(int64_t n) const {
+    const auto quotient =
+        static_cast<int64_t>(multiply_high(2 * static_cast<uint64_t>(n), multiplier) >> shift);
+    return {quotient, n - quotient * divisor};
+  }
+};
+
+/// A plan's axes: the kept ones, then the reduced ones. `Arrays` counts inputs, then outputs.
+template <int Arrays, int Capacity>
+struct geometry {
+  static constexpr int capacity = Capacity;
+  struct axis {
+    divider extent;
+    int64_t stride[Arrays];
+  };
+
+  int kept_rank;
+  int rank;
+  axis axes[Capacity + 1];
+
+  LF_INLINE const axis& innermost() const { return axes[Capacity == 1 ? 1 : rank - 1]; }
+  /// Whether an output's values lie along several axes.
+  LF_INLINE bool is_folded() const { return Capacity > 1 && rank - kept_rank > 1; }
+
+  /// Where output `index` starts in each array.
+  LF_INLINE array<int64_t, Arrays> output_offsets(int64_t index) const {
+    if constexpr (Capacity == 1) {
+      return {};
+    } else {
+      return offsets<Arrays>(index, 0, kept_rank);
+    }
+  }
+
+  /// The offsets in the first `Count` arrays of row-major position `index` over axes [outer, end).
+  template <int Count>
+  LF_INLINE array<int64_t, Count> offsets(int64_t index, int outer, int end) const {
+    array<int64_t, Count> total{};
+    const auto advance = [&](int along, int64_t steps) {
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < Count; ++k) total[k] += steps * axes[along].stride[k];
+    };
+    LF_DETAIL_ROLLED
+    for (int along = end - 1; along > outer; --along) {
+      const auto [rest, steps] = axes[along].extent.divide(index);
+      advance(along, steps);
+      index = rest;
+    }
+    advance(outer, index);
+    return total;
+  }
+};
+
+enum class kernel_kind { rows, columns, pieces, half_pieces, threads, segments };
+
+struct schedule {
+  kernel_kind kernel;
+  int64_t waves;
+  int64_t outputs;
+  int64_t length;
+
+  /// A wave takes `chunk` values of an output, which has `chunks` of them.
+  int64_t chunk;
+  divider chunks;
+
+  /// Columns: a wave lies across 2^column_bits outputs. Outputs come in spans that no wave crosses.
+  int column_bits;
+  int64_t span;
+  divider waves_per_span;
+
+  /// Pieces: the lanes that one row takes.
+  int pieces;
+  /// Pieces and threads: the outputs of one wave.
+  int outputs_per_wave;
+
+  /// What the scratch must hold.
+  int64_t tickets;
+  int64_t slots;
+};
+
+/// Where waves leave their states for each other. Tickets are 0 between launches.
+struct scratch {
+  uint32_t* tickets;
+  void* slots;
+};
+
+/// In the segment kernel's order of work, a segment weighs as much as this many values.
+inline constexpr int segment_weight = 8;
+
+}  // namespace lanefold::detail

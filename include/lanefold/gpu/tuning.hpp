@@ -1,0 +1,110 @@
+// The kernels' tuning, as data. None of it can change a result.
+#pragma once
+
+#include <lanefold/group/load.hpp>
+#include <lanefold/ops/exact_sum.hpp>
+
+#ifndef X_RUN
+#define X_RUN 32
+#endif
+#ifndef X_RUNS
+#define X_RUNS 4
+#endif
+#ifndef X_WAVES
+#define X_WAVES 1024
+#endif
+#ifndef X_THREADS
+#define X_THREADS 128
+#endif
+#ifndef X_PIECE
+#define X_PIECE 64
+#endif
+#ifndef X_COL
+#define X_COL 4
+#endif
+
+namespace lanefold::detail {
+
+/// The shared memory that one thread's exact sums want for their bins.
+template <class R>
+inline constexpr int bin_bytes = 0;
+template <class T>
+inline constexpr int bin_bytes<exact_leaf<T>> = sizeof(T) == 4 ? 16 * 8 : 44 * 8;
+template <class T, class F, class Inner>
+inline constexpr int bin_bytes<mapped<T, F, Inner>> = bin_bytes<Inner>;
+template <class Inner, class F, class Init>
+inline constexpr int bin_bytes<finished<Inner, F, Init>> = bin_bytes<Inner>;
+template <class T, class... Parts>
+inline constexpr int bin_bytes<fused<T, Parts...>> = (bin_bytes<Parts> + ...);
+
+/// The same figures as `tuning`, for the host's scheduler.
+struct kernel_facts {
+  int threads;
+  int resident_threads;
+  int value_bytes;
+  int state_bytes;
+  int row_tile;
+  int column_tile;
+  int piece;
+  int half_piece;
+  int thread_values;
+  bool uses_bins;
+  bool order_free;
+};
+
+/// The most values that a lane takes in one tile.
+inline constexpr int max_tile_values = 128;
+/// An output of at most this many values is one thread's work.
+inline constexpr int max_thread_length = 8;
+/// A wave that lies across columns keeps a stack of this depth, so it takes up to 2^(depth - 1)
+/// tiles.
+inline constexpr int column_stack_depth = 7;
+
+template <class Source, class R>
+struct tuning {
+  static constexpr int value_bytes = widest_element<Source>;
+  static constexpr int state_bytes = sizeof(typename R::state);
+
+  static constexpr int shared_limit = 48 * 1024;
+  static constexpr bool uses_bins = bin_bytes<R> > 0 && bin_bytes<R> * 64 <= shared_limit;
+  /// Waves never wait for each other, so blocks are small.
+  static constexpr int threads =
+      uses_bins && bin_bytes<R> * X_THREADS > shared_limit ? 64 : X_THREADS;
+  /// The threads that a processor should hold. It sets the registers that each may use.
+  static constexpr int resident_threads = state_bytes > 48 || value_bytes > 32
+                                              ? 512
+                                              : (state_bytes > 16 ? 768 : X_WAVES);
+  static constexpr int resident_blocks = resident_threads / threads;
+
+  /// Along a row, a lane loads `runs` runs of `run` neighbours before it uses any.
+  static constexpr int run = values_in<Source, X_RUN>;
+  static constexpr int runs = lesser(X_RUNS, values_in<Source, 128>);
+
+  /// Down a column, likewise.
+  static constexpr int column_run = lesser(8, values_in<Source, 16>);
+  static constexpr int column_runs = lesser(X_COL, runs);
+
+  /// A lane's share of a short row or segment, and a smaller one if that is many values.
+  static constexpr int piece = lesser(32, values_in<Source, X_PIECE>);
+  static constexpr int half_piece = piece == 32 ? 16 : 0;
+
+  /// The values that a thread loads at once from its own tiny outputs.
+  static constexpr int thread_values = state_bytes > 32 || value_bytes > 16 ? 0 : 16;
+
+  /// The states that one lane joins when waves meet.
+  static constexpr int join_run = greater<int>(2, floor_power_of_two(lesser(8, 128 / state_bytes)));
+
+  static constexpr kernel_facts facts{threads,
+                                      resident_threads,
+                                      value_bytes,
+                                      state_bytes,
+                                      run* runs,
+                                      column_run* column_runs,
+                                      piece,
+                                      half_piece,
+                                      thread_values,
+                                      uses_bins,
+                                      has<R, order_free | pads>};
+};
+
+}  // namespace lanefold::detail

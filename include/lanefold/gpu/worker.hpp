@@ -1,0 +1,235 @@
+// A worker is how a team reduces a chunk, one tile after another. Each leaf of a reducer has its
+// own, so each part of a fuse takes its fast path on values that were loaded once.
+//
+//   add<Whole>(reducer, k, values, first, count)   run k of this lane; `Whole` says count is full
+//   end_tile(team, reducer, present)               `present` runs of the team's tile had values
+//   take(team, reducer)                            the chunk's state, in every lane
+//   join(team, reducer, state_at, count)           the tree over states in memory, in every lane
+#pragma once
+
+#include <lanefold/gpu/team.hpp>
+#include <lanefold/gpu/tuning.hpp>
+
+namespace lanefold::detail {
+
+/// `Path` tells the parts of a fuse apart, so that each has its own shared memory.
+template <class R, class Team, class Tuning, class Path = void>
+class worker;
+
+template <bool Whole, class R, int N>
+LF_INLINE typename R::state reduce_own(const R& reducer, const array<typename R::value, N>& values,
+                                       int64_t first, int count) {
+  if constexpr (Whole) {
+    return reduce_tile(reducer, values, first);
+  } else {
+    return reduce_tile(reducer, values, first, count);
+  }
+}
+
+/// The tree over `state_at(0)`, ..., at most `Run` a lane.
+template <int Run, class R, class Team, class StateAt>
+LF_INLINE typename R::state join_states(const Team& team, const R& reducer, const StateAt& state_at,
+                                        int count) {
+  const int first = team.rank() * Run;
+  // Lanes past the end repeat the last state, which keeps the loads free of branches.
+  const auto mine = make_array<Run>([&](int k) { return state_at(lesser(first + k, count - 1)); });
+  auto s = partial_tree<Run>(reducer, [&](int k) { return mine[k]; }, count - first);
+  if constexpr (has<R, pads>) {
+    return full_tree(team, reducer, choose(first < count, s, reducer.identity()));
+  } else {
+    return prefix_tree(team, reducer, s, divide_up(count, Run), team.size());
+  }
+}
+
+/// The subtrees that wait for their right siblings: one for each set bit of the number of tiles. A
+/// whole wave keeps level k in lane k; in a smaller team every lane keeps them all.
+template <class State, class Team>
+class pending_subtrees {
+ public:
+  template <class R>
+  LF_INLINE void push(const Team& team, const R& reducer, State s) {
+    if constexpr (is_whole_wave<Team>) {
+      int level = 0;
+      LF_DETAIL_ROLLED
+      for (; (_tiles >> level & 1) != 0; ++level) s = reducer.combine(_at(team, level), s);
+      _levels[0] = choose(team.rank() == level, s, _levels[0]);
+    } else if constexpr (_in_registers) {
+      bool rising = true;
+      LF_DETAIL_UNROLL
+      for (int level = 0; level < _depth; ++level) {
+        if (!rising) continue;
+        rising = (_tiles >> level & 1) != 0;
+        if (rising) s = reducer.combine(_levels[level], s);
+        if (!rising) _levels[level] = s;
+      }
+    } else {
+      int level = 0;
+      for (; (_tiles >> level & 1) != 0; ++level) s = reducer.combine(_levels[level], s);
+      _levels[level] = s;
+    }
+    ++_tiles;
+  }
+
+  template <class R>
+  LF_INLINE State root(const Team& team, const R& reducer) const {
+    State s = _at(team, trailing_zeros(_tiles));
+    LF_DETAIL_ROLLED
+    for (uint32_t rest = _tiles & (_tiles - 1); rest != 0; rest &= rest - 1) {
+      s = reducer.combine(_at(team, trailing_zeros(rest)), s);
+    }
+    return s;
+  }
+
+ private:
+  static constexpr int _depth = is_whole_wave<Team> ? 1 : column_stack_depth;
+  static constexpr bool _in_registers = sizeof(State) <= 16;
+
+  LF_INLINE State _at(const Team& team, int level) const {
+    if constexpr (is_whole_wave<Team>) {
+      return read_lane(team, _levels[0], level);
+    } else if constexpr (_in_registers) {
+      State s = _levels[0];
+      LF_DETAIL_UNROLL
+      for (int k = 1; k < _depth; ++k) s = choose(k == level, _levels[k], s);
+      return s;
+    } else {
+      return _levels[level];
+    }
+  }
+
+  array<State, _depth> _levels = blank<array<State, _depth>>();
+  uint32_t _tiles = 0;
+};
+
+/// A leaf. If it is order-free each lane keeps a running state, and else each tile is a subtree.
+template <class R, class Team, class Tuning>
+class leaf_worker {
+  using state = typename R::state;
+  static constexpr bool _free = has < R, order_free | pads > ;
+  static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
+
+ public:
+  LF_INLINE explicit leaf_worker(const R& reducer) {
+    if constexpr (_free) _states[0] = reducer.identity();
+  }
+
+  template <bool Whole, int N>
+  LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
+                     int64_t first, int count) {
+    const state s = reduce_own<Whole>(reducer, values, first, count);
+    if constexpr (_free) {
+      _states[0] = reducer.combine(_states[0], s);
+    } else {
+      LF_DETAIL_UNROLL  // `run` may not be a constant.
+      for (int k = 0; k < _runs; ++k) _states[k] = choose(k == run, s, _states[k]);
+    }
+  }
+  LF_INLINE void end_tile(const Team& team, const R& reducer, int present) {
+    if constexpr (!_free) _pending.push(team, reducer, tile_tree(team, reducer, _states, present));
+  }
+  LF_INLINE state take(const Team& team, const R& reducer) {
+    if constexpr (_free) {
+      return full_tree(team, reducer, _states[0]);
+    } else {
+      return _pending.root(team, reducer);
+    }
+  }
+  template <class StateAt>
+  LF_INLINE static state join(const Team& team, const R& reducer, const StateAt& state_at,
+                              int count) {
+    return join_states<Tuning::join_run>(team, reducer, state_at, count);
+  }
+
+ private:
+  array<state, _free ? 1 : _runs> _states = blank<array<state, _free ? 1 : _runs>>();
+  conditional_t<_free, constant<0>, pending_subtrees<state, Team>> _pending;
+};
+
+template <class R, class Team, class Tuning, class Path>
+class worker : public leaf_worker<R, Team, Tuning> {
+ public:
+  LF_INLINE explicit worker(const R& reducer) : leaf_worker<R, Team, Tuning>(reducer) {}
+};
+
+/// A `mapped` or `finished` node.
+template <class R, class Team, class Tuning, class Path>
+  requires(is_mapped<R> || is_finished<R>)
+class worker<R, Team, Tuning, Path> {
+  using inner_worker = worker<decltype(R::inner), Team, Tuning, Path>;
+
+ public:
+  LF_INLINE explicit worker(const R& reducer) : _inner(reducer.inner) {}
+
+  template <bool Whole, int N>
+  LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
+                     int64_t first, int count) {
+    if constexpr (is_mapped<R>) {
+      const auto images = reducer.apply(values, Whole ? N : count);
+      _inner.template add<Whole>(reducer.inner, run, images, first, count);
+    } else {
+      _inner.template add<Whole>(reducer.inner, run, values, first, count);
+    }
+  }
+  LF_INLINE void end_tile(const Team& team, const R& reducer, int present) {
+    _inner.end_tile(team, reducer.inner, present);
+  }
+  LF_INLINE auto take(const Team& team, const R& reducer) {
+    return _inner.take(team, reducer.inner);
+  }
+  template <class StateAt>
+  LF_INLINE static auto join(const Team& team, const R& reducer, const StateAt& state_at,
+                             int count) {
+    return inner_worker::join(team, reducer.inner, state_at, count);
+  }
+
+ private:
+  inner_worker _inner;
+};
+
+template <class R, class Team, class Tuning, class Path, class Indices>
+struct part_workers;
+template <class T, class... Parts, class Team, class Tuning, class Path, int... I>
+struct part_workers<fused<T, Parts...>, Team, Tuning, Path, indices<I...>>
+    : type_tag<tuple<worker<Parts, Team, Tuning, pair<constant<I>, type_tag<Path>>>...>> {};
+
+template <class R, class Team, class Tuning, class Path>
+  requires is_fused<R>
+class worker<R, Team, Tuning, Path> {
+  using workers = typename part_workers<R, Team, Tuning, Path, indices_below<R::count>>::type;
+  template <int I>
+  using part = plain_t<decltype(get<I>(declared<workers>()))>;
+
+ public:
+  LF_INLINE explicit worker(const R& reducer)
+      : _parts(make_tuple<R::count>(
+            [&]<int I>(constant<I>) { return part<I>(get<I>(reducer.parts)); })) {}
+
+  template <bool Whole, int N>
+  LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
+                     int64_t first, int count) {
+    for_each_index<R::count>([&]<int I>(constant<I>) {
+      get<I>(_parts).template add<Whole>(get<I>(reducer.parts), run, values, first, count);
+    });
+  }
+  LF_INLINE void end_tile(const Team& team, const R& reducer, int present) {
+    for_each_index<R::count>(
+        [&]<int I>(constant<I>) { get<I>(_parts).end_tile(team, get<I>(reducer.parts), present); });
+  }
+  LF_INLINE typename R::state take(const Team& team, const R& reducer) {
+    return make_tuple<R::count>(
+        [&]<int I>(constant<I>) { return get<I>(_parts).take(team, get<I>(reducer.parts)); });
+  }
+  template <class StateAt>
+  LF_INLINE static typename R::state join(const Team& team, const R& reducer,
+                                          const StateAt& state_at, int count) {
+    return make_tuple<R::count>([&]<int I>(constant<I>) {
+      const auto part_at = [&](int i) -> const auto& { return get<I>(state_at(i)); };
+      return part<I>::join(team, get<I>(reducer.parts), part_at, count);
+    });
+  }
+
+ private:
+  workers _parts;
+};
+
+}  // namespace lanefold::detail

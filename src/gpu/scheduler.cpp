@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include <lanefold/gpu/scheduler.hpp>
+
+namespace lanefold::detail {
+int x_knob[16];
+namespace {
+
+int64_t knob(int k, int64_t usual) { return x_knob[k] != 0 ? x_knob[k] : usual; }
+
+/// A wave's share of the input. Less pays more for meeting, and more leaves the machine idle at the
+/// end.
+#define chunk_bytes knob(0, 16 << 10)
+#define column_chunk_bytes knob(1, 32 << 10)
+#define window_bytes knob(2, 32 << 10)
+/// Scratch stays under this, or this share of the input.
+constexpr int64_t scratch_bytes = 1 << 20;
+constexpr int64_t scratch_share = 512;
+/// Also under this, for inputs that take no memory.
+constexpr int64_t max_scratch_bytes = 64 << 20;
+
+int64_t ceil_power_of_two(int64_t n) { return int64_t{1} << ceil_log2(n); }
+
+struct sizing {
+  const kernel_facts& kernel;
+  const device_facts& device;
+
+  int64_t resident_waves() const {
+    return int64_t{device.processors} * kernel.resident_threads / device.wave_size;
+  }
+
+  /// The values in a chunk, where `lines` lines of `length` values are each cut into chunks, and a
+  /// wave reads `width` lines at once: `tile` times a power of two.
+  int64_t chunk(int64_t lines, int64_t length, int64_t tile, int width, int64_t bytes) const {
+    const int64_t value_bytes = int64_t{kernel.value_bytes} * width;
+    const auto waves = [&](int64_t values) { return lines * divide_up(length, values); };
+    // Bins cost a flush for each chunk, so those chunks are as long as still fills the machine.
+    int64_t values = kernel.uses_bins ? ceil_power_of_two(std::min(length, int64_t{1} << 40))
+                                      : floor_power_of_two(bytes / value_bytes);
+    values = std::max(values, tile);
+    const int64_t enough = resident_waves() * (kernel.uses_bins ? knob(3, 3) : 1);
+    while (values > tile && waves(values) < enough) values /= 2;
+
+    const double input = static_cast<double>(lines) * static_cast<double>(length * value_bytes);
+    const double room = std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
+    const double slot_bytes = kernel.state_bytes * width + 4;
+    while (values<length&& static_cast<double>(waves(values)) * slot_bytes> room) values *= 2;
+    return values;
+  }
+};
+
+void cut(schedule& work, int64_t lines, int64_t chunk, int width) {
+  const int64_t chunks = std::max<int64_t>(divide_up(work.length, chunk), 1);
+  work.chunk = chunk;
+  work.chunks = make_divider(chunks);
+  work.waves = lines * chunks;
+  work.tickets = chunks > 1 ? work.waves : 0;
+  work.slots = work.tickets * width;
+}
+
+void schedule_rows(schedule& work, const sizing& size) {
+  const int64_t tile = int64_t{size.kernel.row_tile} * size.device.wave_size;
+  int64_t chunk = size.chunk(work.outputs, work.length, tile, 1, chunk_bytes);
+  if (size.kernel.uses_bins && size.kernel.order_free &&
+      work.outputs * 8 <= size.resident_waves() && knob(3, 0) == 0) {
+    // Any cut will do, so every wave that the machine holds gets one equal share.
+    const int64_t shares = size.resident_waves() / work.outputs;
+    chunk = std::max<int64_t>(divide_up(work.length, shares * tile), 1) * tile;
+  } else if (work.length <= 2 * chunk && work.outputs >= size.resident_waves()) {
+    chunk *= 2;  // Not worth a meeting.
+  }
+  if (work.length <= knob(4, 1) * tile) chunk = knob(4, 1) * tile;
+  work.kernel = kernel_kind::rows;
+  cut(work, work.outputs, chunk, 1);
+}
+
+void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
+  const int lanes = size.device.wave_size;
+  const int64_t columns = shape.kept[shape.kept_rank - 1].extent;
+  int width = static_cast<int>(ceil_power_of_two(std::min<int64_t>(columns, lanes)));
+  // Short columns cannot feed many lanes each, so the wave lies across more of them.
+  while (width < lanes && work.length * width * 2 <= int64_t{size.kernel.column_tile} * lanes) {
+    width *= 2;
+  }
+  // A wave stays within the innermost kept axis unless that wastes many lanes.
+  const bool fits = width < lanes ? 2 * columns > width : 8 * (-columns & (lanes - 1)) <= columns;
+  work.kernel = kernel_kind::columns;
+  work.column_bits = ceil_log2(width);
+  work.span = fits ? columns : work.outputs;
+  work.waves_per_span = make_divider(divide_up(work.span, width));
+
+  const int64_t lines = work.outputs / work.span * work.waves_per_span.divisor;
+  const int64_t tile = int64_t{size.kernel.column_tile} * (lanes / width);
+  int64_t chunk = size.chunk(lines, work.length, tile, width, column_chunk_bytes);
+  if (!size.kernel.order_free) chunk = std::min(chunk, tile << (column_stack_depth - 1));
+  cut(work, lines, chunk, width);
+}
+
+/// A wave takes `round` outputs at a time, and several rounds if there are plenty.
+void share_outputs(schedule& work, int round, int64_t most_rounds, const sizing& size) {
+  const int64_t rounds = work.outputs / (round * 4 * size.resident_waves());
+  work.outputs_per_wave = round * static_cast<int>(std::clamp<int64_t>(rounds, 1, most_rounds));
+  work.waves = divide_up(work.outputs, work.outputs_per_wave);
+}
+
+}  // namespace
+
+divider make_divider(int64_t divisor) {
+  // With 2^(s-1) < d <= 2^s and m = floor(2^(63+s) / d) + 1, n / d is floor(n m / 2^(63+s)).
+  const int shift = ceil_log2(divisor);
+  const auto multiplier = static_cast<uint64_t>((__uint128_t{1} << (63 + shift)) / divisor) + 1;
+  return {divisor, multiplier, shift};
+}
+
+schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const device_facts& device) {
+  const sizing size{kernel, device};
+  schedule work{};
+  work.outputs = shape.outputs;
+  work.length = shape.length;
+  if (shape.outputs == 1) {
+    schedule_rows(work, size);
+  } else if (shape.length <= max_thread_length) {
+    const int64_t batch =
+        kernel.thread_values / ceil_power_of_two(std::max<int64_t>(shape.length, 2));
+    work.kernel = kernel_kind::threads;
+    share_outputs(work, device.wave_size * static_cast<int>(std::max<int64_t>(batch, 1)),
+                  knob(5, 4), size);
+  } else if (shape.kind == plan_case::columns) {
+    schedule_columns(work, shape, size);
+  } else if (shape.length <= int64_t{kernel.piece} * device.wave_size) {
+    const bool half = shape.length <= kernel.half_piece;
+    work.kernel = half ? kernel_kind::half_pieces : kernel_kind::pieces;
+    work.pieces =
+        static_cast<int>(divide_up(shape.length, half ? kernel.half_piece : kernel.piece));
+    share_outputs(work, device.wave_size / work.pieces, knob(6, 4), size);
+  } else {
+    schedule_rows(work, size);
+  }
+  return work;
+}
+
+schedule schedule_segments(const segments& all, const kernel_facts& kernel,
+                           const device_facts& device) {
+  const sizing size{kernel, device};
+  const int64_t positions = all.size + all.count * segment_weight + 1;
+  const int64_t tile = int64_t{std::max(kernel.row_tile, kernel.piece)} * device.wave_size;
+  schedule work{};
+  work.kernel = kernel_kind::segments;
+  work.chunk = size.chunk(1, positions, tile, 2, 2 * window_bytes);
+  work.waves = divide_up(positions, work.chunk);
+  work.tickets = work.slots = 2 * work.waves;
+  return work;
+}
+
+hull make_hull(const void* data, std::size_t element_size, int64_t least, int64_t greatest) {
+  const auto address = reinterpret_cast<uint64_t>(data);
+  constexpr uint64_t low_bits = sizeof(granule) - 1;
+  return {(address + least * element_size + low_bits) & ~low_bits,
+          (address + (greatest + 1) * element_size) & ~low_bits};
+}
+
+hull make_hull(const void* data, std::size_t element_size, const plan& shape, int array) {
+  if (shape.length == 0) return {};
+  int64_t least = 0;
+  int64_t greatest = 0;
+  for (const auto axes :
+       {std::span(shape.kept, shape.kept_rank), std::span(shape.reduced, shape.reduced_rank)}) {
+    for (const axis& each : axes) {
+      const int64_t reach = (each.extent - 1) * each.stride[array];
+      (reach < 0 ? least : greatest) += reach;
+    }
+  }
+  return make_hull(data, element_size, least, greatest);
+}
+
+}  // namespace lanefold::detail
