@@ -39,7 +39,8 @@ struct arithmetic_leaf {
   static constexpr int unit = Multiply ? 1 : 0;
   // A complex product cannot pad: (inf, 0) x (1, 0) has a NaN.
   static constexpr bool can_pad = real_number<A> || (complex_number<A> && !Multiply);
-  static constexpr bool with_unit = requires { static_cast<A>(unit); };
+  // Some compilers let a cast fill an aggregate's first member, which makes no identity.
+  static constexpr bool with_unit = !__is_aggregate(A) && requires { static_cast<A>(unit); };
   static constexpr bool with_identity = with_unit || (!Multiply && requires { A{}; });
   static constexpr unsigned properties = integer_or_bool<A> ? exact_arithmetic
                                          : number<A> ? rounding_arithmetic & ~(can_pad ? 0 : pads)
