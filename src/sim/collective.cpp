@@ -71,7 +71,7 @@ void exchange(const meeting* const* lanes, uint64_t members) {
   }
 }
 
-std::string describe(site at) { return at.file + (":" + std::to_string(at.line)); }
+std::string describe(site at) { return std::string(at.file) + ':' + std::to_string(at.line); }
 
 std::string describe(const meeting& call) {
   const std::string among = " among " + std::to_string(std::popcount(call.members)) + " lanes";
