@@ -133,9 +133,11 @@ template <int I, class T>
   requires(I >= 0 && I < detail::part_count<detail::plain_t<T>>)
 LF_INLINE constexpr auto& get(T&& parts) {
   // clang-format off
-  if constexpr (!requires { parts._0; }) {
-    auto& [first, second] = parts;
-    if constexpr (I == 0) return first; else return second;
+  if constexpr (requires { parts.index; }) {
+    if constexpr (I == 0) return parts.value; else return parts.index;
+  }
+  else if constexpr (!requires { parts._0; }) {
+    if constexpr (I == 0) return parts.min; else return parts.max;
   }
   else if constexpr (I == 0) return parts._0;
   else if constexpr (I == 1) return parts._1;
