@@ -29,6 +29,8 @@ struct backend;
 template <class Executor>
 concept executor = requires { sizeof(backend<Executor>); };
 
+inline constexpr int64_t unit_stride = 1;
+
 /// The layouts of a call's arrays, in the order of their sources and sinks.
 template <int Count>
 class layouts {
@@ -42,8 +44,7 @@ class layouts {
   }
   template <class F>
   void add(const generated_input<F>& input, const char* name) {
-    static constexpr int64_t unit = 1;
-    _all[_size++] = {name, nullptr, 0, 1, 1, &input.size, &unit};
+    _all[_size++] = {name, nullptr, 0, 1, 1, &input.size, &unit_stride};
   }
   template <class Join, class A, class B>
   void add(const joined_input<Join, A, B>& input, const char* name) {
