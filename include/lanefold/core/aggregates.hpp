@@ -118,6 +118,7 @@ LF_INLINE auto make_tuple(const F& function) {
 }
 
 /// Calls `function(constant<0>{})`, ..., `function(constant<N - 1>{})` in order.
+LF_DETAIL_CALLS_USER_CODE
 template <int N, class F>
 LF_INLINE void for_each_index(const F& function) {
   if constexpr (N > 0) {
