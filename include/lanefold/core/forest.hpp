@@ -48,6 +48,7 @@ class forest {
   /// The last unit may be a partial tile.
   template <class R>
   LF_INLINE State root(const R& reducer) const {
+    if (_size < 1) __builtin_unreachable();  // Or g++ warns of the read below.
     State right = _subtrees[_size - 1];
     for (int i = _size - 2; i >= 0; --i) right = reducer.combine(_subtrees[i], right);
     return right;
