@@ -1,0 +1,17 @@
+# The host builds need the simulator.
+if(NOT TARGET lanefold::sim)
+  return()
+endif()
+
+foreach(example IN ITEMS image_statistics kernel_tour rms_norm softmax sparse_product)
+  lanefold_add_program(${example} SOURCES ${example}.cpp TARGETS programs)
+  list(FILTER programs EXCLUDE REGEX "_hip$")
+  foreach(program IN LISTS programs)
+    add_test(NAME example.${program} COMMAND ${program})
+    set_tests_properties(example.${program} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endforeach()
+
+add_test(NAME example.snippets_of_the_manual
+         COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/kernels.md
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)
