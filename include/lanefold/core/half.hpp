@@ -12,6 +12,11 @@ template <class T>
 LF_INLINE uint32_t round_to_odd_float(T x) {
   if constexpr (same<T, float>) {
     return bit_cast<uint32_t>(x);
+  } else if constexpr (integer<T> && sizeof(T) == 8) {
+    // A double would round it. Where it might, the low 12 bits count only as "something was lost".
+    const T low = x & 0xfff;
+    const bool large = (signed_integer<T> ? x ^ x >> 63 : x) >> 52 != 0;
+    return round_to_odd_float(static_cast<double>(large && low != 0 ? x - low + 0x800 : x));
   } else {
     const auto wide = static_cast<double>(x);
     const auto narrow = static_cast<float>(wide);
