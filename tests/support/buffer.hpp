@@ -33,7 +33,10 @@ inline void fill_bytes(void* to, int byte, std::size_t bytes) {
   check(GPU_API(DeviceSynchronize)());
 }
 #else
-inline void* allocate(std::size_t bytes) { return ::operator new(bytes, std::align_val_t{256}); }
+// Inlined, it makes g++ warn of copies into an empty buffer that never happen.
+[[gnu::noinline]] inline void* allocate(std::size_t bytes) {
+  return ::operator new(bytes, std::align_val_t{256});
+}
 inline void release(void* memory) { ::operator delete(memory, std::align_val_t{256}); }
 inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
   if (bytes != 0) std::memcpy(to, from, bytes);

@@ -36,7 +36,7 @@ auto reference(const Op& op, std::int64_t count, const Value& value, const Keep&
                                              lanefold::detail::has_identity>) {
     if (!root) return op.finish(op.template identity<T>());
   }
-  return op.finish(root.value());  // NOLINT(bugprone-unchecked-optional-access): it throws.
+  return op.finish(root.value());
 }
 
 template <class Op, class Value>

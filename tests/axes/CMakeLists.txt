@@ -1,0 +1,1 @@
+lanefold_add_test(axes SOURCES axes.cpp segments.cpp)

@@ -1,0 +1,62 @@
+// Misuses that must be one readable compile error.
+#include <string>
+#include <vector>
+
+#include <lanefold/lanefold.hpp>
+
+namespace lf = lanefold;
+
+struct inputs {
+  std::vector<float> floats;
+  std::vector<int> integers;
+  std::vector<lf::complex<float>> complex;
+  std::vector<std::string> strings;
+  const std::vector<float> constant;
+};
+
+void misuse([[maybe_unused]] inputs& x) {
+  [[maybe_unused]] const lf::cpu cpu;
+  [[maybe_unused]] const auto add = [](float a, float b) { return a + b; };
+#ifdef FUNCTION_AS_OPERATOR  // error: for a binary function, write lf::fold(f)
+  lf::reduce(cpu, x.floats, add);
+#endif
+#ifdef INIT_OF_MEAN  // error: this operator takes no init
+  lf::reduce(cpu, x.floats, lf::mean, 1);
+#endif
+#ifdef INIT_OF_ARGMAX  // error: this operator takes no init
+  lf::reduce(cpu, x.floats, lf::argmax, 1);
+#endif
+#ifdef MASK_WITHOUT_IDENTITY  // error: a mask may leave nothing
+  lf::reduce(cpu, lf::where(x.integers, x.floats), lf::fold(add));
+#endif
+#ifdef SEGMENTS_WITHOUT_IDENTITY  // error: a segment may be empty
+  lf::reduce_segments(cpu, x.constant, x.integers, lf::fold(add), x.floats);
+#endif
+#ifdef MAX_OF_COMPLEX  // error: complex numbers have no order
+  lf::reduce(cpu, x.complex, lf::max);
+#endif
+#ifdef LOGSUMEXP_OF_COMPLEX  // error: logsumexp needs real numbers
+  lf::reduce(cpu, x.complex, lf::logsumexp);
+#endif
+#ifdef BITS_OF_FLOATS  // error: bit operations need integers
+  lf::reduce(cpu, x.floats, lf::bit_or);
+#endif
+#ifdef DOT_WITHOUT_ZIP  // error: give it lf::zip(a, b)
+  lf::reduce(cpu, x.floats, lf::dot);
+#endif
+#ifdef STRINGS  // error: must be trivially copyable
+  lf::reduce(cpu, x.strings, lf::sum);
+#endif
+#ifdef FLOAT_MASK  // error: a mask holds bools or integers
+  lf::reduce(cpu, lf::where(x.floats, x.floats), lf::sum);
+#endif
+#ifdef FLOAT_OFFSETS  // error: offsets are integers
+  lf::reduce_segments(cpu, x.integers, x.constant, lf::sum, x.floats);
+#endif
+#ifdef CONST_OUTPUT  // error: an output cannot be const
+  lf::reduce_into(cpu, x.floats, lf::sum, x.constant);
+#endif
+#ifdef TOO_FEW_OUTPUTS  // error: one entry for each part
+  lf::reduce_into(cpu, x.constant, lf::argmax, lf::outputs(x.floats));
+#endif
+}

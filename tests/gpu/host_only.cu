@@ -1,0 +1,35 @@
+// Host-only code is fine on lf::cpu, and a compile error on lf::gpu: never an empty kernel.
+#include <lanefold/lanefold.hpp>
+
+namespace lf = lanefold;
+
+struct host_function {
+  float operator()(float x) const { return x; }
+  float operator()(std::int64_t index) const { return static_cast<float>(index); }
+  float operator()(float a, float b) const { return a + b; }
+};
+
+struct host_operator {
+  LF_INLINE float lift(float x, std::int64_t /*index*/) const { return x; }
+  float combine(float a, float b) const { return a + b; }
+  LF_INLINE float finish(float total) const { return total; }
+};
+
+void calls([[maybe_unused]] const lf::gpu& gpu, [[maybe_unused]] lf::view<float, 1> x) {
+#ifdef FOLD  // error: calling a __host__ function
+  lf::reduce(gpu, x, lf::fold(host_function{}));
+#endif
+#ifdef MAP  // error: calling a __host__ function
+  lf::reduce(gpu, x, lf::fuse(lf::max, lf::map(host_function{}, lf::sum)));
+#endif
+#ifdef THEN  // error: calling a __host__ function
+  lf::reduce(gpu, x, lf::then(lf::sum, host_function{}));
+#endif
+#ifdef GENERATE  // error: calling a __host__ function
+  lf::reduce(gpu, lf::generate(9, host_function{}), lf::sum);
+#endif
+#ifdef OPERATOR  // error: calling a __host__ function
+  lf::reduce(gpu, x, host_operator{});
+#endif
+  lf::reduce(lf::cpu{}, x, lf::fuse(lf::fold(host_function{}), host_operator{}));
+}

@@ -1,0 +1,50 @@
+// The headers that kernels see compile under NVRTC, which has no standard headers. It needs no GPU.
+#include <gtest/gtest.h>
+#include <nvrtc.h>
+
+#include <string>
+#include <vector>
+
+namespace {
+
+/// The PTX of `source` and of the kernel templates that `instances` names. Any message is a
+/// failure.
+std::string compiled(const std::string& source, const std::vector<std::string>& instances = {}) {
+  nvrtcProgram program = nullptr;
+  EXPECT_EQ(nvrtcCreateProgram(&program, source.c_str(), "test.cu", 0, nullptr, nullptr),
+            NVRTC_SUCCESS);
+  for (const std::string& name : instances) {
+    EXPECT_EQ(nvrtcAddNameExpression(program, name.c_str()), NVRTC_SUCCESS);
+  }
+  const char* const options[] = {"-std=c++20", "-arch=compute_80", "-I" LANEFOLD_INCLUDE_DIR};
+  EXPECT_EQ(nvrtcCompileProgram(program, std::size(options), options), NVRTC_SUCCESS);
+  const auto text = [&](auto size_of, auto copy) {
+    std::size_t size = 1;
+    size_of(program, &size);
+    std::string all(size - 1, '\0');
+    copy(program, all.data());
+    return all;
+  };
+  EXPECT_EQ(text(nvrtcGetProgramLogSize, nvrtcGetProgramLog), "");
+  std::string ptx = text(nvrtcGetPTXSize, nvrtcGetPTX);
+  nvrtcDestroyProgram(&program);
+  return ptx;
+}
+
+TEST(Nvrtc, CompilesAUsersKernel) {
+  const std::string ptx = compiled(R"(
+    #include <lanefold/kernel.hpp>
+    namespace lf = lanefold;
+
+    extern "C" __global__ void statistics(const lf::float16* row, int size, float* out) {
+      const auto block = lf::this_block();
+      const auto [at, spread, total] =
+          lf::reduce(block, lf::view(row, size), lf::fuse(lf::argmax, lf::variance(1), lf::exact_sum));
+      const float top = lf::reduce(lf::this_wave(), lf::where(threadIdx.x < size, out[threadIdx.x]), lf::max);
+      out[threadIdx.x] = top + at.value + spread + total;
+    })");
+  EXPECT_NE(ptx.find(".entry statistics"), std::string::npos);
+  EXPECT_NE(ptx.find("shfl.sync"), std::string::npos);
+}
+
+}  // namespace

@@ -1,0 +1,15 @@
+# Sources that use the same kernels are compiled together.
+lanefold_add_test(whole UNITY SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp
+                  TARGETS targets)
+lanefold_add_test(exact SOURCES exact_sum.cpp known_bits.cpp)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  lanefold_add_test(native FOR host SOURCES known_bits.cpp)
+  target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast)
+endif()
+
+find_path(LANEFOLD_NIST_DIR NumAcc4.dat PATHS ${PROJECT_SOURCE_DIR}/../shared/nist NO_DEFAULT_PATH
+          DOC "A folder of NIST's univariate Statistical Reference Datasets")
+foreach(target IN LISTS targets)
+  target_compile_definitions(${target} PRIVATE LANEFOLD_NIST_DIR="${LANEFOLD_NIST_DIR}")
+endforeach()
