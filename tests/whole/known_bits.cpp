@@ -22,10 +22,19 @@ void check_known(flavour kind, const Op& op, const decltype(expected(op, sequenc
 // Each of these multiplies and then adds, which a compiler would fuse if it could.
 const fusing moments(lf::sum, lf::mean, lf::sum_squares, lf::variance(1), lf::norm2);
 
-TEST(KnownBits, Floats) { check_known<float>(flavour::ordinary, moments, {/*F*/}); }
-TEST(KnownBits, Doubles) { check_known<double>(flavour::ordinary, moments, {/*D*/}); }
+TEST(KnownBits, Floats) {
+  check_known<float>(
+      flavour::ordinary, moments,
+      {0x1.121fd6p+10F, 0x1.674a1cp-7F, 0x1.2f279p+21F, 0x1.8d574p+4F, 0x1.89f938p+10F});
+}
+TEST(KnownBits, Doubles) {
+  check_known<double>(flavour::ordinary, moments,
+                      {0x1.121fd278d5824p+10, 0x1.674a182254c7ep-7, 0x1.2f278f5e4cc4cp+21,
+                       0x1.8d574116995cep+4, 0x1.89f93768cc6f4p+10});
+}
 TEST(KnownBits, ComplexFloats) {
-  check_known<lf::complex<float>>(flavour::near_one, fusing(lf::prod, lf::stddev), {/*C*/});
+  check_known<lf::complex<float>>(flavour::near_one, fusing(lf::prod, lf::stddev),
+                                  {{0x1.94ba24p+33F, 0x1.3edcecp+34F}, 0x1.00111cp+0F});
 }
 
 }  // namespace
