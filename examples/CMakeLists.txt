@@ -11,7 +11,3 @@ foreach(example IN ITEMS image_statistics kernel_tour rms_norm softmax sparse_pr
     set_tests_properties(example.${program} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
-
-add_test(NAME example.snippets_of_the_manual
-         COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/kernels.md
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <vector>
 
 #include <lanefold/core/aggregates.hpp>
@@ -44,9 +45,14 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
 inline void fill_bytes(void* to, int byte, std::size_t bytes) { std::memset(to, byte, bytes); }
 #endif
 
+// Not std::conditional_t, which nvcc misspells in the host code that it generates.
+template <class T>
+struct stored : std::type_identity<T> {};
+template <>
+struct stored<bool> : std::type_identity<unsigned char> {};
 /// A `std::vector` of this holds one byte a value, as an array of bool does.
 template <class T>
-using stored_t = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
+using stored_t = typename stored<T>::type;
 
 /// What each byte of a new buffer holds, so that a test can tell whether it was written.
 inline constexpr int unwritten_byte = 0xa5;

@@ -50,7 +50,7 @@ stored_t<T> flavoured_value(random& source, flavour kind, std::int64_t count) {
   } else if constexpr (!lanefold::detail::number<T>) {
     return source.value<T>();
   } else {
-    using stored = stored_t<T>;
+    using held = stored_t<T>;
     if (kind == flavour::needle || (kind == flavour::special && source.one_in(count / 3 + 1))) {
       return special_value<T>(source);
     }
@@ -64,9 +64,9 @@ stored_t<T> flavoured_value(random& source, flavour kind, std::int64_t count) {
       const std::uint64_t bits = source.bits() % format::infinity | (sign < 0 ? format::sign : 0);
       return __builtin_bit_cast(T, static_cast<typename format::bits>(bits));
     } else {
-      if (kind == flavour::near_one) return static_cast<stored>(source.bits() | 1);
-      if (kind == flavour::ties) return static_cast<stored>(source.between(-1, 1));
-      return kind == flavour::wide ? source.value<stored>() : stored{source.value<T>()};
+      if (kind == flavour::near_one) return static_cast<held>(source.bits() | 1);
+      if (kind == flavour::ties) return static_cast<held>(source.between(-1, 1));
+      return kind == flavour::wide ? source.value<held>() : held{source.value<T>()};
     }
   }
 }
