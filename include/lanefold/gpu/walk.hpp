@@ -32,7 +32,8 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
   LF_DETAIL_ROLLED
   for (int64_t first = begin; first < end; first += tile) {
     const int count = at_most(end - first, tile);
-    const auto [start, crosses] = values.locate(first, count);
+    const auto [source, crosses] = values.locate(first, count);
+    const auto& start = source;  // Before clang 16, a lambda cannot capture a binding.
     const auto have = [&](int k) { return count - offset - k * stride; };
 #if X_PREFETCH
     if ((X_PREFETCH == 2 || Tuning::uses_bins) && wave.rank() == 0 && values.is_straight()) {
@@ -47,11 +48,13 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
         work.template add<true>(reducer, k, loaded[k], first + offset + k * stride, run);
       }
     } else if (!crosses && has_window(start, values.hulls, count)) {
-      const auto loaded = make_array<runs>(
+      const auto windows = make_array<runs>(
           [&](int k) { return load_window<run, Port>(start, offset + k * stride, have(k)); });
       LF_DETAIL_UNROLL
       for (int k = 0; k < runs; ++k) {
-        work.template add<false>(reducer, k, loaded[k], first + offset + k * stride, have(k));
+        if (k > 0 && k * stride >= count) break;
+        const auto loaded = open_window<run>(start, windows[k], offset + k * stride, have(k));
+        work.template add<false>(reducer, k, loaded, first + offset + k * stride, have(k));
       }
     } else {
       add_run_by_run<run, runs>(work, reducer, values, first + offset, count - offset, stride);
@@ -77,21 +80,27 @@ LF_INLINE typename R::state walk_column(const interleaved_lanes<Port>& team, con
   for (int64_t first = begin; first < end; first += tile) {
     const int count = at_most(end - first, tile);
     const auto [start, crosses] = values.locate(first, count);
-    const auto add_runs = [&, start = start]<int Whole>(constant<Whole>) {
-      const auto have = [&](int k) { return Whole ? run : count - offset - k * stride; };
-      const auto loaded = make_array<runs>(
-          [&](int k) { return load_each<run>(start, offset + k * stride, have(k)); });
-      LF_DETAIL_UNROLL
-      for (int k = 0; k < runs; ++k) {
-        work.template add<Whole>(reducer, k, loaded[k], first + offset + k * stride, have(k));
-      }
+    const auto load = [&, mine = start.from(offset)](int k, int have) {
+      return load_each<run>(mine.from(k * stride), 0, have);
     };
     if (crosses) {
       add_run_by_run<run, runs>(work, reducer, values, first + offset, count - offset, stride);
     } else if (count == tile) {
-      add_runs(constant<true>{});
+      const auto loaded = make_array<runs>([&](int k) { return load(k, run); });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < runs; ++k) {
+        work.template add<true>(reducer, k, loaded[k], first + offset + k * stride, run);
+      }
     } else {
-      add_runs(constant<false>{});
+      const auto have = [&](int k) { return count - offset - k * stride; };
+      const auto loaded = make_array<runs>([&](int k) {
+        return k * stride < count ? load(k, have(k)) : blank<decltype(load(k, 0))>();
+      });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < runs; ++k) {
+        if (k > 0 && k * stride >= count) break;
+        work.template add<false>(reducer, k, loaded[k], first + offset + k * stride, have(k));
+      }
     }
     work.end_tile(team, reducer, divide_up(count, run));
   }
