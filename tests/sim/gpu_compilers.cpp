@@ -3,6 +3,8 @@
 
 #include <lanefold/sim.hpp>
 
+#include "support/hipcc.hpp"
+
 namespace lf = lanefold;
 
 namespace {

@@ -11,6 +11,8 @@
 #include <lanefold/sim.hpp>
 #endif
 
+#include "support/hipcc.hpp"
+
 namespace lf = lanefold;
 
 namespace test {
