@@ -32,7 +32,8 @@ function(lanefold_add_library target name)
     PRIVATE src)
   # The kernels keep their bits under a parent project's fast-math, and their speed under no build type.
   target_compile_options(${target} PRIVATE -Wall -Wextra -fno-fast-math -ffp-contract=off
-                                           -fno-semantic-interposition $<$<CONFIG:>:-O2>)
+                                           -fno-trapping-math -fno-semantic-interposition
+                                           $<$<CONFIG:>:-O2>)
 endfunction()
 
 lanefold_add_library(lanefold lanefold core cpu gpu)

@@ -1,8 +1,9 @@
-// The executor for this machine's processors.
+// The executor for this machine's processors. Only what depends on a call's types is here: the
+// loops over one tile. The compiled library does the rest.
 #pragma once
 
-#include <lanefold/core/forest.hpp>
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/cpu/walk.hpp>
 
 namespace lanefold {
 
@@ -11,6 +12,90 @@ struct cpu {
   int threads = 0;
 };
 
+namespace detail::on_cpu {
+
+template <class R, class Source>
+inline constexpr demands demands_for =
+    demands_of<R, decltype(reader_of(declared<Source>(), nullptr))>();
+
+template <class R, class Source>
+void reduce_job_tile(const job& work, tile& shape, const operand* arrays, states out) {
+  walk<demands_for<R, Source>.tile_values>(
+      *static_cast<const R*>(work.reducer), shape,
+      reader_of(*static_cast<const Source*>(work.source), arrays), out);
+}
+
+template <bool Across, class R>
+void combine_job_states(const job& work, states left, states right, int count) {
+  combine_leaves<Across>(*static_cast<const R*>(work.reducer), left, right, count);
+}
+
+template <class Task, class Sink>
+void write_job_results(const job& work, states roots, int count, const spacing* places) {
+  using R = typename Task::reducer_type;
+  const auto& task = *static_cast<const Task*>(work.task);
+  const auto& sink = *static_cast<const Sink*>(work.sink);
+  if constexpr (Sink::arrays == 1 && demands_for<R, array_source<typename R::value>>.across) {
+    if (roots.data != nullptr && places->list == nullptr && places->stride == 1) {
+      return baseline_clone([=, &task, origin = places->origin] {
+        const Sink to = sink;
+        const states from = roots;
+        const int64_t first = origin, size = count;
+        LF_DETAIL_INDEPENDENT
+        for (int64_t k = 0; k < size; ++k) {
+          const int64_t at = first + k;
+          to.write(&at, task.finish(read_state<R>(from, k)));
+        }
+      });
+    }
+  }
+  for (int k = 0; k < count; ++k) {
+    int64_t at[greater(Sink::arrays, 1)] = {};
+    for (int a = 0; a < Sink::arrays; ++a) at[a] = places[a][k];
+    sink.write(at, roots.data != nullptr ? task.finish(read_state<R>(roots, k)) : task.nothing());
+  }
+}
+
+/// With one output no tile runs across, so less is compiled. The arguments must outlive the job.
+template <bool ManyOutputs, class R, class Source>
+job job_for(const cpu& executor, const R& reducer, const Source& source) {
+  constexpr bool across = ManyOutputs && demands_for<R, Source>.across;
+  job work;
+  work.needs = demands_for<R, Source>;
+  work.needs.across = across;
+  work.threads = executor.threads;
+  work.inputs = Source::arrays;
+  work.outputs = 0;
+  describe(source, work.input);
+  work.reducer = &reducer;
+  work.source = &source;
+  work.reduce = reduce_job_tile<R, Source>;
+  work.combine = combine_job_states<across, R>;
+  return work;
+}
+
+template <class Source, class Task, class Sink>
+job job_for(const cpu& executor, const Source& source, const Task& task, const Sink& sink) {
+  job work = job_for<true>(executor, task.reducer, source);
+  work.outputs = Sink::arrays;
+  work.task = &task;
+  work.sink = &sink;
+  work.write = write_job_results<Task, Sink>;
+  return work;
+}
+
+/// The state of the tree over a whole plan that is not empty, with indices that count from `first`.
+/// So it is any subtree of a longer sequence. The caller is in the standard float mode.
+template <class R, class Source>
+typename R::state subtree_state(const cpu& executor, const plan& whole, const Source& source,
+                                const R& reducer, int64_t first) {
+  buffer<typename R::state, 1> root;
+  run_whole(job_for<false>(executor, reducer, source), whole, first, root.as_states());
+  return read_state<R>(root.as_states(), 0);
+}
+
+}  // namespace detail::on_cpu
+
 template <>
 struct detail::backend<cpu> {
   static void check(const cpu& executor, std::span<const layout> /*arrays*/) {
@@ -18,56 +103,32 @@ struct detail::backend<cpu> {
   }
 
   template <int Capacity, class Source, class Task>
-  static auto reduce(const cpu&, const plan& plan, const Source& source, const Task& task) {
-    return in_standard_float_mode([&] { return _one(plan, source, task); });
+  static auto reduce(const cpu& executor, const plan& whole, const Source& source,
+                     const Task& task) {
+    return in_standard_float_mode([&] {
+      if (whole.length == 0) return task.nothing();
+      return task.finish(on_cpu::subtree_state(executor, whole, source, task.reducer, 0));
+    });
   }
 
   template <int Capacity, class Source, class Task, class Sink>
-  static void reduce_into(const cpu&, const plan& plan, const Source& source, const Task& task,
-                          const Sink& sink) {
+  static void reduce_into(const cpu& executor, const plan& shape, const Source& source,
+                          const Task& task, const Sink& sink) {
     const standard_float_mode mode;
-    for (int64_t k = 0; k < plan.outputs; ++k) {
-      const auto at = _locate(plan.kept, plan.kept_rank, k);
-      sink.write(at.data() + Source::arrays, _one(plan, source.moved(at.data()), task));
+    if constexpr (Capacity == 1) {
+      const int64_t origin[max_arrays] = {};
+      sink.write(origin, reduce<1>(executor, shape, source, task));
+    } else {
+      on_cpu::run_axes(on_cpu::job_for(executor, source, task, sink), shape);
     }
   }
 
   template <class Source, class Task, class Sink>
-  static void reduce_segments(const cpu&, const segments& all, const Source& source,
+  static void reduce_segments(const cpu& executor, const segments& all, const Source& source,
                               const Task& task, const Sink& sink, const int64_t* strides) {
     check_offsets(all);
     const standard_float_mode mode;
-    for (int64_t k = 0; k < all.count; ++k) {
-      int64_t at[max_arrays];
-      for (int a = 0; a < max_arrays; ++a) at[a] = k * strides[a];
-      const int64_t begin = all.offsets[k];
-      sink.write(at, _tree(task, all.offsets[k + 1] - begin,
-                           [&](int64_t i) { return source[begin + i]; }));
-    }
-  }
-
- private:
-  static std::array<int64_t, max_arrays> _locate(const axis* axes, int rank, int64_t index) {
-    std::array<int64_t, max_arrays> at{};
-    for (int d = rank - 1; d >= 0; index /= axes[d--].extent) {
-      for (int a = 0; a < max_arrays; ++a) at[a] += index % axes[d].extent * axes[d].stride[a];
-    }
-    return at;
-  }
-  template <class Task, class Value>
-  static typename Task::result _tree(const Task& task, int64_t size, const Value& value) {
-    if (size == 0) return task.nothing();
-    forest<typename Task::state, 64> trees;
-    for (int64_t i = 0; i < size; ++i) trees.push(task.reducer, task.reducer.lift(value(i), i));
-    return task.finish(trees.root(task.reducer));
-  }
-  template <class Source, class Task>
-  static typename Task::result _one(const plan& plan, const Source& source, const Task& task) {
-    const Source line = source.along(plan.reduced[0].stride);
-    return _tree(task, plan.length, [&](int64_t i) {
-      if (plan.reduced_rank == 1) return line[i];
-      return source.moved(_locate(plan.reduced, plan.reduced_rank, i).data())[0];
-    });
+    on_cpu::run_segments(on_cpu::job_for(executor, source, task, sink), all, strides);
   }
 };
 

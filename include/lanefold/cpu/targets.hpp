@@ -1,6 +1,7 @@
 // The instruction sets that `lf::cpu` chooses among at run time. Tests force each in turn.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ class forced_cpu_target {
   forced_cpu_target& operator=(const forced_cpu_target&) = delete;
 
  private:
-  const void* _previous;
+  std::int64_t _previous;
 };
 
 }  // namespace lanefold::detail

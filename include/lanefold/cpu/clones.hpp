@@ -1,0 +1,63 @@
+// Loops in headers are compiled once for each width of vector, and one is chosen at run time.
+#pragma once
+
+#include <lanefold/port/compiler.hpp>
+
+// GCC's -O2 vectorises only loops of known length, and with AVX-512 it would fuse a user's
+// multiplications into additions.
+#if defined(__clang__)
+#define LF_DETAIL_VECTORISED __attribute__((flatten, noinline))
+#define LF_DETAIL_INDEPENDENT
+#else
+#define LF_DETAIL_VECTORISED        \
+  __attribute__((flatten, noinline, \
+                 optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")))
+#if defined(__NVCC__)
+#define LF_DETAIL_INDEPENDENT
+#else
+/// No pass of the next loop reads what another writes.
+#define LF_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+#endif
+
+namespace lanefold::detail::on_cpu {
+
+enum class clone { baseline, avx2, avx512 };
+clone widest_clone();
+
+template <class Loop>
+LF_DETAIL_VECTORISED void baseline_clone(const Loop& loop) {
+  loop();
+}
+
+#if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)
+template <class Loop>
+LF_DETAIL_VECTORISED __attribute__((target("avx2"))) void avx2_clone(const Loop& loop) {
+  loop();
+}
+
+// AVX-512 brings fused multiply-add with it, and clang cannot keep that out of a function that it
+// inlines: a user's result would depend on the machine.
+#if !defined(__clang__)
+template <class Loop>
+LF_DETAIL_VECTORISED __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw"))) void
+avx512_clone(const Loop& loop) {
+  loop();
+}
+#endif
+#endif
+
+/// Runs `loop()` with the widest vectors that the machine has.
+template <class Loop>
+void vectorised(const Loop& loop) {
+#if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)
+  const clone widest = widest_clone();
+#if !defined(__clang__)
+  if (widest == clone::avx512) return avx512_clone(loop);
+#endif
+  if (widest != clone::baseline) return avx2_clone(loop);
+#endif
+  baseline_clone(loop);
+}
+
+}  // namespace lanefold::detail::on_cpu

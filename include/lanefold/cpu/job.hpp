@@ -1,0 +1,79 @@
+// A call without its types. The compiled library cuts it into tiles and shares them among threads.
+#pragma once
+
+#include <lanefold/core/offsets.hpp>
+#include <lanefold/core/plan.hpp>
+#include <lanefold/cpu/tile.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+/// One array of a source. A generator's is the array of its arguments, from `first` on.
+struct input_array {
+  const std::byte* data;
+  int64_t first;
+  /// Along the source's own line.
+  int64_t step;
+  int element_size;
+  bool generated;
+};
+
+/// Where the members of a series lie in one array, in elements: evenly spaced, or as listed.
+struct spacing {
+  int64_t origin;
+  int64_t stride;
+  const int64_t* list;
+
+  int64_t operator[](int64_t i) const { return origin + (list != nullptr ? list[i] : i * stride); }
+  spacing from(int64_t i) const {
+    return list != nullptr ? spacing{origin, stride, list + i} : spacing{(*this)[i], stride, list};
+  }
+};
+
+/// What a reducer and a source ask of a tile. It follows from their types.
+struct demands {
+  /// The most values in a tile, a power of two.
+  int tile_values;
+  int state_size;
+  /// Of the states and of the elements.
+  int alignment;
+  /// The bytes that all the passes over a tile read, for each value.
+  int pass_bytes;
+  /// Whether tiles may run across the outputs.
+  bool across;
+  /// Whether one kernel reads the array itself, so that a line may outgrow the cache.
+  bool streams;
+};
+
+/// The most values in a line that streams.
+inline constexpr int stream_values = 1 << 15;
+
+struct job {
+  demands needs;
+  int threads;
+  int inputs;
+  int outputs;
+  input_array input[max_arrays];
+
+  const void* reducer;
+  const void* source;
+  const void* task;
+  const void* sink;
+
+  /// Writes the state of each output of a tile.
+  void (*reduce)(const job&, tile&, const operand* arrays, states out);
+  /// left[k] = combine(left[k], right[k]).
+  void (*combine)(const job&, states left, states right, int count);
+  /// Finishes and writes `count` results; those of nothing, if `roots` has no data.
+  void (*write)(const job&, states roots, int count, const spacing* places);
+};
+
+/// to[l * count + k] = from[k * lines + l], for elements of `size` bytes.
+void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead);
+
+/// Leaves in `root` the state of a whole plan that is not empty. Indices count from `first`.
+void run_whole(const job& work, const plan& shape, int64_t first, states root);
+void run_axes(const job& work, const plan& shape);
+/// The offsets have been checked.
+void run_segments(const job& work, const segments& all, const int64_t* output_strides);
+
+}  // namespace lanefold::detail::on_cpu

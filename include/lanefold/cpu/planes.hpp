@@ -1,0 +1,106 @@
+// Typed access to `states`: one array for each field of a built-in's state.
+#pragma once
+
+#include <lanefold/cpu/tile.hpp>
+#include <lanefold/ops/logsumexp.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+template <class S>
+struct whole_values {
+  S* all;
+
+  explicit whole_values(states block) : all(block.as<S>()) {}
+  S operator[](int64_t i) const { return all[i]; }
+  void set(int64_t i, const S& s) const {
+    if constexpr (requires { all[i] = s; }) {
+      all[i] = s;
+    } else {
+      __builtin_memcpy(static_cast<void*>(all + i), &s, sizeof(S));
+    }
+  }
+};
+
+template <class S>
+struct planes : whole_values<S> {
+  using whole_values<S>::whole_values;
+};
+
+template <real_number T>
+struct planes<indexed<T>> {
+  T* value;
+  int64_t* index;
+
+  explicit planes(states block)
+      : value(block.as<T>()), index(block.field(sizeof(int64_t)).as<int64_t>()) {}
+  indexed<T> operator[](int64_t i) const { return {value[i], index[i]}; }
+  void set(int64_t i, const indexed<T>& s) const { value[i] = s.value, index[i] = s.index; }
+};
+
+template <float_or_double T>
+struct planes<scaled_sum<T>> {
+  T* max;
+  T* sum;
+
+  explicit planes(states block) : max(block.as<T>()), sum(max + block.capacity) {}
+  scaled_sum<T> operator[](int64_t i) const { return {max[i], sum[i]}; }
+  void set(int64_t i, const scaled_sum<T>& s) const { max[i] = s.max, sum[i] = s.sum; }
+};
+
+template <float_or_double T>
+struct planes<moments<T>> {
+  T* count;
+  T* first;
+  T* offset;
+  T* squares;
+
+  explicit planes(states block)
+      : count(block.as<T>()),
+        first(count + block.capacity),
+        offset(first + block.capacity),
+        squares(offset + block.capacity) {}
+  moments<T> operator[](int64_t i) const { return {count[i], first[i], offset[i], squares[i]}; }
+  void set(int64_t i, const moments<T>& s) const {
+    count[i] = s.count, first[i] = s.first, offset[i] = s.offset, squares[i] = s.squares;
+  }
+};
+
+template <int I, class R>
+using part_t = plain_t<decltype(get<I>(declared<R>().parts))>;
+
+/// Where the state of part `I` lies in that of the fuse `R`.
+template <int I, class R>
+constexpr std::size_t part_offset() {
+  if constexpr (I == 0) {
+    return 0;
+  } else {
+    const std::size_t end = part_offset<I - 1, R>() + sizeof(typename part_t<I - 1, R>::state);
+    const std::size_t alignment = alignof(typename part_t<I, R>::state);
+    return divide_up(end, alignment) * alignment;
+  }
+}
+
+/// State `i` of a reducer, put together from its leaves' planes.
+template <class R>
+typename R::state read_state(states block, int64_t i) {
+  if constexpr (is_mapped<R> || is_finished<R>) {
+    return read_state<decltype(R::inner)>(block, i);
+  } else if constexpr (is_fused<R>) {
+    return [&]<int... I>(indices<I...>) {
+      return typename R::state{read_state<part_t<I, R>>(block.field(part_offset<I, R>()), i)...};
+    }(indices_below<R::count>{});
+  } else {
+    return planes<typename R::state>(block)[i];
+  }
+}
+
+/// Room for `N` values that need no constructor, and for a vector that starts at the last.
+template <class T, int N>
+struct buffer {
+  alignas(greater<std::size_t>(line_bytes, alignof(T))) std::byte bytes[N * sizeof(T) + line_bytes];
+
+  T* data() { return reinterpret_cast<T*>(bytes); }
+  states as_states() { return {bytes, N, 0}; }
+};
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,170 @@
+// Any leaf over a tile, one level of the tree at a time, in loops that a compiler vectorises.
+// A level pairs neighbours and passes an odd one up as it is: that is the tree.
+#pragma once
+
+#include <utility>
+
+#include <lanefold/core/forest.hpp>
+#include <lanefold/cpu/readers.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+/// out[k] = combine(left[k], right[k]). `out` may be `left`.
+template <class Leaf>
+void combine_states(const Leaf& leaf, states out, states left, states right, int count) {
+  vectorised([=, &leaf] {
+    using block = planes<typename Leaf::state>;
+    const block to(out), a(left), b(right);
+    const int64_t size = count;
+    LF_DETAIL_INDEPENDENT
+    for (int64_t k = 0; k < size; ++k) to.set(k, leaf.combine(a[k], b[k]));
+  });
+}
+
+/// out[k] = the tree over value k of each of `shape.lines` lines, whose index is `shape.first`,
+/// plus the line's number, plus `k * index_step`. There are at most `N` values, here and below.
+template <int N, class Leaf, class Reader>
+void reduce_lines(const Leaf& leaf, tile& shape, const Reader& reader, int index_step, states out) {
+  using state = typename Leaf::state;
+  buffer<state, N / 2 + 1> pairs;
+  const int width = shape.length;
+  // The states of lines l and l + 1, and later of the subtree that starts there.
+  const auto subtree = [&](int l) {
+    return l == 0 ? out : pairs.as_states().from(int64_t{l / 2 - 1} * width);
+  };
+  vectorised([&] {
+    for (int l = 0; l < shape.lines; l += 2) {
+      const planes<state> to(subtree(l));
+      const Reader a = reader.line(l);
+      const int64_t first = shape.first + l, step = index_step;
+      if (l + 1 == shape.lines) {
+        for (int64_t k = 0; k < width; ++k) to.set(k, leaf.lift(a[k], first + k * step));
+        break;
+      }
+      const Reader b = reader.line(l + 1);
+      streaming_loop<2 * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
+        const int64_t index = first + k * step;
+        to.set(k, leaf.combine(leaf.lift(a[k], index), leaf.lift(b[k], index + 1)));
+      });
+    }
+  });
+  for (int half = 2; half < shape.lines; half *= 2) {
+    for (int l = 0; l + half < shape.lines; l += 2 * half) {
+      shape.ahead.advance(2 * width * Reader::bytes);
+      combine_states(leaf, subtree(l), subtree(l), subtree(l + half), width);
+    }
+  }
+}
+
+/// Compilers pair neighbours with slow shuffles, and not at all for some operators. So a line is
+/// transposed to this many, and its lowest levels then need none.
+inline constexpr int transposed_lines = 16;
+
+template <class T>
+stored<T> transposed(const stored<T>& line, int count, void* room, lookahead& ahead) {
+  transpose(line.data, sizeof(T), transposed_lines, count, room, ahead);
+  return stored<T>({room, count});
+}
+template <class T>
+stored_masked<T> transposed(const stored_masked<T>& line, int count, void* room, lookahead& ahead) {
+  lookahead idle;
+  T* const after = static_cast<T*>(room) + transposed_lines * count;
+  return {transposed(line.first, count, after, idle), transposed(line.second, count, room, ahead)};
+}
+
+/// The tree over `count` neighbouring states in `level`. `above` has room for half as many.
+template <class Leaf>
+typename Leaf::state join_levels(const Leaf& leaf, states level, states above, int count) {
+  using block = planes<typename Leaf::state>;
+  baseline_clone([&] {
+    for (int64_t size = count; size > 1; size = (size + 1) / 2) {
+      const block from(level), to(above);
+      LF_DETAIL_INDEPENDENT
+      for (int64_t i = 0; i < size / 2; ++i) to.set(i, leaf.combine(from[2 * i], from[2 * i + 1]));
+      if (size % 2 != 0) to.set(size / 2, from[size - 1]);
+      std::swap(level, above);
+    }
+  });
+  return block(level)[0];
+}
+
+template <int N, class Leaf, class Reader>
+void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
+  using state = typename Leaf::state;
+  constexpr int most = lesser(greater(N / transposed_lines, transposed_lines), N) + 1;
+  buffer<typename Leaf::value, N> room;
+  buffer<state, most> level, above;
+  const int count = shape.length / transposed_lines;
+  const int tail = shape.length % transposed_lines;
+  for (int l = 0; l < shape.lines; ++l) {
+    const Reader line = reader.line(l);
+    const planes<state> subtrees(level.as_states());
+    if (tail != 0) {
+      for (int i = 0, at = shape.length - tail; i < tail; ++i, ++at) {
+        subtrees.set(i, leaf.lift(line[at], shape.first + at));
+      }
+      subtrees.set(count, join_levels(leaf, level.as_states(), above.as_states(), tail));
+    }
+    if (count != 0) {
+      const Reader lines = transposed(line, count, room.data(), shape.ahead);
+      tile turned{true, transposed_lines, count, shape.first, shape.ahead, {}};
+      reduce_lines<N>(leaf, turned, lines, transposed_lines, level.as_states());
+      shape.ahead = turned.ahead;
+    }
+    planes<state>(out).set(
+        l, join_levels(leaf, level.as_states(), above.as_states(), count + (tail != 0 ? 1 : 0)));
+  }
+}
+
+template <class Leaf>
+inline constexpr bool is_users = false;
+template <class T, class Op>
+inline constexpr bool is_users<user_leaf<T, Op>> = true;
+template <class Leaf>
+inline constexpr bool is_users<unordered<Leaf>> = is_users<Leaf>;
+
+/// The most values, up to `N`, that a user's `tile` takes at once. 1 if there is none.
+template <class Leaf, int N = 64>
+constexpr int hook_size() {
+  if constexpr (N == 1 || !is_users<Leaf>) {
+    return 1;
+  } else if constexpr (requires(const array<typename Leaf::value, N>& values) {
+                         declared<Leaf>().tile(values, int64_t{});
+                       }) {
+    return N;
+  } else {
+    return hook_size<Leaf, N / 2>();
+  }
+}
+
+template <class Leaf, class Reader>
+void hooked_along(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
+  constexpr int size = hook_size<Leaf>();
+  vectorised([&] {
+    for (int l = 0; l < shape.lines; ++l) {
+      const Reader x = reader.line(l);
+      forest<typename Leaf::state, 16> trees;
+      int i = 0;
+      for (; i + size <= shape.length; i += size) {
+        shape.ahead.advance(3 * size * Reader::bytes);
+        const auto values = make_array<size>([&](int k) { return x[i + k]; });
+        trees.push(leaf, leaf.tile(values, shape.first + i), trailing_zeros(size));
+      }
+      for (; i < shape.length; ++i) trees.push(leaf, leaf.lift(x[i], shape.first + i));
+      planes<typename Leaf::state>(out).set(l, trees.root(leaf));
+    }
+  });
+}
+
+template <int N, class Leaf, class Reader>
+void portable_tile(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
+  if constexpr (hook_size<Leaf>() > 1) {
+    hooked_along(leaf, shape, reader, out);
+  } else if (shape.across) {
+    reduce_lines<N>(leaf, shape, reader, 0, out);
+  } else {
+    portable_along<N>(leaf, shape, reader, out);
+  }
+}
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,90 @@
+// The unit of work on a CPU: a few lines of values that fit in the first-level cache.
+#pragma once
+
+#include <cstddef>
+
+#include <lanefold/core/traits.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+/// A cache line, and the widest vector.
+inline constexpr int line_bytes = 64;
+
+/// Prefetches later tiles while this one is reduced. Every pass over a tile advances it once for
+/// each cache line that it reads, so memory stays busy through all the parts of a `fuse`. It takes
+/// turns between two places, since memory serves two streams faster than one.
+struct lookahead {
+  /// Numbers, since they run past the end of the array.
+  std::uintptr_t next = 0;
+  std::uintptr_t other = 0;
+  /// 0 turns it off.
+  std::uintptr_t step = 0;
+
+  /// For a pass that has read `Bytes`.
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] void advance_by() {
+    constexpr std::size_t lines = divide_up<std::size_t>(Bytes, line_bytes);
+    if (step != 0)
+      _fetch<lines>(Bytes % line_bytes == 0 ? step : step * Bytes / lines / line_bytes);
+  }
+
+  void advance(std::size_t bytes) {
+    for (; step != 0 && bytes >= 2 * line_bytes; bytes -= 2 * line_bytes) _fetch<2>(step);
+  }
+
+ private:
+  template <std::size_t Lines>
+  [[gnu::always_inline]] void _fetch(std::uintptr_t distance) {
+    if constexpr (Lines > 0) {
+      __builtin_prefetch(reinterpret_cast<const void*>(next));  // NOLINT(performance-no-int-to-ptr)
+      std::uintptr_t later = next + distance;
+      asm("" : "+r"(later));  // Or GCC keeps the two in one vector, and takes it apart each time.
+      next = other;
+      other = later;
+      _fetch<Lines - 1>(distance);
+    }
+  }
+};
+
+/// `lines` lines of `length` neighbours in memory. Vectors run either along a line, which then
+/// belongs to one output, or across the outputs: then a line holds one value for each of `length`
+/// outputs, `line_bytes` may be read from its start however short it is, and `line_bytes` more
+/// states may be written after the last.
+struct tile {
+  bool across;
+  int lines;
+  int length;
+  /// The index of each output's first value here.
+  int64_t first;
+  /// For the widest array, and for the second widest.
+  lookahead ahead;
+  lookahead other_ahead;
+
+  int outputs() const { return across ? length : lines; }
+  int values() const { return across ? lines : length; }
+};
+
+/// One array's part of a tile. `pitch` counts the elements from a line to the next.
+struct operand {
+  const void* data;
+  int64_t pitch;
+};
+
+/// The states of many outputs, from number `at` on. A field that a struct would hold at byte b has
+/// its own array, which starts at byte b * capacity, so loops over states vectorise.
+struct states {
+  std::byte* data;
+  int64_t capacity;
+  int64_t at;
+
+  states from(int64_t skipped) const { return {data, capacity, at + skipped}; }
+  states field(std::size_t offset) const {
+    return {data + static_cast<int64_t>(offset) * capacity, capacity, at};
+  }
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data) + at;
+  }
+};
+
+}  // namespace lanefold::detail::on_cpu

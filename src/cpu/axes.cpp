@@ -1,0 +1,206 @@
+// Whole arrays and axes. Outputs go in panels, which threads share out. Where the panels are few,
+// the sequence is cut into chunks too: they are subtrees, so their number changes no bit.
+//
+// Vectors run along whichever direction is long, and a tile is transposed if that is not the
+// direction of memory:
+//
+//   long rows        along each, in place        short rows       across them, transposed
+//   wide columns     across them, in place       narrow columns   along each, transposed
+#include <cstring>
+
+#include "cpu/pool.hpp"
+#include "cpu/worker.hpp"
+
+namespace lanefold::detail::on_cpu {
+namespace {
+
+/// The states of a panel of columns, one for each level of the tree, stay in the second cache.
+constexpr int panel_bytes = 16 << 10;
+/// Enough that a slow thread holds up the others for little of the time.
+constexpr int items_per_thread = 16;
+
+struct schedule {
+  tiling cut;
+  /// The most outputs in a panel. A listed panel runs on through the ends of the innermost axis.
+  int panel;
+  bool listed;
+  int64_t panels_in_run;
+  int64_t panels;
+  int threads;
+  /// The values in a chunk, a power of two or all.
+  int64_t chunk;
+  int64_t chunks;
+};
+
+void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
+  const int values = work.needs.tile_values;
+  const int size = work.input[widest_array(work)].element_size;
+  const int64_t run = shape.kept[shape.kept_rank - 1].extent;
+  const bool columns = shape.kind == plan_case::columns;
+  const auto band_for = [&](int width) { return floor_power_of_two(values / width); };
+  chosen.listed = false;
+  if (work.needs.across && columns && run * size >= line_bytes && run * shape.length >= 256) {
+    // Few enough lines for the cache's ways, and enough to pay for joining their states.
+    const int least_band = work.needs.state_size <= 16 ? 8 : 16;
+    const auto most = static_cast<int>(
+        floor_power_of_two(greater(panel_bytes * least_band / 8 / work.needs.state_size, 256)));
+    const int64_t even = divide_up(run, divide_up<int64_t>(run, most));
+    chosen.panel = static_cast<int>(lesser(run, divide_up<int64_t>(even, 64) * 64));
+    const int64_t band = lesser(greater<int64_t>(band_for(chosen.panel), least_band), shape.length);
+    const auto width = static_cast<int>(values / band);
+    chosen.cut = {true, band, width >= chosen.panel ? chosen.panel : width / 32 * 32};
+    return;
+  }
+  if (work.needs.across && shape.length < short_row && shape.outputs >= 8) {
+    chosen.cut = short_row_tiling(work, shape.length);
+    chosen.listed = shape.kept_rank > 1 && run * shape.length < 256;
+  } else if (columns) {
+    const auto width = static_cast<int>(
+        lesser<int64_t>(run, lesser(greater(2 * line_bytes / size, 1), greater(values / 64, 1))));
+    chosen.cut = {false, band_for(width), width};
+  } else {
+    chosen.cut = row_tiling(work, {shape.reduced, shape.reduced_rank}, shape.length);
+  }
+  chosen.panel = static_cast<int>(lesser<int64_t>(chosen.cut.width, shape.outputs));
+}
+
+schedule schedule_for(const job& work, const plan& shape) {
+  schedule chosen;
+  choose_tiles(work, shape, chosen);
+  const int64_t run = chosen.listed ? shape.outputs : shape.kept[shape.kept_rank - 1].extent;
+  chosen.panels_in_run = divide_up<int64_t>(run, chosen.panel);
+  chosen.panels = shape.outputs / run * chosen.panels_in_run;
+  const int64_t values = shape.outputs * shape.length;
+  chosen.threads = threads_for(work, values);
+  chosen.chunk = shape.length;
+  if (chosen.threads > 1 && chosen.panels < int64_t{chosen.threads} * items_per_thread / 2) {
+    // The chunks' states take a small part of the input's size.
+    const int64_t room = greater<int64_t>(values / 256 * work.input[0].element_size, 1 << 20);
+    const int64_t chunk_bytes = chosen.panels * (chosen.panel + 80) * work.needs.state_size;
+    const int64_t wanted = lesser(int64_t{chosen.threads} * items_per_thread / chosen.panels,
+                                  greater<int64_t>(room / chunk_bytes, chosen.threads));
+    // A chunk may be less than a band that streams.
+    const int64_t least = lesser<int64_t>(chosen.cut.band, work.needs.tile_values);
+    chosen.chunk = int64_t{1} << ceil_log2(greater(divide_up(shape.length, wanted), least));
+  }
+  chosen.chunks = divide_up(shape.length, chosen.chunk);
+  return chosen;
+}
+
+/// Finds each panel's places in every array.
+class panel_finder {
+ public:
+  panel_finder(const job& work, const plan& shape, const schedule& chosen, scratch& memory)
+      : _kept{shape.kept, shape.kept_rank},
+        _chosen(chosen),
+        _arrays(work.inputs + work.outputs),
+        _run(chosen.listed ? shape.outputs : _kept.inner().extent),
+        _lists(chosen.listed ? memory.integers(int64_t{chosen.panel} * _arrays) : nullptr) {}
+
+  /// Sets `places`, and returns the number of outputs.
+  int find(int64_t panel) {
+    const int64_t inside = panel % _chosen.panels_in_run * _chosen.panel;
+    const int64_t first = panel / _chosen.panels_in_run * _run + inside;
+    const auto count = static_cast<int>(lesser<int64_t>(_chosen.panel, _run - inside));
+    if (_chosen.listed) {
+      _kept.list_at(first, count, _arrays, places, _lists);
+    } else {
+      _kept.run_at(first, _arrays, places);
+    }
+    return count;
+  }
+
+  spacing places[max_arrays];
+
+ private:
+  axes _kept;
+  const schedule& _chosen;
+  int _arrays;
+  int64_t _run;
+  int64_t* _lists;
+};
+
+/// Calls `finish(states, count, places in the outputs)` for each panel.
+template <class Finish>
+void run_panels(const job& work, const plan& shape, int64_t first, const Finish& finish) {
+  const schedule chosen = schedule_for(work, shape);
+  const axes sequence{shape.reduced, shape.reduced_rank};
+  const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
+  if (chosen.chunks == 1) {
+    const int64_t items = chosen.threads == 1 ? 1 : int64_t{chosen.threads} * items_per_thread;
+    const int64_t each = divide_up(chosen.panels, items);
+    return parallel_for(chosen.threads, divide_up(chosen.panels, each), [&](int64_t item) {
+      worker mine(work, sequence, chosen.panel, bands);
+      mine.first = first;
+      panel_finder finder(work, shape, chosen, mine.memory);
+      const states roots = mine.memory.blocks_of_states(chosen.panel);
+      for (int64_t p = item * each; p < lesser((item + 1) * each, chosen.panels); ++p) {
+        const int count = finder.find(p);
+        mine.reduce(chosen.cut, finder.places, count, 0, shape.length, roots);
+        finish(roots, count, finder.places + work.inputs);
+      }
+    });
+  }
+  scratch memory(work.needs);
+  const states partial = memory.blocks_of_states(chosen.panel, chosen.panels * chosen.chunks);
+  parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
+    worker mine(work, sequence, chosen.panel, bands);
+    mine.first = first;
+    panel_finder finder(work, shape, chosen, mine.memory);
+    const int count = finder.find(item / chosen.chunks);
+    const int64_t begin = item % chosen.chunks * chosen.chunk;
+    mine.reduce(chosen.cut, finder.places, count, begin,
+                begin + lesser(chosen.chunk, shape.length - begin),
+                nth_block(work.needs, partial, item));
+  });
+  panel_finder finder(work, shape, chosen, memory);
+  for (int64_t p = 0; p < chosen.panels; ++p) {
+    const auto chunk = [&](int64_t k) {
+      return nth_block(work.needs, partial, p * chosen.chunks + k);
+    };
+    const int count = finder.find(p);
+    join_subtrees(work, chosen.chunks, count, chunk);
+    finish(chunk(0), count, finder.places + work.inputs);
+  }
+}
+
+/// Whether the whole input is one tile as it lies. If so, `operands` has it.
+bool is_one_tile(const job& work, const plan& shape, operand* operands) {
+  if (shape.reduced_rank != 1 || shape.length > work.needs.tile_values) return false;
+  for (int a = 0; a < work.inputs; ++a) {
+    if (work.input[a].generated || shape.reduced[0].stride[a] != 1) return false;
+    operands[a] = {work.input[a].data, 0};
+  }
+  return true;
+}
+
+}  // namespace
+
+void run_whole(const job& work, const plan& shape, int64_t first, states root) {
+  operand operands[max_arrays];
+  if (is_one_tile(work, shape, operands)) {
+    tile all{false, 1, static_cast<int>(shape.length), first, {}, {}};
+    return work.reduce(work, all, operands, root);
+  }
+  // Blocks that hold one state are laid out alike.
+  run_panels(work, shape, first, [&](states found, int /*count*/, const spacing* /*places*/) {
+    std::memcpy(root.data, found.data, static_cast<std::size_t>(work.needs.state_size));
+  });
+}
+
+void run_axes(const job& work, const plan& shape) {
+  if (shape.length != 0) {
+    return run_panels(work, shape, 0, [&](states roots, int count, const spacing* places) {
+      work.write(work, roots, count, places);
+    });
+  }
+  const axes kept{shape.kept, shape.kept_rank};
+  spacing places[max_arrays];
+  for (int64_t done = 0; done < shape.outputs;) {
+    const int count = at_most(kept.run_at(done, work.inputs + work.outputs, places), 1 << 30);
+    work.write(work, {}, count, places + work.inputs);
+    done += count;
+  }
+}
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,28 @@
+// The process's one pool of threads.
+#pragma once
+
+#include <cstdint>
+
+namespace lanefold::detail::on_cpu {
+
+/// The processors that this process may use, by its affinity and its control groups' quotas.
+int usable_cores();
+
+/// The same quota, from the given list of groups and root of their files. 0 if there is none.
+int quota_cores(const char* membership, const char* root);
+
+void run_items(int threads, std::int64_t items, void (*body)(const void*, std::int64_t),
+               const void* context);
+
+/// Calls `body(item)` for each item below `items`, on up to `threads` threads, the caller among
+/// them, in the standard float mode. If the pool is busy the caller does it all. The first
+/// exception stops the rest, and is thrown here once no thread is at work.
+template <class Body>
+void parallel_for(int threads, std::int64_t items, const Body& body) {
+  const auto erased = [](const void* context, std::int64_t item) {
+    (*static_cast<const Body*>(context))(item);
+  };
+  run_items(threads, items, erased, &body);
+}
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,35 @@
+// Working memory. Each thread keeps its blocks, so that calls allocate only to grow.
+#pragma once
+
+#include <lanefold/cpu/job.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+struct store;
+
+/// Hands out aligned pieces that live as long as it does. They nest, as calls from a user's
+/// operator do.
+class scratch {
+ public:
+  explicit scratch(const demands& needs);
+  ~scratch();
+  scratch(const scratch&) = delete;
+  scratch& operator=(const scratch&) = delete;
+
+  std::byte* bytes(int64_t count);
+  int64_t* integers(int64_t count) { return reinterpret_cast<int64_t*>(bytes(count * 8)); }
+  /// `blocks` blocks, each with room for what a tile may write after `count` states.
+  states blocks_of_states(int64_t count, int64_t blocks = 1);
+
+ private:
+  const demands& _needs;
+  store* _store;
+  std::size_t _start;
+};
+
+/// Block `k` of those that `blocks_of_states` gave.
+inline states nth_block(const demands& needs, states first, int64_t k) {
+  return {first.data + k * first.capacity * needs.state_size, first.capacity, 0};
+}
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,162 @@
+// What every kernel needs of vectors. Like each -inl.hpp, it is included once for each target.
+#if defined(LF_DETAIL_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LF_DETAIL_VECTORS_INL
+#undef LF_DETAIL_VECTORS_INL
+#else
+#define LF_DETAIL_VECTORS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <lanefold/cpu/kernels.hpp>
+
+HWY_BEFORE_NAMESPACE();
+namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Vectors of `Lane`, no wider than a tile allows.
+template <class Lane>
+using tag = hn::CappedTag<Lane, line_bytes / sizeof(Lane)>;
+template <class Lane>
+using vector = hn::Vec<tag<Lane>>;
+template <class Lane>
+inline constexpr int most_lanes = static_cast<int>(hn::MaxLanes(tag<Lane>()));
+
+template <class Lane>
+HWY_INLINE int lanes() {
+  return static_cast<int>(hn::Lanes(tag<Lane>()));
+}
+
+template <class Lane>
+HWY_INLINE vector<Lane> splat(Lane x) {
+  return hn::Set(tag<Lane>(), x);
+}
+
+/// A vector of values `T`, each widened to a `Lane`. A bool comes as 0 or 1.
+template <class Lane, class T>
+HWY_INLINE vector<Lane> load(const T* from) {
+  const tag<Lane> d;
+  if constexpr (same<T, bool>) {
+    return hn::Min(load<Lane>(reinterpret_cast<const uint8_t*>(from)), splat<Lane>(1));
+  } else if constexpr (half_type<T>) {
+    using theirs = conditional_t<same<T, float16>, hwy::float16_t, hwy::bfloat16_t>;
+    const hn::Rebind<theirs, tag<Lane>> narrow;
+    const auto wide = hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const theirs*>(from)));
+    if constexpr (same<T, float16> && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3) {
+      // Where Highway converts in software, it takes infinities and NaNs for 2^16 and more.
+      const auto special = hn::Gt(hn::Abs(wide), splat(65504.0F));
+      return hn::Or(wide, hn::IfThenElseZero(special, splat(highest<float>())));
+    } else {
+      return wide;
+    }
+  } else if constexpr (sizeof(T) == sizeof(Lane)) {
+    return hn::LoadU(d, reinterpret_cast<const Lane*>(from));
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, tag<Lane>>(), from));
+  }
+}
+
+/// Stores each lane as a `To`, which is as wide or twice as wide.
+template <class Lane, class To>
+HWY_INLINE void store(vector<Lane> v, To* to) {
+  if constexpr (sizeof(To) == sizeof(Lane)) {
+    hn::StoreU(v, tag<Lane>(), reinterpret_cast<Lane*>(to));
+  } else {
+    alignas(line_bytes) Lane narrow[most_lanes<Lane>];
+    hn::Store(v, tag<Lane>(), narrow);
+    for (int i = 0; i < lanes<Lane>(); i += lanes<To>()) store<To>(load<To>(narrow + i), to + i);
+  }
+}
+
+template <class Lane>
+inline constexpr int mending_level = HWY_TARGET != HWY_AVX2 ? -1 : (sizeof(Lane) == 4 ? 2 : 1);
+
+/// Regroups the lanes of `a` and then `b`: the even ones go to `a`, and the odd ones to `b`.
+///
+/// AVX2 crosses its 128-bit halves slowly. So at `Level` 0 and up of a subtree with at least a
+/// vector for each lane, lanes pair up inside the halves, and the last such level mends the order.
+template <class Lane, int Level = -1>
+HWY_INLINE void unzip([[maybe_unused]] vector<Lane>& a, [[maybe_unused]] vector<Lane>& b) {
+#if HWY_TARGET != HWY_SCALAR
+  const tag<Lane> d;
+  const vector<Lane> left = a;
+#if HWY_TARGET == HWY_AVX2
+  constexpr int last = mending_level<Lane>;
+  if constexpr (Level == last) {
+    a = hn::ConcatLowerLower(d, b, left);
+    b = hn::ConcatUpperUpper(d, b, left);
+    return;
+  } else if constexpr (Level >= 0 && Level < last && same<Lane, float>) {
+    a.raw = _mm256_shuffle_ps(left.raw, b.raw, 0x88);
+    b.raw = _mm256_shuffle_ps(left.raw, b.raw, 0xdd);
+    return;
+  } else if constexpr (Level >= 0 && Level < last) {
+    a = hn::InterleaveLower(d, left, b);
+    b = hn::InterleaveUpper(d, left, b);
+    return;
+  }
+#endif
+  a = hn::ConcatEven(d, b, left);
+  b = hn::ConcatOdd(d, b, left);
+#endif
+}
+
+/// `Op::combine` over all the lanes of `v`, in any order.
+template <class Op, class Lane>
+HWY_INLINE Lane fold_lanes(vector<Lane> v) {
+  for (int left = lanes<Lane>(); left > 1; left /= 2) {
+    vector<Lane> odd = v;
+    unzip<Lane>(v, odd);
+    v = Op::combine(v, odd);
+  }
+  return hn::GetLane(v);
+}
+
+template <class Lane, bool Greatest>
+struct end_of {
+  static HWY_INLINE vector<Lane> combine(vector<Lane> a, vector<Lane> b) {
+    return Greatest ? hn::Max(a, b) : hn::Min(a, b);
+  }
+};
+
+/// Advances `ahead` for `Vectors` loads of values `T` into lanes `Lane`.
+template <class Lane, class T, int Vectors = 1>
+HWY_INLINE void advance(lookahead& ahead) {
+  ahead.advance_by<Vectors * most_lanes<Lane> * sizeof(T)>();
+}
+
+/// From this many bytes on, a kernel reads parts of a line side by side. The processor's own
+/// prefetch of several streams is then the fastest, and ours would only be in its way.
+inline constexpr int split_bytes = 32 << 10;
+
+template <class T>
+HWY_INLINE lookahead lookahead_along(const kernel_call& call) {
+  return call.shape.length * int64_t{sizeof(T)} >= split_bytes ? lookahead{} : call.shape.ahead;
+}
+
+/// How a loop with four accumulators covers the start of a line, `width` values at a time each.
+struct four_ways {
+  /// From an accumulator's values to the next one's, and from a pass of the loop to the next.
+  int64_t apart;
+  int64_t step;
+  int64_t passes;
+
+  int64_t covered(int64_t width) const { return 4 * width * passes; }
+};
+template <class T>
+HWY_INLINE four_ways share_out(int count, int64_t width) {
+  const int64_t passes = count / (4 * width);
+  if (count * int64_t{sizeof(T)} >= split_bytes) return {passes * width, width, passes};
+  return {width, 4 * width, passes};
+}
+
+template <class T>
+HWY_INLINE const T* line_of(const kernel_call& call, int l) {
+  return static_cast<const T*>(call.values.data) + l * call.values.pitch;
+}
+
+}  // namespace lanefold::detail::on_cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,246 @@
+#include "cpu/worker.hpp"
+
+#include "cpu/pool.hpp"
+
+namespace lanefold::detail::on_cpu {
+namespace {
+
+/// A line that streams is cut at this.
+constexpr int stream_bytes = 256 << 10;
+/// About this much is prefetched at a time, as two halves.
+constexpr int window_bytes = 64 << 10;
+/// Runs with fewer values than this in a tile are listed, not copied one by one.
+constexpr int least_run = 48;
+
+/// Whether a tile fills a range of its array.
+bool is_dense(series a, series b) {
+  const auto follows = [](series inner, series outer) {
+    return inner.is_contiguous() && (outer.count == 1 || (outer.places.list == nullptr &&
+                                                          outer.places.stride == inner.count));
+  };
+  return follows(a, b) || follows(b, a);
+}
+
+std::uintptr_t address(const input_array& array, int64_t place) {
+  return reinterpret_cast<std::uintptr_t>(array.data) +
+         static_cast<std::uintptr_t>(place) * static_cast<std::uintptr_t>(array.element_size);
+}
+
+lookahead one_stream(std::uintptr_t from) { return {from, from + line_bytes, 2 * line_bytes}; }
+
+}  // namespace
+
+int64_t axes::run_at(int64_t index, int arrays, spacing* places) const {
+  const int64_t inside = rank == 1 ? index : index % inner().extent;
+  for (int a = 0; a < arrays; ++a) {
+    places[a] = {inside * inner().stride[a], inner().stride[a], nullptr};
+  }
+  for (int d = rank - 2; d >= 0; --d) {
+    index /= all[d + 1].extent;
+    const int64_t position = d == 0 ? index : index % all[d].extent;
+    for (int a = 0; a < arrays; ++a) places[a].origin += position * all[d].stride[a];
+  }
+  return inner().extent - inside;
+}
+
+void axes::list_at(int64_t index, int count, int arrays, spacing* places, int64_t* lists) const {
+  for (int a = 0; a < arrays; ++a, lists += count) {
+    int64_t position[max_rank];
+    int64_t place = 0;
+    int64_t rest = index;
+    for (int d = rank - 1; d >= 0; rest /= all[d--].extent) {
+      position[d] = rest % all[d].extent;
+      place += position[d] * all[d].stride[a];
+    }
+    const int64_t extent = inner().extent, stride = inner().stride[a];
+    int64_t inside = position[rank - 1];
+    for (int i = 0; i < count; ++i) {
+      lists[i] = place;
+      place += stride;
+      if (++inside != extent) continue;
+      inside = 0;
+      place -= extent * stride;
+      for (int d = rank - 2; d >= 0; --d) {
+        place += all[d].stride[a];
+        if (++position[d] != all[d].extent) break;
+        position[d] = 0;
+        place -= all[d].extent * all[d].stride[a];
+      }
+    }
+    places[a] = {0, 0, lists};
+  }
+}
+
+int widest_array(const job& work) {
+  int widest = 0;
+  for (int a = 1; a < work.inputs; ++a) {
+    if (work.input[a].element_size > work.input[widest].element_size) widest = a;
+  }
+  return widest;
+}
+
+tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
+  const int values = work.needs.tile_values;
+  if (length <= values) {
+    const int most = greater(window_bytes / work.needs.state_size, 1);
+    return {false, length, lesser(static_cast<int>(values / length), most)};
+  }
+  const bool streams = work.needs.streams && work.inputs == 1 && sequence.rank == 1 &&
+                       sequence.inner().stride[0] == 1;
+  return {false,
+          streams ? lesser(stream_bytes / work.input[0].element_size, stream_values) : values, 1};
+}
+
+tiling short_row_tiling(const job& work, int64_t length) {
+  const int width = lesser(work.needs.tile_values / static_cast<int>(length), 1024);
+  return {true, length, width >= 32 ? width / 32 * 32 : width};
+}
+
+int threads_for(const job& work, int64_t values) {
+  // Waking a thread takes as long as reading the larger amount. A caller who names a number knows.
+  const int64_t least_bytes = work.threads == 0 ? 512 << 10 : 64 << 10;
+  const int64_t worth = values / divide_up<int64_t>(least_bytes, work.needs.pass_bytes);
+  if (worth <= 1) return 1;
+  return static_cast<int>(
+      lesser<int64_t>(worth, work.threads != 0 ? work.threads : usable_cores()));
+}
+
+worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
+    : memory(work.needs), _work(work), _sequence(sequence), _widest(widest_array(work)) {
+  const int64_t values = work.needs.tile_values;
+  for (int a = 0; a < work.inputs; ++a) {
+    const int size = work.input[a].element_size;
+    _buffers[a] = memory.bytes(values * size + line_bytes);
+    if (a != _widest && (_second_widest < 0 || size > work.input[_second_widest].element_size)) {
+      _second_widest = a;
+    }
+  }
+  _stack = memory.blocks_of_states(panel, ceil_log2(bands));
+  if (sequence.rank > 1 && sequence.inner().extent < least_run) {
+    _lists = memory.integers(values * work.inputs);
+  }
+}
+
+void worker::reduce(const tiling& cut, const spacing* outputs, int count, int64_t begin,
+                    int64_t end, states out) {
+  const auto entry = [&](int k) { return k == 0 ? out : nth_block(_work.needs, _stack, k - 1); };
+  int depth = 0;
+  for (int64_t band = 0; begin < end; begin += cut.band, ++band) {
+    const auto height = static_cast<int>(lesser(cut.band, end - begin));
+    _reduce_band(cut, outputs, count, begin, height, entry(depth++));
+    // A right child joins its sibling, and the last band joins everything.
+    for (int64_t path = begin + height == end ? -1 : band; (path & 1) != 0 && depth > 1;
+         path >>= 1) {
+      --depth;
+      _work.combine(_work, entry(depth - 1), entry(depth), count);
+    }
+  }
+}
+
+/// `done` of the panel's `panel` outputs come before this tile's. The step is for a lone pass.
+lookahead worker::_lookahead(int array, series outputs, series values, int64_t done,
+                             int panel) const {
+  const input_array& from = _work.input[array];
+  const int64_t here = outputs.places[0] + values.places[0];
+  if (from.generated) return {};
+  if (reading_at >= 0)
+    return array == _widest ? one_stream(address(from, reading_at)) : lookahead{};
+  if (is_dense(outputs, values)) {
+    const int64_t bytes = int64_t{outputs.count} * values.count * from.element_size;
+    if (_like_tiles == 0) return one_stream(address(from, here) + window_bytes / 4);
+    const int64_t tiles = greater(window_bytes >> ceil_log2(bytes), 1);
+    const int64_t before = (_like_tiles - 1) & (tiles - 1);
+    const std::uintptr_t start = address(from, here) + tiles * bytes - before * bytes / 2;
+    return {start, start + tiles * bytes / 2, line_bytes};
+  }
+  // A lone pass down a few long lines is served best by the processor's own prefetch.
+  if (!outputs.is_contiguous() || outputs.count == 1 || values.places.list != nullptr ||
+      values.count == _sequence.inner().extent || (_work.needs.streams && values.count <= 8)) {
+    return {};
+  }
+  // The tiles of one band fetch the next band in the order of memory.
+  const int64_t fetched = done * values.count;
+  const int64_t line = values.count + fetched / panel;
+  return one_stream(address(from, here - done + line * values.places.stride + fetched % panel));
+}
+
+/// Copies values that have `skipped` others before them in the tile.
+void worker::_gather(int array, bool across, series outputs, series values, int64_t skipped,
+                     int64_t pitch, lookahead& ahead) {
+  const input_array& from = _work.input[array];
+  int64_t end = nothing_readable;
+  if (is_dense(outputs, values)) {
+    end = outputs.places[0] + values.places[0] + int64_t{outputs.count} * values.count;
+  }
+  if (from.step == 1 && readable_end >= 0) end = readable_end;
+  std::byte* const to = _buffers[array] + skipped * (across ? pitch : 1) * from.element_size;
+  gather(from, across ? values : outputs, across ? outputs : values, end, to, pitch, ahead);
+}
+
+void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, int64_t begin,
+                          int height, states out) {
+  const int arrays = _work.inputs;
+  spacing places[max_arrays];
+  auto run = static_cast<int>(lesser<int64_t>(_sequence.run_at(begin, arrays, places), height));
+  if (run < height && _sequence.inner().extent * lesser(cut.width, count) < least_run) {
+    _sequence.list_at(begin, height, arrays, places, _lists);
+    run = height;
+  }
+  for (int done = 0; done < count; done += cut.width) {
+    const int width = lesser(cut.width, count - done);
+    const auto outputs_in = [&](int a) { return series{outputs[a].from(done), width}; };
+    const int lines = cut.across ? height : width;
+    const int length = cut.across ? width : height;
+
+    operand operands[max_arrays];
+    int pass_bytes = _work.needs.pass_bytes;
+    for (int a = 0; a < arrays; ++a) {
+      const input_array& from = _work.input[a];
+      const series values{places[a], height};
+      const series along = cut.across ? outputs_in(a) : values;
+      const spacing starts = cut.across ? places[a] : outputs_in(a).places;
+      // No kernel reads a mask, or the first array of a zip.
+      const bool too_short =
+          cut.across && a == arrays - 1 && width * from.element_size < line_bytes;
+      if (run == height && !from.generated && along.is_contiguous() && !too_short &&
+          (starts.list == nullptr || lines == 1) && (length > 1 || lines == 1)) {
+        operands[a] = {from.data + (starts[0] + along.places[0]) * from.element_size,
+                       starts.stride};
+      } else {
+        operands[a] = {_buffers[a], length};
+        if (run == height && !along.is_contiguous()) pass_bytes += from.element_size;
+      }
+    }
+
+    _like_tiles = _tile_values == int64_t{width} * run ? _like_tiles + 1 : 0;
+    _tile_values = int64_t{width} * run;
+    tile shape{cut.across, lines, length, first + begin, {}, {}};
+    shape.ahead = _lookahead(_widest, outputs_in(_widest), {places[_widest], run}, done, count);
+    const int widest_size = _work.input[_widest].element_size;
+    if (pass_bytes > widest_size) {
+      shape.ahead.step = divide_up<unsigned>(shape.ahead.step * widest_size, pass_bytes);
+    }
+    if (const int a = _second_widest; a >= 0) {
+      shape.other_ahead = _lookahead(a, outputs_in(a), {places[a], run}, done, count);
+      shape.other_ahead.step = shape.other_ahead.step * _work.input[a].element_size / widest_size;
+    }
+
+    for (int a = 0; a < arrays; ++a) {
+      if (operands[a].data != _buffers[a]) continue;
+      _gather(a, cut.across, outputs_in(a), {places[a], run}, 0, length, shape.ahead);
+    }
+    for (int copied = run; copied < height;) {
+      spacing later[max_arrays];
+      const auto more = static_cast<int>(
+          lesser<int64_t>(_sequence.run_at(begin + copied, arrays, later), height - copied));
+      for (int a = 0; a < arrays; ++a) {
+        _gather(a, cut.across, outputs_in(a), {later[a], more}, copied, length, shape.ahead);
+      }
+      copied += more;
+    }
+    _work.reduce(_work, shape, operands, out.from(done));
+    if (reading_at >= 0) reading_at += int64_t{lines} * length;
+  }
+}
+
+}  // namespace lanefold::detail::on_cpu

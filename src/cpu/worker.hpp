@@ -1,0 +1,90 @@
+// One thread's work on a job: a range of the sequence, for a panel of outputs.
+#pragma once
+
+#include "cpu/gather.hpp"
+#include "cpu/scratch.hpp"
+
+namespace lanefold::detail::on_cpu {
+
+/// Axes taken in row-major order.
+struct axes {
+  const axis* all;
+  int rank;
+
+  const axis& inner() const { return all[rank - 1]; }
+  /// For each of `arrays`, the places from number `index` to the end of its innermost run. Returns
+  /// the length of that.
+  int64_t run_at(int64_t index, int arrays, spacing* places) const;
+  /// The places of `count` numbers from `index`, through any runs. `lists` has `count` for each.
+  void list_at(int64_t index, int count, int arrays, spacing* places, int64_t* lists) const;
+};
+
+/// How a panel is cut into tiles: `band` values, a power of two or all, of `width` outputs.
+struct tiling {
+  bool across;
+  int64_t band;
+  int width;
+};
+
+/// Below this many values a row is too short for vectors along it.
+inline constexpr int short_row = 64;
+
+/// For rows with vectors along them.
+tiling row_tiling(const job& work, const axes& sequence, int64_t length);
+/// For many rows that are shorter than `short_row`.
+tiling short_row_tiling(const job& work, int64_t length);
+
+/// The array with the widest elements, which sets a tile's shape and is prefetched first.
+int widest_array(const job& work);
+
+/// The threads that a job of `values` values, in and out, is worth.
+int threads_for(const job& work, int64_t values);
+
+/// left[0] becomes the tree over `count` neighbouring subtrees. `subtree(k)` gives their states.
+template <class Subtree>
+void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& subtree) {
+  for (int64_t half = 1; half < count; half *= 2) {
+    for (int64_t k = 0; k + half < count; k += 2 * half) {
+      work.combine(work, subtree(k), subtree(k + half), outputs);
+    }
+  }
+}
+
+class worker {
+ public:
+  /// No panel that needs several bands has more than `panel` outputs or `bands` bands.
+  worker(const job& work, const axes& sequence, int panel, int64_t bands);
+
+  /// Writes the states of values [begin, end), a subtree, of `count` outputs that start at
+  /// `outputs` in each input array.
+  void reduce(const tiling& cut, const spacing* outputs, int count, int64_t begin, int64_t end,
+              states out);
+
+  scratch memory;
+  /// The index of value 0.
+  int64_t first = 0;
+  /// Where the tiles come out of order but the input is read through once: the next place to
+  /// prefetch in the widest array, and the end of the places that may be read. Else negative.
+  int64_t reading_at = -1;
+  int64_t readable_end = -1;
+
+ private:
+  void _reduce_band(const tiling& cut, const spacing* outputs, int count, int64_t begin, int height,
+                    states out);
+  lookahead _lookahead(int array, series outputs, series values, int64_t done, int panel) const;
+  void _gather(int array, bool across, series outputs, series values, int64_t skipped,
+               int64_t pitch, lookahead& ahead);
+
+  const job& _work;
+  axes _sequence;
+  /// How many tiles running have had the size of the last.
+  int64_t _like_tiles = 0;
+  int64_t _tile_values = 0;
+  int _widest;
+  int _second_widest = -1;
+  states _stack;
+  std::byte* _buffers[max_arrays];
+  int64_t* _lists = nullptr;
+};
+
+}  // namespace lanefold::detail::on_cpu

@@ -1,0 +1,87 @@
+// Every compiled kernel, for every element type.
+#include "cpu/shapes.hpp"
+
+namespace {
+
+template <class T>
+class integer_kernels : public testing::Test {};
+using integers = testing::Types<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+                                std::int32_t, std::uint32_t, std::int64_t, std::uint64_t>;
+TYPED_TEST_SUITE(integer_kernels, integers, );
+
+TYPED_TEST(integer_kernels, give_the_reference) {
+  test::expect_every_shape<TypeParam>(lf::fuse(lf::sum, lf::min, lf::max, lf::argmin, lf::argmax,
+                                               lf::bit_and, lf::bit_or, lf::bit_xor));
+}
+
+template <class T>
+class float_kernels : public testing::Test {};
+using floats = testing::Types<lf::float16, lf::bfloat16, float, double>;
+TYPED_TEST_SUITE(float_kernels, floats, );
+
+TYPED_TEST(float_kernels, give_the_reference) {
+  test::expect_every_shape<TypeParam>(lf::fuse(lf::sum, lf::prod, lf::min, lf::max, lf::argmin,
+                                               lf::argmax, lf::variance, lf::logsumexp));
+}
+
+TEST(complex_kernels, give_the_reference) {
+  test::expect_every_shape<lf::complex<float>>(lf::fuse(lf::sum, lf::prod));
+  test::expect_every_shape<lf::complex<double>>(lf::fuse(lf::sum, lf::prod));
+}
+
+TEST(integer_kernels, sum_the_longest_line_of_the_largest_values) {
+  const std::vector<std::uint16_t> values(1 << 18, 65535);
+  for (const std::string& target : lf::detail::cpu_targets()) {
+    const lf::detail::forced_cpu_target forced(target);
+    EXPECT_EQ(lf::reduce(lf::cpu{.threads = 1}, values, lf::sum), 65535ULL << 18) << target;
+  }
+}
+
+/// Each spread of exponents takes its own number of levels, and the widest none. Values of one sign
+/// with full significands bring a running sum nearest to the end of its binade.
+template <class T>
+void expect_exact_sums() {
+  using limits = std::numeric_limits<T>;
+  test::random source(11);
+  for (const int top :
+       {limits::min_exponent + 3, 0, limits::max_exponent - 20, limits::max_exponent}) {
+    for (const int spread : {0, 15, 40, 80, 130, 250, 500, 2000}) {
+      for (const bool one_sign : {false, true}) {
+        std::vector<T> values(source.between(4000, 9000));
+        for (T& x : values) {
+          const T significand = one_sign ? 1 - limits::epsilon() / 2 : source.value<T>() / 16;
+          x = std::ldexp(significand, top - (source.one_in(3) ? source.between(0, spread) : 0));
+        }
+        // The first part cancels the largest values, so that the low bits show.
+        const auto size = std::ssize(values);
+        for (int i = 0; i < size; ++i) {
+          if (std::abs(values[i]) > std::ldexp(T{1}, top - spread + 8))
+            values.push_back(-values[i]);
+        }
+        const T expected = test::reference(lf::exact_sum, values);
+        for (const std::string& target : lf::detail::cpu_targets()) {
+          const lf::detail::forced_cpu_target forced(target);
+          ASSERT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, values, lf::exact_sum), expected))
+              << target << ", 2^" << top << " down by " << spread;
+        }
+      }
+    }
+  }
+  test::expect_every_shape<T>(lf::exact_sum);
+}
+
+TEST(exact_kernel, sums_floats_of_any_spread) { expect_exact_sums<float>(); }
+TEST(exact_kernel, sums_doubles_of_any_spread) { expect_exact_sums<double>(); }
+
+TEST(sum_kernel, in_any_order_adds_each_value_once) {
+  std::vector<float> values(test::most_values);
+  test::random source(5);
+  for (float& x : values) x = static_cast<float>(source.between(-50, 50));
+  test::expect_every_shape<float>(lf::any_order(lf::sum), values);
+}
+
+TEST(targets, refuse_one_that_the_machine_lacks) {
+  EXPECT_THROW(lf::detail::forced_cpu_target("abacus"), std::invalid_argument);
+}
+
+}  // namespace
