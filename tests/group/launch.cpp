@@ -18,9 +18,9 @@ struct locate {
 TEST(launch, gives_each_thread_its_place) {
   on_each_kernel_executor([](const auto& executor) {
     const int lanes = wave_size(executor);
-    std::vector<position> expected;
+    std::vector<position> expected(1200);
     for (int i = 0; i < 1200; ++i) {
-      expected.push_back({i, i / 100, 12, i % 100, 100, i % 100 / lanes, 99 / lanes + 1});
+      expected[i] = {i, i / 100, 12, i % 100, 100, i % 100 / lanes, 99 / lanes + 1};
     }
     EXPECT_TRUE(same_bits(results_of<position>(executor, {100}, locate{}, 12), expected));
   });

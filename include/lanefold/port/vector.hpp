@@ -158,7 +158,7 @@ struct vector_register {
   /// All ones in the lanes whose bit is set. Each piece of a lane tests its bit in its own copy.
   LF_INLINE static as<int> _from_bits(uint64_t bits) {
     using piece = unsigned_of_size<sizeof(T) < 4 ? sizeof(T) : 4>;
-    constexpr int pieces = sizeof(T) / sizeof(piece);
+    constexpr int pieces = sizeof(T) == 8 ? 2 : 1;
     const auto weights = _make<piece>([](int i) { return 1U << (i / pieces % (8 * sizeof(T))); });
     if constexpr (sizeof(T) == 1) {
       const auto copies = _make<uint64_t>(
