@@ -20,6 +20,12 @@ struct real_arithmetic {
   static constexpr int height = Multiply ? 2 : 4;
 
   static HWY_INLINE void lift(const T* from, V& s) { s = load<lane>(from); }
+  static constexpr bool lifts_pairs = same<T, bfloat16>;
+  static HWY_INLINE void lift_pairs(const T* from, V& s) {
+    const auto both = load<uint32_t>(reinterpret_cast<const uint32_t*>(from));
+    s = hn::Add(hn::BitCast(tag<lane>(), hn::ShiftLeft<16>(both)),
+                hn::BitCast(tag<lane>(), hn::And(both, splat(0xffff0000U))));
+  }
   template <bool Lifted>
   static HWY_INLINE void combine(lane /*size*/, lane /*share*/, V& a, V b) {
     a = Multiply ? hn::Mul(a, b) : hn::Add(a, b);

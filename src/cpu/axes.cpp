@@ -39,7 +39,12 @@ void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
   const bool columns = shape.kind == plan_case::columns;
   const auto band_for = [&](int width) { return floor_power_of_two(values / width); };
   chosen.listed = false;
-  if (work.needs.across && columns && run * size >= line_bytes && run * shape.length >= 256) {
+  // A vector that runs on into the next row wastes lanes, and still beats transposing.
+  const axis& down = shape.reduced[shape.reduced_rank - 1];
+  const bool overlaps = work.needs.compiled && run * size >= 8 &&
+                        down.stride[work.inputs - 1] == run && down.extent * run >= 4 * values;
+  if (work.needs.across && columns && (run * size >= line_bytes || overlaps) &&
+      run * shape.length >= 256) {
     // Few enough lines for the cache's ways, and enough to pay for joining their states.
     const int least_band = work.needs.state_size <= 16 ? 8 : 16;
     const auto most = static_cast<int>(
@@ -51,7 +56,8 @@ void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
     chosen.cut = {true, band, width >= chosen.panel ? chosen.panel : width / 32 * 32};
     return;
   }
-  if (work.needs.across && shape.length < short_row && shape.outputs >= 8) {
+  if (work.needs.across && shape.length < (shape.outputs >= 32 ? short_row : 32) &&
+      shape.outputs >= 8) {
     chosen.cut = short_row_tiling(work, shape.length);
     chosen.listed = shape.kept_rank > 1 && run * shape.length < 256;
   } else if (columns) {
@@ -77,8 +83,9 @@ schedule schedule_for(const job& work, const plan& shape) {
     // The chunks' states take a small part of the input's size.
     const int64_t room = greater<int64_t>(values / 256 * work.input[0].element_size, 1 << 20);
     const int64_t chunk_bytes = chosen.panels * (chosen.panel + 80) * work.needs.state_size;
-    const int64_t wanted = lesser(int64_t{chosen.threads} * items_per_thread / chosen.panels,
-                                  greater<int64_t>(room / chunk_bytes, chosen.threads));
+    const int64_t wanted =
+        lesser(int64_t{chosen.threads} * items_per_thread / chosen.panels,
+               greater(room / chunk_bytes, divide_up<int64_t>(chosen.threads, chosen.panels)));
     // A chunk may be less than a band that streams.
     const int64_t least = lesser<int64_t>(chosen.cut.band, work.needs.tile_values);
     chosen.chunk = int64_t{1} << ceil_log2(greater(divide_up(shape.length, wanted), least));

@@ -183,9 +183,9 @@ void exact(const kernel_call& call) {
     fixed_point<T> total{};
     const int whole = length - length % step;
     add_each(from + whole, length - whole, total);
+    // A tile has so few blocks that their levels need no carry between them.
     for (int i = 0; i < whole; i += block) {
       add_block(from + i, lesser(block, whole - i), total, ahead);
-      if (i + block < whole) total.carry();
     }
     total.carry();
     call.out.as<fixed_point<T>>()[l] = total;

@@ -144,7 +144,16 @@ HWY_NOINLINE int find_first(const Bits* from, int count, Bits mask, Bits low, Bi
   const auto masks = splat(static_cast<lane>(mask));
   const auto lows = splat(static_cast<lane>(low ^ sign));
   const auto limits = splat(static_cast<lane>((range + 1) ^ sign));
-  for (int i = 0;; i += width) {
+  int i = 0;
+  for (; i + 4 * width <= count; i += 4 * width) {
+    auto nearest = splat(hwy::LimitsMax<lane>());
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      nearest = hn::Min(nearest, hn::Sub(hn::And(load<lane>(from + i + k * width), masks), lows));
+    }
+    if (!hn::AllFalse(tag<lane>(), hn::Lt(nearest, limits))) break;
+  }
+  for (;; i += width) {
     i = lesser(i, count - width);
     const auto hits = hn::Lt(hn::Sub(hn::And(load<lane>(from + i), masks), lows), limits);
     if (!hn::AllFalse(tag<lane>(), hits)) {
@@ -178,25 +187,18 @@ HWY_INLINE bool beats(T a, T b, bool greatest) {
 template <class T>
 void position_along(const kernel_call& call, bool greatest) {
   using key = comparable_t<T>;
-  constexpr int block = 2048 / sizeof(T);
   const int length = call.shape.length;
   const planes<indexed<key>> out(call.out);
-  const int quarter =
-      length * sizeof(T) >= split_bytes ? divide_up(length, 4 * block) * block : length;
-  call.shape.ahead = lookahead_along<T>(call);
+  const int block = greater(divide_up(length, 256) * 64, 2048 / int{sizeof(T)});
   for (int l = 0; l < call.shape.lines; ++l) {
     const T* const from = line_of<T>(call, l);
     T best{};
     int start = 0;
-    for (int first = 0; first < quarter; first += block) {
-      for (int i = first; i < length; i += quarter) {
-        const T found =
-            line_extreme(from + i, lesser(block, length - i), greatest, call.shape.ahead);
-        const bool better =
-            i == 0 || (i < start ? !beats(best, found, greatest) : beats(found, best, greatest));
-        best = better ? found : best;
-        start = better ? i : start;
-      }
+    for (int i = 0; i < length; i += block) {
+      const T found = line_extreme(from + i, lesser(block, length - i), greatest, call.shape.ahead);
+      const bool better = i == 0 || beats(found, best, greatest);
+      best = better ? found : best;
+      start = better ? i : start;
     }
     const int at = start + find_tie(from + start, lesser(block, length - start), best);
     out.set(l, {static_cast<key>(array_source<T>{from, 1}[at]), call.shape.first + at});
@@ -228,7 +230,8 @@ HWY_NOINLINE void position_across(const kernel_call& call, bool greatest) {
   const T* const data = line_of<T>(call, 0);
   const planes<indexed<key>> out(call.out);
   lookahead ahead = shape.ahead;
-  for (int k = 0; k < shape.length; k += lanes<lane>()) {
+  for (int next = 0; next < shape.length; next += lanes<lane>()) {
+    const int k = vector_start<lane>(next, shape.length);
     auto best = op.flipped(data + k);
     auto at = hn::Zero(tag<lane>());
     // Line 0 may come twice, which does no harm.
@@ -259,7 +262,6 @@ void order(const kernel_call& call, bool greatest, bool positions) {
                              : position_along<T>(call, greatest);
   }
   if (call.shape.across) return fold_across(extreme_fold<T, key>(greatest), call);
-  call.shape.ahead = lookahead_along<T>(call);
   for (int l = 0; l < call.shape.lines; ++l) {
     call.out.as<key>()[l] = static_cast<key>(
         line_extreme(line_of<T>(call, l), call.shape.length, greatest, call.shape.ahead));
@@ -268,7 +270,6 @@ void order(const kernel_call& call, bool greatest, bool positions) {
 
 template <class T>
 void bounds_along(const kernel_call& call, states greatest) {
-  call.shape.ahead = lookahead_along<T>(call);
   for (int l = 0; l < call.shape.lines; ++l) {
     const bounds<T> ends = float_bounds(line_of<T>(call, l), call.shape.length, call.shape.ahead);
     call.out.as<comparable_t<T>>()[l] = ends.min;

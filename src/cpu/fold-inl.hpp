@@ -64,7 +64,7 @@ HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* f
 
 template <class Op>
 HWY_NOINLINE void fold_along(const Op op, const kernel_call& call) {
-  lookahead ahead = lookahead_along<typename Op::value>(call);
+  lookahead ahead = call.shape.ahead;
   for (int l = 0; l < call.shape.lines; ++l) {
     call.out.as<typename Op::state>()[l] =
         op.finish(fold_line(op, line_of<typename Op::value>(call, l), call.shape.length, ahead));
@@ -82,7 +82,8 @@ HWY_NOINLINE void fold_across(const Op op, const kernel_call& call) {
   const value* const data = line_of<value>(call, 0);
   auto* const out = call.out.as<typename Op::state>();
   lookahead ahead = call.shape.ahead;
-  for (int k = 0; k < length; k += width) {
+  for (int next = 0; next < length; next += width) {
+    const int k = vector_start<typename Op::lane>(next, length);
     auto all = lines % 2 != 0 ? op.lift(data + k) : splat<typename Op::lane>(Op::identity);
     for (int l = lines % 2; l < lines; l += 2) {
       advance<typename Op::lane, value, 2>(ahead);

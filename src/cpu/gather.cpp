@@ -153,6 +153,18 @@ template <int Size>
 void copy_elements(copy job, int64_t size, int64_t readable_end, lookahead& ahead) {
   if constexpr (Size != 0 && Size < side_bytes) {
     constexpr int side = side_bytes / Size;
+    if (const int extra = job.lines.count % side;
+        job.lines.count > side && extra != 0 && extra <= side / 2 && side > 2 &&
+        job.lines.is_contiguous() && readable_end != nothing_readable) {
+      // A few lines after the whole squares take fewer shuffles on their own.
+      copy rest = job;
+      const int start = job.lines.count - greater(extra, 2);
+      rest.lines = {job.lines.places.from(start), job.lines.count - start};
+      rest.to += start * job.pitch * Size;
+      job.lines.count -= extra;
+      copy_elements<Size>(job, size, readable_end, ahead);
+      return copy_elements<Size>(rest, size, readable_end, ahead);
+    }
     int count = job.lines.count > 1 && job.lines.is_contiguous() ? job.along.count : 0;
     if (job.lines.count < side) {
       if (readable_end == nothing_readable) count = 0;
@@ -217,7 +229,8 @@ void gather(const input_array& array, series lines, series along, int64_t readab
 
 void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead) {
   gather({static_cast<const std::byte*>(from), 0, 1, size, false}, {{0, 1, nullptr}, lines},
-         {{0, lines, nullptr}, count}, nothing_readable, static_cast<std::byte*>(to), count, ahead);
+         {{0, lines, nullptr}, count}, int64_t{lines} * count, static_cast<std::byte*>(to), count,
+         ahead);
 }
 
 }  // namespace lanefold::detail::on_cpu

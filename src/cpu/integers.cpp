@@ -11,10 +11,10 @@ HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
-/// 32 bits hold the sum of a tile of narrow values.
+/// 32 bits hold the sum of a tile of 16-bit values, and of a stream's line of bytes.
 template <class T>
 using narrow_sum = sum_fold<T, int32_t, int64_t>;
-static_assert(int64_t{stream_values} * 65535 <= INT32_MAX);
+static_assert(int64_t{stage_bytes} / 2 * 65535 <= INT32_MAX);
 
 template <class T, class Wide>
 using wide_sum = sum_fold<T, Wide, Wide>;

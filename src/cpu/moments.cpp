@@ -34,6 +34,16 @@ struct dense_moments {
     // Scaling up by a power of two is exact, so fusing it changes nothing.
     squares = Lifted ? between : hn::MulAdd(between, splat(size), hn::Add(squares, b_squares));
   }
+  static constexpr bool lifts_fours = true;
+  static HWY_INLINE void lift_four(V a, V b, V c, V d, V& start, V& offset, V& squares) {
+    const V zero = hn::Zero(tag<T>());
+    V c_offset = zero, c_squares = zero;
+    start = a;
+    offset = squares = zero;
+    combine<true>(1, 0.5, start, offset, squares, b, zero, zero);
+    combine<true>(1, 0.5, c, c_offset, c_squares, d, zero, zero);
+    combine<false>(2, 0.5, start, offset, squares, c, c_offset, c_squares);
+  }
   static HWY_INLINE void store(states out, int size, V start, V offset, V squares) {
     const planes<moments<T>> to(out);
     hn::StoreU(splat(static_cast<T>(size)), tag<T>(), to.count);

@@ -14,14 +14,14 @@ constexpr int most_values = 2 * stage_bytes / sizeof(typename Leaf::state);
 template <class T>
 void logsumexp(const kernel_call& call) {
   using leaf = logsumexp_leaf<T>;
-  portable_tile<most_values<leaf>>(leaf{}, call.shape, stored<T>(call.values), call.out);
+  portable_tile<most_values<leaf>, true>(leaf{}, call.shape, stored<T>(call.values), call.out);
 }
 
 template <class T>
 void masked_moments(const kernel_call& call, operand keep) {
   using leaf = sparse<moments_leaf<T>>;
   const stored_masked<T> reader{stored<uint8_t>(keep), stored<T>(call.values)};
-  portable_tile<most_values<leaf>>(leaf{}, call.shape, reader, call.out);
+  portable_tile<most_values<leaf>, true>(leaf{}, call.shape, reader, call.out);
 }
 
 bool keeps_all(const tile& shape, stored<uint8_t> keep) {
@@ -34,6 +34,11 @@ bool keeps_all(const tile& shape, stored<uint8_t> keep) {
 }
 
 }  // namespace
+
+template void combine_states(const moments_leaf<float>&, states, states, states, int);
+template void combine_states(const moments_leaf<double>&, states, states, states, int);
+template void combine_states(const logsumexp_leaf<float>&, states, states, states, int);
+template void combine_states(const logsumexp_leaf<double>&, states, states, states, int);
 
 void logsumexp_kernel(const kernel_call& call) {
   call.type == element::float32 ? logsumexp<float>(call) : logsumexp<double>(call);

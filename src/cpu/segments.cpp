@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t overhead = 8;
 /// A batch's values stay in the second cache while their segments are taken out of order.
 constexpr int batch_bytes = 128 << 10;
+/// Longer ones are too few of a length to run across.
+constexpr int long_segment = 64;
 constexpr int batch_segments = 2048;
 constexpr int items_per_thread = 16;
 
@@ -27,8 +29,8 @@ struct problem {
   axis line;
   /// Longer segments wait for the second round. It is a power of two.
   int64_t chunk;
-  int64_t* long_segments;
-  std::atomic<int64_t> long_count{0};
+  int64_t* deferred;
+  std::atomic<int64_t> deferred_count{0};
 
   axes sequence() const { return {&line, 1}; }
   int64_t length(int64_t k) const { return all.offsets[k + 1] - all.offsets[k]; }
@@ -94,28 +96,28 @@ class batches {
     return count;
   }
 
-  /// Sorts the batch into `_order` by length, with all from `short_row` up as one class.
+  /// Sorts the batch into `_order` by length, with all from `long_segment` up as one class.
   /// `ends[length]` is where that length ends there.
   void _sort(int count, int* ends) {
     const int64_t* const offsets = _offsets;
     const auto class_of = [=](int k) {
-      return lesser<int64_t>(offsets[k + 1] - offsets[k], short_row);
+      return lesser<int64_t>(offsets[k + 1] - offsets[k], long_segment);
     };
-    int sizes[short_row + 1] = {};
+    int sizes[long_segment + 1] = {};
     for (int k = 0; k < count; ++k) ++sizes[class_of(k)];
-    for (int c = 0, start = 0; c <= short_row; start += sizes[c++]) ends[c] = start;
+    for (int c = 0, start = 0; c <= long_segment; start += sizes[c++]) ends[c] = start;
     int64_t* const order = _order;
     for (int k = 0; k < count; ++k) order[ends[class_of(k)]++] = k;
   }
 
   void _reduce_batch(int64_t first, int count) {
-    int ends[short_row + 1];
+    int ends[long_segment + 1];
     _sort(count, ends);
     const bool contiguous = _shared.line.stride[widest_array(_work)] == 1;
     // Long segments come in order, and need only the usual prefetch.
-    _mine.reading_at = contiguous && ends[short_row - 1] > count / 4 ? _offsets[count] : -1;
+    _mine.reading_at = contiguous && ends[long_segment - 1] > count / 4 ? _offsets[count] : -1;
     int done = ends[0];
-    for (int length = 1; length < short_row; ++length) {
+    for (int length = 1; length < long_segment; ++length) {
       const int alike = ends[length] - done;
       if (_work.needs.across && alike >= 3) {
         _reduce_alike(done, alike, length);
@@ -130,7 +132,7 @@ class batches {
       const int64_t length = _offsets[k + 1] - _offsets[k];
       if (length > _work.needs.tile_values) _mine.reading_at = -1;
       if (length > _shared.chunk) {
-        _shared.long_segments[_shared.long_count++] = first + k;
+        _shared.deferred[_shared.deferred_count++] = first + k;
       } else {
         _shared.reduce_one(_mine, _offsets[k], 0, length, _roots.from(done));
         _order[done++] = k;
@@ -175,18 +177,18 @@ class batches {
   int64_t* _lists;
 };
 
-void reduce_long_segments(const problem& shared, int threads, scratch& memory) {
+void reduce_deferred(const problem& shared, int threads, scratch& memory) {
   const job& work = shared.work;
-  const int64_t count = shared.long_count;
+  const int64_t count = shared.deferred_count;
   int64_t* const starts = memory.integers(count + 1);
   starts[0] = 0;
   for (int64_t i = 0; i < count; ++i) {
-    starts[i + 1] = starts[i] + divide_up(shared.length(shared.long_segments[i]), shared.chunk);
+    starts[i + 1] = starts[i] + divide_up(shared.length(shared.deferred[i]), shared.chunk);
   }
   const states partial = memory.blocks_of_states(starts[count]);
   parallel_for(threads, starts[count], [&](int64_t item) {
     const int64_t i = std::upper_bound(starts, starts + count, item) - starts - 1;
-    const int64_t k = shared.long_segments[i];
+    const int64_t k = shared.deferred[i];
     const int64_t begin = (item - starts[i]) * shared.chunk;
     worker mine(work, shared.sequence(), 1, shared.chunk);
     shared.reduce_one(mine, shared.all.offsets[k], begin,
@@ -197,7 +199,7 @@ void reduce_long_segments(const problem& shared, int threads, scratch& memory) {
     join_subtrees(work, starts[i + 1] - starts[i], 1, chunk);
     spacing places[max_arrays];
     for (int a = 0; a < work.outputs; ++a) {
-      places[a] = {shared.long_segments[i] * shared.output_strides[a], 0, nullptr};
+      places[a] = {shared.deferred[i] * shared.output_strides[a], 0, nullptr};
     }
     work.write(work, chunk(0), 1, places);
   }
@@ -215,11 +217,11 @@ void run_segments(const job& work, const segments& all, const int64_t* output_st
   const int64_t each = divide_up(cost, items);
   shared.chunk = int64_t{1} << ceil_log2(greater<int64_t>(each, work.needs.tile_values));
   scratch memory(work.needs);
-  shared.long_segments = memory.integers(items);
+  shared.deferred = memory.integers(items);
   parallel_for(threads, items, [&](int64_t item) {
     batches(shared).reduce(shared.segment_at(item * each), shared.segment_at((item + 1) * each));
   });
-  reduce_long_segments(shared, threads, memory);
+  reduce_deferred(shared, threads, memory);
 }
 
 }  // namespace lanefold::detail::on_cpu

@@ -126,13 +126,10 @@ HWY_INLINE void advance(lookahead& ahead) {
   ahead.advance_by<Vectors * most_lanes<Lane> * sizeof(T)>();
 }
 
-/// From this many bytes on, a kernel reads parts of a line side by side. The processor's own
-/// prefetch of several streams is then the fastest, and ours would only be in its way.
-inline constexpr int split_bytes = 32 << 10;
-
-template <class T>
-HWY_INLINE lookahead lookahead_along(const kernel_call& call) {
-  return call.shape.length * int64_t{sizeof(T)} >= split_bytes ? lookahead{} : call.shape.ahead;
+/// Where the vector for outputs from `next` on starts: the last overlaps the one before.
+template <class Lane>
+HWY_INLINE int vector_start(int next, int length) {
+  return lesser(next, greater(length - lanes<Lane>(), 0));
 }
 
 /// How a loop with four accumulators covers the start of a line, `width` values at a time each.

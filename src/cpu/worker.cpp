@@ -87,12 +87,11 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   }
   const bool streams = work.needs.streams && work.inputs == 1 && sequence.rank == 1 &&
                        sequence.inner().stride[0] == 1;
-  return {false,
-          streams ? lesser(stream_bytes / work.input[0].element_size, stream_values) : values, 1};
+  return {false, streams ? stream_bytes / work.input[0].element_size : values, 1};
 }
 
 tiling short_row_tiling(const job& work, int64_t length) {
-  const int width = lesser(work.needs.tile_values / static_cast<int>(length), 1024);
+  const int width = lesser(work.needs.tile_values / static_cast<int>(length), 2048);
   return {true, length, width >= 32 ? width / 32 * 32 : width};
 }
 
@@ -110,7 +109,7 @@ worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
   const int64_t values = work.needs.tile_values;
   for (int a = 0; a < work.inputs; ++a) {
     const int size = work.input[a].element_size;
-    _buffers[a] = memory.bytes(values * size + line_bytes);
+    _buffers[a] = memory.bytes(values * size + reach_bytes(size));
     if (a != _widest && (_second_widest < 0 || size > work.input[_second_widest].element_size)) {
       _second_widest = a;
     }
@@ -145,9 +144,12 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
   if (from.generated) return {};
   if (reading_at >= 0)
     return array == _widest ? one_stream(address(from, reading_at)) : lookahead{};
+  if (_work.needs.streams && values.is_contiguous() &&
+      int64_t{values.count} * from.element_size >= split_bytes)
+    return {};
   if (is_dense(outputs, values)) {
     const int64_t bytes = int64_t{outputs.count} * values.count * from.element_size;
-    if (_like_tiles == 0) return one_stream(address(from, here) + window_bytes / 4);
+    if (_like_tiles == 0) return one_stream(address(from, here) + window_bytes / 2);
     const int64_t tiles = greater(window_bytes >> ceil_log2(bytes), 1);
     const int64_t before = (_like_tiles - 1) & (tiles - 1);
     const std::uintptr_t start = address(from, here) + tiles * bytes - before * bytes / 2;
@@ -181,7 +183,8 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
                           int height, states out) {
   const int arrays = _work.inputs;
   spacing places[max_arrays];
-  auto run = static_cast<int>(lesser<int64_t>(_sequence.run_at(begin, arrays, places), height));
+  const int64_t whole_run = _sequence.run_at(begin, arrays, places);
+  int run = at_most(whole_run, height);
   if (run < height && _sequence.inner().extent * lesser(cut.width, count) < least_run) {
     _sequence.list_at(begin, height, arrays, places, _lists);
     run = height;
@@ -200,8 +203,12 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
       const series along = cut.across ? outputs_in(a) : values;
       const spacing starts = cut.across ? places[a] : outputs_in(a).places;
       // No kernel reads a mask, or the first array of a zip.
-      const bool too_short =
-          cut.across && a == arrays - 1 && width * from.element_size < line_bytes;
+      bool too_short = cut.across && a == arrays - 1 &&
+                       width * from.element_size < reach_bytes(from.element_size);
+      if (too_short && is_dense(outputs_in(a), values) && places[a].stride == width) {
+        too_short =
+            (whole_run - height) * width * from.element_size < reach_bytes(from.element_size);
+      }
       if (run == height && !from.generated && along.is_contiguous() && !too_short &&
           (starts.list == nullptr || lines == 1) && (length > 1 || lines == 1)) {
         operands[a] = {from.data + (starts[0] + along.places[0]) * from.element_size,

@@ -27,7 +27,7 @@ struct tiling {
 };
 
 /// Below this many values a row is too short for vectors along it.
-inline constexpr int short_row = 64;
+inline constexpr int short_row = 128;
 
 /// For rows with vectors along them.
 tiling row_tiling(const job& work, const axes& sequence, int64_t length);

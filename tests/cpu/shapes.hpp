@@ -1,6 +1,8 @@
 // Holds an operator to the reference on every target, in shapes that reach each kind of tile.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cmath>
 #include <lanefold/cpu/targets.hpp>
 #include <lanefold/lanefold.hpp>
@@ -58,8 +60,9 @@ struct matrix {
 
 inline std::vector<matrix> matrices() {
   std::vector<matrix> all;
-  for (const int length : {1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 31, 50, 63, 64, 65, 127, 255, 1000}) {
-    for (const int outputs : {1, 3, 9, 70}) {
+  for (const int length :
+       {1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 31, 50, 63, 64, 65, 127, 128, 131, 255, 1000}) {
+    for (const int outputs : {1, 3, 9, 21, 70}) {
       all.push_back({outputs, length, length, 1});
       all.push_back({outputs, length, 1, outputs});
     }
@@ -67,7 +70,8 @@ inline std::vector<matrix> matrices() {
   all.insert(all.end(), {{1, 100003, 0, 1},
                          {2, 33000, 33001, 1},
                          {5000, 3, 3, 1},
-                         {3, 20001, 1, 3},
+                         {3, 40001, 1, 3},
+                         {9, 14001, 1, 9},
                          {17, 3001, 1, 17},
                          {4500, 21, 1, 4501},
                          {40, 50, 2, 90},
@@ -99,7 +103,7 @@ void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values, co
   for (const matrix& m : matrices()) {
     SCOPED_TRACE(testing::Message() << m.outputs << " x " << m.length << ", strides "
                                     << m.output_stride << " and " << m.value_stride);
-    // It ends with the array, so that a sanitizer sees a read past the end.
+    // It ends with the array, so that a read past the end faults.
     const std::int64_t start =
         most_values - 1 - (m.outputs - 1) * m.output_stride - (m.length - 1) * m.value_stride;
     std::vector<result> expected;
@@ -131,10 +135,16 @@ void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values, co
 
 template <class T, class Op>
 void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values) {
-  const auto* const data = reinterpret_cast<const T*>(values.data());
+  // A whole number of pages of any size, between two runs that cannot be read.
+  const std::size_t bytes = most_values * sizeof(T);
+  auto* const pages =
+      static_cast<char*>(mmap(nullptr, 3 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(pages + bytes, bytes, PROT_READ | PROT_WRITE), 0);
+  const auto* const data = static_cast<const T*>(std::memcpy(pages + bytes, values.data(), bytes));
   expect_every_shape<T>(
       op, values, [&](const auto& view) { return view(data); },
       [](std::int64_t /*place*/) { return true; });
+  munmap(pages, 3 * bytes);
 }
 
 /// On ordinary values, and on awkward ones.

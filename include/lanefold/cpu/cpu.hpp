@@ -18,9 +18,9 @@ template <class R, class Source>
 inline constexpr demands demands_for =
     demands_of<R, decltype(reader_of(declared<Source>(), nullptr))>();
 
-template <class R, class Source>
+template <bool Across, class R, class Source>
 void reduce_job_tile(const job& work, tile& shape, const operand* arrays, states out) {
-  walk<demands_for<R, Source>.tile_values>(
+  walk<demands_for<R, Source>.tile_values, Across>(
       *static_cast<const R*>(work.reducer), shape,
       reader_of(*static_cast<const Source*>(work.source), arrays), out);
 }
@@ -69,7 +69,7 @@ job job_for(const cpu& executor, const R& reducer, const Source& source) {
   describe(source, work.input);
   work.reducer = &reducer;
   work.source = &source;
-  work.reduce = reduce_job_tile<R, Source>;
+  work.reduce = reduce_job_tile<across, R, Source>;
   work.combine = combine_job_states<across, R>;
   return work;
 }

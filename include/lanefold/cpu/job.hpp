@@ -42,10 +42,9 @@ struct demands {
   bool across;
   /// Whether one kernel reads the array itself, so that a line may outgrow the cache.
   bool streams;
+  /// Whether every leaf has a kernel, which takes a line shorter than a vector at a vector's speed.
+  bool compiled;
 };
-
-/// The most values in a line that streams.
-inline constexpr int stream_values = 1 << 15;
 
 struct job {
   demands needs;

@@ -21,10 +21,9 @@ void combine_states(const Leaf& leaf, states out, states left, states right, int
   });
 }
 
-/// out[k] = the tree over value k of each of `shape.lines` lines, whose index is `shape.first`,
-/// plus the line's number, plus `k * index_step`. There are at most `N` values, here and below.
+/// A tile has at most `N` values, here and below.
 template <int N, class Leaf, class Reader>
-void reduce_lines(const Leaf& leaf, tile& shape, const Reader& reader, int index_step, states out) {
+void portable_across(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
   using state = typename Leaf::state;
   buffer<state, N / 2 + 1> pairs;
   const int width = shape.length;
@@ -36,14 +35,13 @@ void reduce_lines(const Leaf& leaf, tile& shape, const Reader& reader, int index
     for (int l = 0; l < shape.lines; l += 2) {
       const planes<state> to(subtree(l));
       const Reader a = reader.line(l);
-      const int64_t first = shape.first + l, step = index_step;
+      const int64_t index = shape.first + l;
       if (l + 1 == shape.lines) {
-        for (int64_t k = 0; k < width; ++k) to.set(k, leaf.lift(a[k], first + k * step));
+        for (int64_t k = 0; k < width; ++k) to.set(k, leaf.lift(a[k], index));
         break;
       }
       const Reader b = reader.line(l + 1);
       streaming_loop<2 * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
-        const int64_t index = first + k * step;
         to.set(k, leaf.combine(leaf.lift(a[k], index), leaf.lift(b[k], index + 1)));
       });
     }
@@ -58,18 +56,20 @@ void reduce_lines(const Leaf& leaf, tile& shape, const Reader& reader, int index
 
 /// Compilers pair neighbours with slow shuffles, and not at all for some operators. So a line is
 /// transposed to this many, and its lowest levels then need none.
-inline constexpr int transposed_lines = 16;
+inline constexpr int transposed_lines = 8;
 
 template <class T>
-stored<T> transposed(const stored<T>& line, int count, void* room, lookahead& ahead) {
-  transpose(line.data, sizeof(T), transposed_lines, count, room, ahead);
+stored<T> transposed(const stored<T>& line, int start, int count, void* room, lookahead& ahead) {
+  transpose(line.data + start, sizeof(T), transposed_lines, count, room, ahead);
   return stored<T>({room, count});
 }
 template <class T>
-stored_masked<T> transposed(const stored_masked<T>& line, int count, void* room, lookahead& ahead) {
+stored_masked<T> transposed(const stored_masked<T>& line, int start, int count, void* room,
+                            lookahead& ahead) {
   lookahead idle;
   T* const after = static_cast<T*>(room) + transposed_lines * count;
-  return {transposed(line.first, count, after, idle), transposed(line.second, count, room, ahead)};
+  return {transposed(line.first, start, count, after, idle),
+          transposed(line.second, start, count, room, ahead)};
 }
 
 /// The tree over `count` neighbouring states in `level`. `above` has room for half as many.
@@ -91,11 +91,13 @@ typename Leaf::state join_levels(const Leaf& leaf, states level, states above, i
 template <int N, class Leaf, class Reader>
 void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
   using state = typename Leaf::state;
-  constexpr int most = lesser(greater(N / transposed_lines, transposed_lines), N) + 1;
-  buffer<typename Leaf::value, N> room;
-  buffer<state, most> level, above;
-  const int count = shape.length / transposed_lines;
-  const int tail = shape.length % transposed_lines;
+  constexpr int lines = transposed_lines;
+  // The transposed values stay in the first cache.
+  constexpr int batch = greater(lesser(8192 / Reader::bytes, N) / lines, 1);
+  buffer<typename Leaf::value, batch * lines> room;
+  buffer<state, greater(N / lines, lesser(lines, N)) + 1> level, above;
+  const int count = shape.length / lines;
+  const int tail = shape.length % lines;
   for (int l = 0; l < shape.lines; ++l) {
     const Reader line = reader.line(l);
     const planes<state> subtrees(level.as_states());
@@ -105,11 +107,18 @@ void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states 
       }
       subtrees.set(count, join_levels(leaf, level.as_states(), above.as_states(), tail));
     }
-    if (count != 0) {
-      const Reader lines = transposed(line, count, room.data(), shape.ahead);
-      tile turned{true, transposed_lines, count, shape.first, shape.ahead, {}};
-      reduce_lines<N>(leaf, turned, lines, transposed_lines, level.as_states());
-      shape.ahead = turned.ahead;
+    for (int done = 0; done < count; done += batch) {
+      const int width = lesser(batch, count - done);
+      const Reader turned = transposed(line, done * lines, width, room.data(), shape.ahead);
+      vectorised([&] {
+        const planes<state> to(level.as_states().from(done));
+        const int64_t first = shape.first + done * lines;
+        streaming_loop<lines * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
+          to.set(k, balanced_tree<lines>(leaf, [&](int i) {
+                   return leaf.lift(turned.line(i)[k], first + k * lines + i);
+                 }));
+        });
+      });
     }
     planes<state>(out).set(
         l, join_levels(leaf, level.as_states(), above.as_states(), count + (tail != 0 ? 1 : 0)));
@@ -156,13 +165,15 @@ void hooked_along(const Leaf& leaf, tile& shape, const Reader& reader, states ou
   });
 }
 
-template <int N, class Leaf, class Reader>
+/// Without `Across`, the loops for tiles that run across the outputs are not compiled.
+template <int N, bool Across, class Leaf, class Reader>
 void portable_tile(const Leaf& leaf, tile& shape, const Reader& reader, states out) {
   if constexpr (hook_size<Leaf>() > 1) {
     hooked_along(leaf, shape, reader, out);
-  } else if (shape.across) {
-    reduce_lines<N>(leaf, shape, reader, 0, out);
   } else {
+    if constexpr (Across) {
+      if (shape.across) return portable_across<N>(leaf, shape, reader, out);
+    }
     portable_along<N>(leaf, shape, reader, out);
   }
 }

@@ -102,13 +102,14 @@ void describe(const joined_source<Join, A, B>& source, input_array* arrays) {
 /// No call may read what another writes.
 template <int Bytes, class Body>
 void streaming_loop(tile& shape, int count, const Body& body) {
-  constexpr int batch = greater(16 * line_bytes / Bytes, 1);
+  constexpr int batch = greater(16 * line_bytes / Bytes, 32);
+  constexpr int batch_bytes = lesser(batch * Bytes, 32 * line_bytes);
   lookahead ahead = shape.ahead;
   for (int64_t begin = 0; begin < count; begin += batch) {
     const int64_t end = lesser<int64_t>(begin + batch, count);
     if (end - begin == batch) {
-      ahead.advance_by<16 * line_bytes>();
-      shape.other_ahead.advance_by<16 * line_bytes>();
+      ahead.advance_by<batch_bytes>();
+      shape.other_ahead.advance_by<batch_bytes>();
     }
     LF_DETAIL_INDEPENDENT
     for (int64_t i = begin; i < end; ++i) body(i);

@@ -10,6 +10,13 @@ namespace lanefold::detail::on_cpu {
 /// A cache line, and the widest vector.
 inline constexpr int line_bytes = 64;
 
+/// What a kernel may read from the start of a line across: a vector, or two of complex numbers.
+constexpr int reach_bytes(int element_size) { return (element_size < 8 ? 1 : 2) * line_bytes; }
+
+/// From this many bytes on, a kernel reads parts of a line side by side. The processor's own
+/// prefetch of several streams is then the fastest, and ours would only be in its way.
+inline constexpr int split_bytes = 32 << 10;
+
 /// Prefetches later tiles while this one is reduced. Every pass over a tile advances it once for
 /// each cache line that it reads, so memory stays busy through all the parts of a `fuse`. It takes
 /// turns between two places, since memory serves two streams faster than one.
@@ -48,7 +55,7 @@ struct lookahead {
 
 /// `lines` lines of `length` neighbours in memory. Vectors run either along a line, which then
 /// belongs to one output, or across the outputs: then a line holds one value for each of `length`
-/// outputs, `line_bytes` may be read from its start however short it is, and `line_bytes` more
+/// outputs, `reach_bytes` may be read from its start however short it is, and `line_bytes` more
 /// states may be written after the last.
 struct tile {
   bool across;

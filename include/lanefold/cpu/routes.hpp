@@ -1,0 +1,127 @@
+// Which way each node of a reducer takes over a tile, and what that asks of the tile.
+#pragma once
+
+#include <lanefold/cpu/kernels.hpp>
+#include <lanefold/cpu/portable.hpp>
+
+namespace lanefold::detail::on_cpu {
+
+template <class R>
+inline constexpr bool is_count = same<R, count_leaf<typename R::value>>;
+
+/// A sum or product with no kernel, whose accumulator has one: its values are converted first.
+template <class R>
+struct converted {};
+template <number T, number A, bool Multiply>
+  requires(!has_kernel<arithmetic_leaf<T, A, Multiply>> &&
+           has_kernel<arithmetic_leaf<A, A, Multiply>>)
+struct converted<arithmetic_leaf<T, A, Multiply>>
+    : type_tag<mapped<T, convert_to<A>, arithmetic_leaf<A, A, Multiply>>> {};
+template <class Leaf>
+struct converted<unordered<Leaf>> : converted<Leaf> {};
+template <class R>
+concept converts_first = requires { typename converted<R>::type; };
+
+template <class R>
+inline constexpr bool is_sparse_moments = false;
+template <class T>
+inline constexpr bool is_sparse_moments<sparse<moments_leaf<T>>> = true;
+template <class T>
+inline constexpr bool is_sparse_moments<sparse<unordered<moments_leaf<T>>>> = true;
+template <class R>
+inline constexpr bool is_sparse_position = false;
+template <class T, bool Greatest>
+inline constexpr bool is_sparse_position<sparse<position_leaf<T, Greatest>>> = true;
+
+template <class Reader>
+concept is_staged = same<Reader, staged_t<value_of<Reader>>>;
+/// Whether the node `R` gives a vendor's numbers our name for them, and so changes no byte.
+template <class R, class Reader>
+concept renames = same<Reader, stored<typename R::value>> &&
+                  same<decltype(R::function), convert_to<native_t<typename R::value>>>;
+template <class R, class Reader>
+concept widens = half_type<typename R::value> && same<Reader, stored<typename R::value>> &&
+                 same<decltype(R::function), convert_to<float>>;
+
+/// Whether parts `I` and `I + 1` of a fuse are a min and a max that one pass finds.
+template <int I, class R, class Reader>
+concept starts_bounds =
+    I >= 0 && I + 1 < R::count && floating<typename R::value> && is_staged<Reader> &&
+    same<part_t<I, R>, extreme_leaf<typename R::value, false>> &&
+    same<part_t<I + 1, R>, extreme_leaf<typename R::value, true>>;
+
+/// What `walk` does for a node, in the terms of `demands`.
+struct costs {
+  /// The largest staged value, or state in a level of the portable loops.
+  int widest = 1;
+  int pass_bytes = 0;
+  int passes = 0;
+  bool across = true;
+  bool streams = false;
+  bool portable = false;
+
+  constexpr costs operator+(const costs& other) const {
+    return {greater(widest, other.widest), pass_bytes + other.pass_bytes,
+            passes + other.passes,         across && other.across,
+            streams || other.streams,      portable || other.portable};
+  }
+};
+
+/// It has the cases of `walk`, in their order.
+template <class R, class Reader>
+constexpr costs costs_of() {
+  using value = typename R::value;
+  constexpr int value_size = sizeof(unmasked_t<value>);
+  constexpr int state_size = sizeof(typename R::state);
+  constexpr costs staging{value_size, Reader::bytes, 1};
+  if constexpr (is_finished<R>) {
+    return costs_of<decltype(R::inner), Reader>();
+  } else if constexpr (is_mapped<R>) {
+    using inner = decltype(R::inner);
+    if constexpr (renames<R, Reader>) {
+      return costs_of<inner, stored<native_t<value>>>();
+    } else if constexpr (widens<R, Reader>) {
+      return costs{sizeof(float), Reader::bytes, 1} + costs_of<inner, stored<float>>();
+    } else {
+      return costs_of<inner, applied<R, Reader>>();
+    }
+  } else if constexpr (is_count<R>) {
+    return {};
+  } else if constexpr (converts_first<R>) {
+    return costs_of<typename converted<R>::type, Reader>();
+  } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
+    return staging + costs_of<R, staged_t<value>>();
+  } else if constexpr (is_fused<R>) {
+    return []<int... I>(indices<I...>) {
+      return ((starts_bounds<I - 1, R, Reader> ? costs{} : costs_of<part_t<I, R>, Reader>()) + ...);
+    }(indices_below<R::count>{});
+  } else if constexpr (same<R, exact_leaf<value>>) {
+    return {1, 2 * value_size, 1, false};
+  } else if constexpr (has_kernel<R> && !same<typename R::state, scaled_sum<value>>) {
+    // 32 bits hold the sum of no more than a tile of these.
+    return {1, value_size, 1, true,
+            !(value_size == 2 && has_integer_sum<value, typename R::state>)};
+  } else if constexpr (is_sparse_position<R>) {
+    return {value_size, 2 * value_size, 2};
+  } else {
+    const bool across = hook_size<R>() == 1 && state_size <= line_bytes;
+    return {greater(state_size / 2, int{sizeof(value)}), 2 * value_size, 1, across, false, true};
+  }
+}
+
+template <class R, class Reader>
+constexpr demands demands_of() {
+  constexpr costs all = costs_of<R, Reader>();
+  const auto values =
+      static_cast<int>(floor_power_of_two(stage_bytes / greater(Reader::bytes, all.widest)));
+  const auto alignment = greater(alignof(typename R::state), alignof(typename R::value));
+  return {values,
+          sizeof(typename R::state),
+          greater(static_cast<int>(alignment), line_bytes),
+          greater(all.pass_bytes, 1),
+          all.across && values >= 8 * line_bytes,
+          all.streams && all.passes == 1,
+          !all.portable};
+}
+
+}  // namespace lanefold::detail::on_cpu
