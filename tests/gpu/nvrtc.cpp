@@ -16,7 +16,9 @@ std::string compiled(const std::string& source, const std::vector<std::string>& 
   for (const std::string& name : instances) {
     EXPECT_EQ(nvrtcAddNameExpression(program, name.c_str()), NVRTC_SUCCESS);
   }
-  const char* const options[] = {"-std=c++20", "-arch=compute_80", "-I" LANEFOLD_INCLUDE_DIR};
+  // Without -default-device, NVRTC takes a lambda with template parameters for host code.
+  const char* const options[] = {"-std=c++20", "-default-device", "-arch=compute_80",
+                                 "-I" LANEFOLD_INCLUDE_DIR};
   EXPECT_EQ(nvrtcCompileProgram(program, std::size(options), options), NVRTC_SUCCESS);
   const auto text = [&](auto size_of, auto copy) {
     std::size_t size = 1;
@@ -45,6 +47,22 @@ TEST(Nvrtc, CompilesAUsersKernel) {
     })");
   EXPECT_NE(ptx.find(".entry statistics"), std::string::npos);
   EXPECT_NE(ptx.find("shfl.sync"), std::string::npos);
+}
+
+TEST(Nvrtc, CompilesTheLibrarysKernels) {
+  const std::string source = R"(
+    #include <lanefold/gpu/kernels.hpp>
+    #include <lanefold/kernel.hpp>
+
+    struct count_threads {
+      long* out;
+      template <class Thread>
+      __device__ void operator()(const Thread& t) const {
+        out[t.index()] = lanefold::reduce(t.block(), 1, lanefold::sum);
+      }
+    };)";
+  const std::string ptx = compiled(source, {"lanefold::detail::run_portable<count_threads>"});
+  EXPECT_NE(ptx.find("run_portable"), std::string::npos);
 }
 
 }  // namespace
