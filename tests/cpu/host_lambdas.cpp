@@ -1,4 +1,6 @@
 // Host-only functions on lf::cpu, in a file that nvcc or hipcc compiles.
+#include "support/hipcc.hpp"
+
 #include <gtest/gtest.h>
 
 #include <lanefold/lanefold.hpp>

@@ -106,9 +106,9 @@ void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values, co
     // It ends with the array, so that a read past the end faults.
     const std::int64_t start =
         most_values - 1 - (m.outputs - 1) * m.output_stride - (m.length - 1) * m.value_stride;
-    std::vector<result> expected;
+    std::vector<result> expected(m.outputs);
     for (std::int64_t k = 0; k < m.outputs; ++k) {
-      expected.push_back(expected_for(start + k * m.output_stride, m.length, m.value_stride));
+      expected[k] = expected_for(start + k * m.output_stride, m.length, m.value_stride);
     }
     const auto from = input([&](const auto* data) {
       return lf::view(data + start, {m.outputs, m.length}, {m.output_stride, m.value_stride});

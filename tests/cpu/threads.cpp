@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cfenv>
 #include <filesystem>
 #include <fstream>
 #include <lanefold/lanefold.hpp>
@@ -15,9 +14,7 @@
 #include <set>
 #include <thread>
 
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#endif
+#include "support/float_mode.hpp"
 
 namespace lf = lanefold;
 
@@ -142,37 +139,11 @@ TEST(cores, follow_the_tightest_quota) {
   remove_all(root);
 }
 
-/// Rounds upwards and flushes subnormals, as another library might leave a thread.
-class odd_float_mode {
- public:
-  odd_float_mode() {
-    std::fegetenv(&_saved);
-    std::fesetround(FE_UPWARD);
-#if defined(__x86_64__)
-    _mm_setcsr(_mm_getcsr() | 0x8040);
-#elif defined(__aarch64__)
-    std::uint64_t mode = 0;
-    asm volatile("mrs %0, fpcr\n orr %0, %0, 1 << 24\n msr fpcr, %0" : "+r"(mode));
-#endif
-  }
-  ~odd_float_mode() { std::fesetenv(&_saved); }
-  odd_float_mode(const odd_float_mode&) = delete;
-  odd_float_mode& operator=(const odd_float_mode&) = delete;
-
-  static bool holds() {
-    const volatile float least = std::numeric_limits<float>::denorm_min(), one = 1, tiny = 1e-20F;
-    return std::bit_cast<unsigned>(least + least) == 0 && one + tiny > one;
-  }
-
- private:
-  std::fenv_t _saved{};
-};
-
 TEST(float_mode, is_standard_inside_a_call_and_the_callers_after) {
   const std::vector<float> subnormals(1 << 20, std::numeric_limits<float>::denorm_min());
   const std::vector<double> nearly_one{1, 1e-12};
   const std::vector<int> offsets{0, 2};
-  const odd_float_mode mode;
+  const test::odd_float_mode mode;
   // More threads than any other test has, so that some are made in this mode.
   for (const int threads : {1, more_than_cores() + 2}) {
     const lf::cpu cpu{.threads = threads};
@@ -182,10 +153,10 @@ TEST(float_mode, is_standard_inside_a_call_and_the_callers_after) {
     lf::reduce_axes(cpu, nearly_one, {0}, lf::sum, &narrowed[1]);
     lf::reduce_segments(cpu, nearly_one, offsets, lf::sum, &narrowed[2]);
     for (const float x : narrowed) EXPECT_EQ(x, 1);
-    EXPECT_TRUE(odd_float_mode::holds());
+    EXPECT_TRUE(test::odd_float_mode::is_on());
   }
   EXPECT_THROW(visiting_sum(1, 10, [] { throw 5; }), int);
-  EXPECT_TRUE(odd_float_mode::holds());
+  EXPECT_TRUE(test::odd_float_mode::is_on());
 }
 
 }  // namespace

@@ -72,6 +72,17 @@ stored_masked<T> transposed(const stored_masked<T>& line, int start, int count, 
           transposed(line.second, start, count, room, ahead)};
 }
 
+/// The tree over value `k` of `Count` lines, the first of which has `index`.
+template <int Count, class Leaf, class Reader>
+typename Leaf::state column_tree(const Leaf& leaf, const Reader& lines, int64_t k, int64_t index) {
+  if constexpr (Count == 1) {
+    return leaf.lift(lines[k], index);
+  } else {
+    return leaf.combine(column_tree<Count / 2>(leaf, lines, k, index),
+                        column_tree<Count / 2>(leaf, lines.line(Count / 2), k, index + Count / 2));
+  }
+}
+
 /// The tree over `count` neighbouring states in `level`. `above` has room for half as many.
 template <class Leaf>
 typename Leaf::state join_levels(const Leaf& leaf, states level, states above, int count) {
@@ -114,9 +125,7 @@ void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states 
         const planes<state> to(level.as_states().from(done));
         const int64_t first = shape.first + done * lines;
         streaming_loop<lines * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
-          to.set(k, balanced_tree<lines>(leaf, [&](int i) {
-                   return leaf.lift(turned.line(i)[k], first + k * lines + i);
-                 }));
+          to.set(k, column_tree<lines>(leaf, turned, k, first + k * lines));
         });
       });
     }
@@ -156,7 +165,8 @@ void hooked_along(const Leaf& leaf, tile& shape, const Reader& reader, states ou
       int i = 0;
       for (; i + size <= shape.length; i += size) {
         shape.ahead.advance(3 * size * Reader::bytes);
-        const auto values = make_array<size>([&](int k) { return x[i + k]; });
+        auto values = blank<array<typename Leaf::value, size>>();
+        for (int k = 0; k < size; ++k) values[k] = x[i + k];
         trees.push(leaf, leaf.tile(values, shape.first + i), trailing_zeros(size));
       }
       for (; i < shape.length; ++i) trees.push(leaf, leaf.lift(x[i], shape.first + i));
