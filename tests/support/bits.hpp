@@ -39,7 +39,9 @@ template <class T>
 std::string describe(const T& x) {
   if constexpr (constexpr int parts = lanefold::detail::part_count<T>; parts > 0) {
     return [&]<int... I>(std::integer_sequence<int, I...>) {
-      return "{" + ((describe(lanefold::get<I>(x)) + (I + 1 < parts ? ", " : "}")) + ...);
+      std::string text = "{";
+      (text.append(describe(lanefold::get<I>(x))).append(I + 1 < parts ? ", " : "}"), ...);
+      return text;
     }(std::make_integer_sequence<int, parts>{});
   } else if constexpr (std::is_arithmetic_v<T>) {
     return testing::PrintToString(+x) + " (" + hexadecimal(&x, sizeof(T)) + ")";
