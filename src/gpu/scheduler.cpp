@@ -12,7 +12,7 @@ int64_t knob(int k, int64_t usual) { return x_knob[k] != 0 ? x_knob[k] : usual; 
 
 /// A wave's share of the input. Less pays more for meeting, and more leaves the machine idle at the
 /// end.
-#define chunk_bytes knob(0, 16 << 10)
+#define chunk_bytes knob(0, 32 << 10)
 #define column_chunk_bytes knob(1, 32 << 10)
 #define window_bytes knob(2, 32 << 10)
 /// Scratch stays under this, or this share of the input.
@@ -51,29 +51,30 @@ struct sizing {
   }
 };
 
-void cut(schedule& work, int64_t lines, int64_t chunk, int width) {
-  const int64_t chunks = std::max<int64_t>(divide_up(work.length, chunk), 1);
-  work.chunk = chunk;
-  work.chunks = make_divider(chunks);
-  work.waves = lines * chunks;
-  work.tickets = chunks > 1 ? work.waves : 0;
-  work.slots = work.tickets * width;
-}
-
 void schedule_rows(schedule& work, const sizing& size) {
   const int64_t tile = int64_t{size.kernel.row_tile} * size.device.wave_size;
+  const int waves = size.kernel.threads / size.device.wave_size;
   int64_t chunk = size.chunk(work.outputs, work.length, tile, 1, chunk_bytes);
-  if (size.kernel.uses_bins && size.kernel.order_free &&
-      work.outputs * 8 <= size.resident_waves() && knob(3, 0) == 0) {
+  if (size.kernel.uses_bins && size.kernel.order_free && knob(3, 0) == 0 &&
+      work.outputs * waves * 8 <= size.resident_waves()) {
     // Any cut will do, so every wave that the machine holds gets one equal share.
-    const int64_t shares = size.resident_waves() / work.outputs;
+    const int64_t shares = size.resident_waves() / waves / work.outputs * waves;
     chunk = std::max<int64_t>(divide_up(work.length, shares * tile), 1) * tile;
   } else if (work.length <= 2 * chunk && work.outputs >= size.resident_waves()) {
-    chunk *= 2;  // Not worth a meeting.
+    chunk *= 2;  // Not worth cutting.
+  } else {
+    // A row of a few chunks should still busy the waves of its block.
+    while (chunk > tile && work.length <= chunk * waves / 2) chunk /= 2;
   }
-  if (work.length <= knob(4, 1) * tile) chunk = knob(4, 1) * tile;
+  if (work.length <= knob(4, 1) * tile * waves)
+    chunk = std::max(chunk, ceil_power_of_two(divide_up(work.length, waves)));
+
+  const int64_t blocks = divide_up(work.length, chunk * waves);
   work.kernel = kernel_kind::rows;
-  cut(work, work.outputs, chunk, 1);
+  work.chunk = chunk;
+  work.chunks = make_divider(work.length <= chunk ? 1 : blocks * waves);
+  work.waves = work.outputs * work.chunks.divisor;
+  work.tickets = work.slots = blocks > 1 ? work.outputs * blocks : 0;
 }
 
 void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
@@ -95,7 +96,12 @@ void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
   const int64_t tile = int64_t{size.kernel.column_tile} * (lanes / width);
   int64_t chunk = size.chunk(lines, work.length, tile, width, column_chunk_bytes);
   if (!size.kernel.order_free) chunk = std::min(chunk, tile << (column_stack_depth - 1));
-  cut(work, lines, chunk, width);
+  const int64_t chunks = divide_up(work.length, chunk);
+  work.chunk = chunk;
+  work.chunks = make_divider(chunks);
+  work.waves = lines * chunks;
+  work.tickets = chunks > 1 ? work.waves : 0;
+  work.slots = work.tickets * width;
 }
 
 /// A wave takes `round` outputs at a time, and several rounds if there are plenty.
@@ -121,12 +127,13 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
   work.length = shape.length;
   if (shape.outputs == 1) {
     schedule_rows(work, size);
-  } else if (shape.length <= max_thread_length) {
-    const int64_t batch =
-        kernel.thread_values / ceil_power_of_two(std::max<int64_t>(shape.length, 2));
+  } else if (shape.length <= tiny_length ||
+             (shape.kind == plan_case::columns && shape.reduced_rank == 1 &&
+              shape.length <= kernel.thread_values)) {
+    const auto length = static_cast<int>(ceil_power_of_two(std::max<int64_t>(shape.length, 2)));
     work.kernel = kernel_kind::threads;
-    share_outputs(work, device.wave_size * static_cast<int>(std::max<int64_t>(batch, 1)),
-                  knob(5, 4), size);
+    share_outputs(work, device.wave_size * thread_batch(kernel.thread_values, length), knob(5, 4),
+                  size);
   } else if (shape.kind == plan_case::columns) {
     schedule_columns(work, shape, size);
   } else if (shape.length <= int64_t{kernel.piece} * device.wave_size) {
@@ -134,7 +141,12 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
     work.kernel = half ? kernel_kind::half_pieces : kernel_kind::pieces;
     work.pieces =
         static_cast<int>(divide_up(shape.length, half ? kernel.half_piece : kernel.piece));
-    share_outputs(work, device.wave_size / work.pieces, knob(6, 4), size);
+    work.per_piece = divide_up(1 << 16, work.pieces);
+    work.side_by_side = device.wave_size / work.pieces;
+    work.dense = shape.kept_rank == 1 && shape.reduced_rank == 1 && knob(7, 0) == 0 &&
+                 std::all_of(shape.kept[0].stride, shape.kept[0].stride + kernel.inputs,
+                             [&](int64_t stride) { return stride == shape.length; });
+    share_outputs(work, work.side_by_side, knob(6, 8), size);
   } else {
     schedule_rows(work, size);
   }

@@ -214,8 +214,30 @@ inline constexpr bool is_fused = false;
 template <class T, class... Parts>
 inline constexpr bool is_fused<fused<T, Parts...>> = true;
 
+/// The state that stands for no values: the identity if that pads, and else a placeholder.
+template <class R>
+LF_INLINE typename R::state padding(const R& reducer) {
+  if constexpr (has<R, pads>) {
+    return reducer.identity();
+  } else {
+    return blank<typename R::state>();
+  }
+}
+
+/// `values`, with `filler` from `count` on.
+template <class T, int N>
+LF_INLINE array<T, N> padded(const array<T, N>& values, int count, const T& filler) {
+  if constexpr (N >= 8 && N <= 32) {
+    // A GPU tests several bits of a word in one instruction.
+    const uint32_t present = count >= 32 ? ~0U : (1U << greater(count, 0)) - 1;
+    return make_array<N>([&](int i) { return (present >> i & 1) != 0 ? T(values[i]) : T(filler); });
+  } else {
+    return make_array<N>([&](int i) { return i < count ? T(values[i]) : T(filler); });
+  }
+}
+
 /// The state of the first `count` of `N` = 2^k values. The others may hold anything: no user's code
-/// sees them. With `count` <= 0 it is the identity if that pads, and else a placeholder.
+/// sees them. With `count` <= 0 it is `padding`.
 template <class R, int N>
 LF_INLINE typename R::state reduce_tile(const R& reducer, const array<typename R::value, N>& values,
                                         int64_t first, int count) {
@@ -230,19 +252,14 @@ LF_INLINE typename R::state reduce_tile(const R& reducer, const array<typename R
   } else if constexpr (requires { reducer.partial_tile(values, first, count); }) {
     return reducer.partial_tile(values, first, count);
   } else if constexpr (has_neutral<R>) {
-    const auto padded = [&](int i) { return i < count ? values[i] : reducer.neutral(); };
-    return reduce_tile(reducer, make_array<N>(padded), first);
+    return reduce_tile(reducer, padded(values, count, reducer.neutral()), first);
   } else {
     if (count >= N) return reduce_tile(reducer, values, first);
     if (count > 0) {
       return partial_tree<N>(
           reducer, [&](int i) { return reducer.lift(values[i], first + i); }, count);
     }
-    if constexpr (has<R, pads>) {
-      return reducer.identity();
-    } else {
-      return blank<typename R::state>();
-    }
+    return padding(reducer);
   }
 }
 

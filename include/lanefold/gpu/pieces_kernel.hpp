@@ -23,7 +23,8 @@ LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R&
   const auto [start, crosses] = values.locate(count > 0 ? first : 0, count);
   auto s = blank<typename R::state>();
   if (!crosses && has_window(start, values.hulls, count)) {
-    s = reduce_tile(reducer, load_window<Piece, Port>(start, 0, count), first, count);
+    const auto window = load_window<Piece, Port>(start, 0, count);
+    s = reduce_tile(reducer, open_window<Piece>(start, window, 0, count), first, count);
   } else {
     s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
   }
@@ -49,9 +50,15 @@ struct pieces_kernel {
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     const int64_t first = place * work.outputs_per_wave;
     const int rows = at_most(work.outputs - first, work.outputs_per_wave);
-    const int side_by_side = Port::wave_size / work.pieces;
-    const int seat = wave.rank() / work.pieces;
+    const int side_by_side = work.side_by_side;
+    const int seat = wave.rank() * work.per_piece >> 16;
     const int piece = wave.rank() - seat * work.pieces;
+
+    if (work.dense && rows > side_by_side && wave.rank() == 0) {
+      const auto second_round = job.source.from((first + side_by_side) * work.length);
+      prefetch<Port>(second_round, job.hulls,
+                     (rows - side_by_side) * static_cast<int>(work.length));
+    }
 
     LF_DETAIL_ROLLED
     for (int done = 0; done < rows; done += side_by_side) {

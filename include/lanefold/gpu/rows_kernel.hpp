@@ -1,8 +1,9 @@
 // Whole arrays, and rows that take a wave or more.
 //
-// A row is cut into chunks of 2^k values, a wave each. 10,000 floats in chunks of 4,096 are three
-// waves: two walk four full tiles of 32 lanes x 4 runs x 8 values, and the third walks one full
-// tile and one of 784 values. Whichever finishes last joins the three states and writes the result.
+// A row is one wave's work, or is cut into chunks of 2^k values for whole blocks of waves. 20,000
+// floats in chunks of 4,096 take two blocks of four waves. Four waves each walk four tiles of 32
+// lanes x 4 runs x 8 values, the fifth walks three tiles and one of 544 values, and three are idle.
+// Each block joins its waves' states, and the block that finishes last joins the two.
 #pragma once
 
 #include <lanefold/gpu/walk.hpp>
@@ -12,7 +13,8 @@ namespace lanefold::detail {
 template <class Job>
 struct rows_kernel {
   using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
-  using state = typename Job::reducer_type::state;
+  using R = typename Job::reducer_type;
+  using state = typename R::state;
 
   Job job;
 
@@ -28,17 +30,32 @@ struct rows_kernel {
       return;
     }
 
+    const R& reducer = job.task.reducer;
     const int64_t begin = chunk * work.chunk;
-    const int64_t end = begin + lesser(work.length - begin, work.chunk);
-    state s = walk_row<tune>(wave, job.task.reducer, job.line_at(offsets), begin, end);
-
-    const int64_t chunks = work.chunks.divisor;
-    const int64_t first = chunks == 1 ? 0 : place - chunk;
-    const meeting_place<state> meeting{job.space.tickets + first,
-                                       static_cast<state*>(job.space.slots) + first, 1};
-    if (climb<tune>(wave, wave, job.task.reducer, s, chunk, chunks, meeting) && wave.rank() == 0) {
-      job.write(offsets, job.task.finish(s));
+    auto s = blank<state>();
+    if (begin < work.length) {
+      const int64_t end = begin + lesser(work.length - begin, work.chunk);
+      s = walk_row<tune>(wave, reducer, job.line_at(offsets), begin, end);
     }
+
+    if (work.chunks.divisor > 1) {
+      constexpr int waves = tune::threads / Port::wave_size;
+      state* slots = Port::template shared<array<state, waves>, rows_kernel>().items;
+      if (wave.rank() == 0) slots[chunk % waves] = s;
+      t.block().sync();
+      if (chunk % waves != 0) return;
+      int present = 1;
+      while (present < waves && begin + present * work.chunk < work.length) ++present;
+      const auto slot = [&](int i) -> const state& { return slots[i]; };
+      s = worker<R, whole_wave<Port>, tune>::join(wave, reducer, slot, present);
+
+      const int64_t blocks = work.chunks.divisor / waves;
+      const int64_t first = blocks == 1 ? 0 : row * blocks;
+      const meeting_place<state> meeting{job.space.tickets + first,
+                                         static_cast<state*>(job.space.slots) + first, 1};
+      if (!climb<tune>(wave, wave, reducer, s, chunk / waves, blocks, meeting)) return;
+    }
+    if (wave.rank() == 0) job.write(offsets, job.task.finish(s));
   }
 };
 

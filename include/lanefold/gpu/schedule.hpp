@@ -75,7 +75,8 @@ struct schedule {
   int64_t outputs;
   int64_t length;
 
-  /// A wave takes `chunk` values of an output, which has `chunks` of them.
+  /// A wave takes `chunk` values of an output, which has `chunks` of them. A row has one, or
+  /// enough for whole blocks, of which the last few may be empty.
   int64_t chunk;
   divider chunks;
 
@@ -84,8 +85,12 @@ struct schedule {
   int64_t span;
   divider waves_per_span;
 
-  /// Pieces: the lanes that one row takes.
+  /// Pieces: the lanes that one row takes, 2^16 / that rounded up, and the rows that fit in a wave.
   int pieces;
+  int per_piece;
+  int side_by_side;
+  /// Whether each row of every input starts where the last one ends.
+  bool dense;
   /// Pieces and threads: the outputs of one wave.
   int outputs_per_wave;
 

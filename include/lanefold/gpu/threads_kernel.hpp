@@ -1,4 +1,4 @@
-// Outputs of up to eight values, in any layout: each is one thread's work.
+// Outputs of a few values, in any layout: each is one thread's work.
 //
 // So few bytes would not keep the memory busy, so a thread loads for several outputs before it
 // reduces any: eight outputs of up to two values, four of up to four, or two of up to eight.
@@ -29,38 +29,41 @@ struct threads_kernel {
       }
       return;
     }
+    const auto length = static_cast<int>(work.length);
     if constexpr (tune::thread_values > 0) {
-      if (work.length <= 2) return _reduce<2, Port::wave_size>(first, outputs);
-      if (work.length <= 4) return _reduce<4, Port::wave_size>(first, outputs);
+      if (!job.axes.is_folded()) return _reduce<2, Port::wave_size>(first, outputs, length);
     }
-    _reduce<max_thread_length, Port::wave_size>(first, outputs);
+    LF_DETAIL_ROLLED
+    for (int k = 0; k < outputs; k += Port::wave_size) {
+      const auto offsets = job.axes.output_offsets(first + k);
+      _finish(offsets, job.line_at(offsets).template load_scalars<tiny_length>(0, length), length);
+    }
   }
 
  private:
-  /// Outputs `first + k` for every `Stride`-th k below `outputs`.
+  /// Outputs `first + k` for every `Stride`-th k below `outputs`. `Length` doubles until it
+  /// suffices.
   template <int Length, int Stride>
-  LF_INLINE void _reduce(int64_t first, int outputs) const {
-    constexpr int batch = greater(tune::thread_values / Length, 1);
-    const auto length = static_cast<int>(job.work.length);
-    int done = 0;
-    // The usual layout, where an output's place is a multiplication.
-    if (batch > 1 && job.axes.rank == 2) {
-      const auto offsets = [&](int k) {
-        return job.axes.template offsets<Job::offsets_type::size()>(first + k, 0, 1);
-      };
-      LF_DETAIL_ROLLED
-      for (; done + (batch - 1) * Stride < outputs; done += batch * Stride) {
-        const auto loaded = make_array<batch>([&](int k) {
-          return load_each<Length>(job.source.moved(offsets(done + k * Stride).items), 0, length);
-        });
-        LF_DETAIL_UNROLL
-        for (int k = 0; k < batch; ++k) _finish(offsets(done + k * Stride), loaded[k], length);
-      }
+  LF_INLINE void _reduce(int64_t first, int outputs, int length) const {
+    if constexpr (Length < tune::thread_values) {
+      if (length > Length) return _reduce<2 * Length, Stride>(first, outputs, length);
     }
+    // Saying so spares the tests of the first half.
+    length = greater(length, Length == 2 ? 1 : Length / 2 + 1);
+    constexpr int batch = thread_batch(tune::thread_values, Length);
     LF_DETAIL_ROLLED
-    for (; done < outputs; done += Stride) {
-      const auto offsets = job.axes.output_offsets(first + done);
-      _finish(offsets, job.line_at(offsets).template load_scalars<Length>(0, length), length);
+    for (int done = 0; done < outputs; done += batch * Stride) {
+      // Past the end, the last output is loaded again and not written.
+      const auto loaded = make_array<batch>([&](int k) {
+        const auto offsets =
+            job.axes.output_offsets(first + lesser(done + k * Stride, outputs - 1));
+        return load_each<Length>(job.source.moved(offsets.items), 0, length);
+      });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        const int index = done + k * Stride;
+        if (index < outputs) _finish(job.axes.output_offsets(first + index), loaded[k], length);
+      }
     }
   }
 

@@ -19,6 +19,9 @@
 #ifndef X_PIECE
 #define X_PIECE 64
 #endif
+#ifndef X_HEAVY
+#define X_HEAVY 768
+#endif
 #ifndef X_COL
 #define X_COL 4
 #endif
@@ -39,6 +42,7 @@ inline constexpr int bin_bytes<fused<T, Parts...>> = (bin_bytes<Parts> + ...);
 
 /// The same figures as `tuning`, for the host's scheduler.
 struct kernel_facts {
+  int inputs;
   int threads;
   int resident_threads;
   int value_bytes;
@@ -54,8 +58,12 @@ struct kernel_facts {
 
 /// The most values that a lane takes in one tile.
 inline constexpr int max_tile_values = 128;
-/// An output of at most this many values is one thread's work.
-inline constexpr int max_thread_length = 8;
+/// An output of at most this many values is one thread's work, in any layout.
+inline constexpr int tiny_length = 8;
+/// The outputs of up to `length` values that a thread loads at once.
+LF_INLINE constexpr int thread_batch(int thread_values, int length) {
+  return greater(lesser(thread_values / length, 8), 1);
+}
 /// A wave that lies across columns keeps a stack of this depth, so it takes up to 2^(depth - 1)
 /// tiles.
 inline constexpr int column_stack_depth = 7;
@@ -66,19 +74,19 @@ struct tuning {
   static constexpr int state_bytes = sizeof(typename R::state);
 
   static constexpr int shared_limit = 48 * 1024;
-  static constexpr bool uses_bins = bin_bytes<R> > 0 && bin_bytes<R> * 64 <= shared_limit;
+  static constexpr bool uses_bins = bin_bytes<R> > 0 && (bin_bytes<R> + 16) * 64 <= shared_limit;
   /// Waves never wait for each other, so blocks are small.
   static constexpr int threads =
       uses_bins && bin_bytes<R> * X_THREADS > shared_limit ? 64 : X_THREADS;
   /// The threads that a processor should hold. It sets the registers that each may use.
-  static constexpr int resident_threads = state_bytes > 48 || value_bytes > 32
+  static constexpr int resident_threads = state_bytes > 64 || value_bytes > 32
                                               ? 512
-                                              : (state_bytes > 16 ? 768 : X_WAVES);
+                                              : (state_bytes > 16 ? X_HEAVY : X_WAVES);
   static constexpr int resident_blocks = resident_threads / threads;
 
   /// Along a row, a lane loads `runs` runs of `run` neighbours before it uses any.
-  static constexpr int run = values_in<Source, X_RUN>;
-  static constexpr int runs = lesser(X_RUNS, values_in<Source, 128>);
+  static constexpr int run = values_in < Source, uses_bins ? X_RUN / 2 : X_RUN > ;
+  static constexpr int runs = lesser(uses_bins ? 2 * X_RUNS : X_RUNS, values_in<Source, 128>);
 
   /// Down a column, likewise.
   static constexpr int column_run = lesser(8, values_in<Source, 16>);
@@ -89,12 +97,15 @@ struct tuning {
   static constexpr int half_piece = piece == 32 ? 16 : 0;
 
   /// The values that a thread loads at once from its own tiny outputs.
-  static constexpr int thread_values = state_bytes > 32 || value_bytes > 16 ? 0 : 16;
+  static constexpr int thread_values = state_bytes > 32 || value_bytes > 16
+                                           ? 0
+                                           : (value_bytes <= 2 ? 32 : 16);
 
   /// The states that one lane joins when waves meet.
   static constexpr int join_run = greater<int>(2, floor_power_of_two(lesser(8, 128 / state_bytes)));
 
-  static constexpr kernel_facts facts{threads,
+  static constexpr kernel_facts facts{Source::arrays,
+                                      threads,
                                       resident_threads,
                                       value_bytes,
                                       state_bytes,

@@ -40,38 +40,54 @@ LF_INLINE bool has_window(const Source& source, const hull* hulls, int count) {
   return inside;
 }
 
-/// Values [i, i + count), but at most `N`. The rest of the array is placeholders.
+/// The most bytes that may lie before a `T` in its granule.
+template <class T>
+inline constexpr int window_slack = alignof(T) < 16 ? 16 - alignof(T) : 0;
+
+/// Loads the granules that hold values [i, i + count), but at most `N` values. It is a step of its
+/// own, so that a lane can start several loads before it waits for any.
 template <int N, class Port, class Source>
-LF_INLINE array<typename Source::value, N> load_window(const Source& source, int i, int count) {
+LF_INLINE auto load_window(const Source& source, int i, int count) {
+  if constexpr (requires { source.second; }) {
+    const auto first = load_window<N, Port>(source.first, i, count);
+    const auto second = load_window<N, Port>(source.second, i, count);
+    return pair<plain_t<decltype(first)>, plain_t<decltype(second)>>{first, second};
+  } else if constexpr (requires { source.data; }) {
+    using T = typename Source::value;
+    constexpr int size = sizeof(T);
+    const auto address = reinterpret_cast<uint64_t>(source.data) + i * size;
+    const int shift = static_cast<int>(address) & window_slack<T>;
+    const int wanted = count > 0 ? shift + count * size : 0;
+    const auto* from = reinterpret_cast<const granule*>(address & ~uint64_t{15});
+    return make_array<divide_up(N * size + window_slack<T>, 16)>(
+        [&](int g) { return 16 * g < wanted ? Port::read(from + g) : granule{}; });
+  } else {
+    return constant<0>{};
+  }
+}
+
+/// The values in a window. Those from `count` on are placeholders.
+template <int N, class Source, class Window>
+LF_INLINE array<typename Source::value, N> open_window(const Source& source, const Window& window,
+                                                       int i, int count) {
   using T = typename Source::value;
   if constexpr (requires { source.second; }) {
-    return join_values<typename Source::join>(load_window<N, Port>(source.first, i, count),
-                                              load_window<N, Port>(source.second, i, count));
+    return join_values<typename Source::join>(
+        open_window<N>(source.first, window.first, i, count),
+        open_window<N>(source.second, window.second, i, count));
   } else if constexpr (requires { source.data; }) {
-    constexpr int size = sizeof(T);
     constexpr int words = word_count<array<T, N>>;
-    constexpr int slack = alignof(T) < 16 ? 16 - alignof(T) : 0;
-    constexpr int granules = divide_up(N * size + slack, 16);
-    const auto address = reinterpret_cast<uint64_t>(source.data) + i * size;
-    const int shift = static_cast<int>(address) & slack;
-    const int wanted = count > 0 ? shift + lesser(count, N) * size : 0;
-    const auto* from = reinterpret_cast<const granule*>(address & ~uint64_t{15});
-
-    uint32_t all[greater(4 * granules, words + 4)] = {};
-    LF_DETAIL_UNROLL
-    for (int g = 0; g < granules; ++g) {
-      const granule loaded = 16 * g < wanted ? Port::read(from + g) : granule{};
-      LF_DETAIL_UNROLL
-      for (int k = 0; k < 4; ++k) all[4 * g + k] = loaded.words[k];
-    }
+    const auto address = reinterpret_cast<uint64_t>(source.data) + i * int{sizeof(T)};
+    const int shift = static_cast<int>(address) & window_slack<T>;
+    auto all = make_array<words + 4>(
+        [&](int k) { return k / 4 < Window::size() ? window[k / 4].words[k % 4] : 0; });
     LF_DETAIL_UNROLL
     for (int k = 0; k < words + 2; ++k) all[k] = (shift & 8) != 0 ? +all[k + 2] : +all[k];
     LF_DETAIL_UNROLL
     for (int k = 0; k < words + 1; ++k) all[k] = (shift & 4) != 0 ? +all[k + 1] : +all[k];
-    const auto shifted = make_array<words>([&](int k) {
+    return values_from<T, N>(make_array<words>([&](int k) {
       return alignof(T) >= 4 ? +all[k] : funnel_shift(all[k], all[k + 1], 8 * (shift & 3));
-    });
-    return values_from<T, N>(from_words<array<unsigned char, N * size>>(shifted));
+    }));
   } else {
     return load_each<N>(source, i, count);
   }

@@ -109,9 +109,7 @@ class leaf_worker {
   static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
 
  public:
-  LF_INLINE explicit leaf_worker(const R& reducer) {
-    if constexpr (_free) _states[0] = reducer.identity();
-  }
+  LF_INLINE explicit leaf_worker(const R& reducer) { _clear(reducer); }
 
   template <bool Whole, int N>
   LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
@@ -125,7 +123,10 @@ class leaf_worker {
     }
   }
   LF_INLINE void end_tile(const Team& team, const R& reducer, int present) {
-    if constexpr (!_free) _pending.push(team, reducer, tile_tree(team, reducer, _states, present));
+    if constexpr (!_free) {
+      _pending.push(team, reducer, tile_tree(team, reducer, _states, present));
+      _clear(reducer);
+    }
   }
   LF_INLINE state take(const Team& team, const R& reducer) {
     if constexpr (_free) {
@@ -141,6 +142,11 @@ class leaf_worker {
   }
 
  private:
+  /// A run in which no lane has values may never be added.
+  LF_INLINE void _clear(const R& reducer) {
+    _states = make_array<decltype(_states)::size()>([&](int) { return padding(reducer); });
+  }
+
   array<state, _free ? 1 : _runs> _states = blank<array<state, _free ? 1 : _runs>>();
   conditional_t<_free, constant<0>, pending_subtrees<state, Team>> _pending;
 };

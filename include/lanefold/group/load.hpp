@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanefold/core/source.hpp>
-#include <lanefold/port/port.hpp>
+#include <lanefold/group/wave.hpp>
 
 namespace lanefold::detail {
 
@@ -21,14 +21,22 @@ inline constexpr int values_in = floor_power_of_two(Bytes / widest_element<Sourc
 template <class T, int N>
 inline constexpr int load_bytes = lesser<int>(sizeof(granule), (N * sizeof(T)) & -(N * sizeof(T)));
 
-/// `N` values from their bytes. Any non-zero byte of a bool becomes true.
-template <class T, int N, class Bytes>
-LF_INLINE array<T, N> values_from(const Bytes& bytes) {
-  if constexpr (same<T, bool>) {
-    const auto raw = bit_cast<array<unsigned char, N>>(bytes);
-    return make_array<N>([&](int i) { return raw[i] != 0; });
+/// `N` values from the words that hold them. Any non-zero byte of a bool becomes true.
+template <class T, int N>
+LF_INLINE array<T, N> values_from(const words_t<array<T, N>>& words) {
+  if constexpr (sizeof(T) <= 2) {
+    // A cast of the whole would have the compiler take the words apart byte by byte.
+    constexpr int per_word = 4 / sizeof(T);
+    return make_array<N>([&](int i) {
+      const auto bits = static_cast<bits_t<T>>(words[i / per_word] >> i % per_word * 8 * sizeof(T));
+      if constexpr (same<T, bool>) {
+        return bits != 0;
+      } else {
+        return bit_cast<T>(bits);
+      }
+    });
   } else {
-    return bit_cast<array<T, N>>(bytes);
+    return from_words<array<T, N>>(words);
   }
 }
 
@@ -66,13 +74,14 @@ LF_INLINE array<typename Source::value, N> load_aligned(const Source& source, in
     constexpr int bytes = load_bytes<T, N>;
     using unit = conditional_t<bytes == sizeof(granule), granule, unsigned_of_size<bytes>>;
     const auto* from = reinterpret_cast<const unit*>(source.data + i);
-    return values_from<T, N>(make_array<N * sizeof(T) / bytes>([&](int k) {
+    const auto units = make_array<N * sizeof(T) / bytes>([&](int k) {
       if constexpr (same<unit, granule>) {
         return Reader::read(from + k);
       } else {
         return copy_from(from + k);
       }
-    }));
+    });
+    return values_from<T, N>(to_words(units));
   } else {
     return make_array<N>([&](int k) { return source[i + k]; });
   }

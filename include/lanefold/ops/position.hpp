@@ -50,8 +50,7 @@ struct position_leaf {
   /// Padding on the right cannot win: it ties at best, and has the higher index.
   template <int N>
   LF_INLINE state partial_tile(const array<T, N>& values, int64_t first, int count) const {
-    const auto padded = make_array<N>([&](int i) { return i < count ? values[i] : _worst(); });
-    const state found = reduce_tile(*this, padded, first);
+    const state found = reduce_tile(*this, padded(values, count, _worst()), first);
     return {found.value, count > 0 ? found.index : -1};
   }
 

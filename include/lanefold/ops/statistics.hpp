@@ -55,16 +55,30 @@ struct moments_leaf {
   LF_INLINE state lift(T x, int64_t /*index*/) const { return {1, x, 0, 0}; }
   LF_INLINE state combine(const state& a, const state& b) const {
     const T count = a.count + b.count;
-    const T share = b.count / (count == 0 ? 1 : count);
-    const bool only_b = a.count == 0;
     const T apart = (b.first - a.first) + (b.offset - a.offset);
+    const bool only_b = a.count == 0;
     const T delta = (only_b | (b.count == 0)) ? 0 : apart;
-    const T shift = rounded_product(delta, share);
+    const T shift = rounded_product(delta, _share(a.count, b.count));
     return {count, only_b ? b.first : a.first, only_b ? b.offset : a.offset + shift,
             (a.squares + b.squares) + rounded_product(delta * shift, a.count)};
   }
+  /// The first level of a tile, less the terms that are zero there.
+  template <int N>
+  LF_INLINE state tile(const array<T, N>& values, int64_t /*first*/) const {
+    return balanced_tree<N / 2>(*this, [&](int i) {
+      const T delta = values[2 * i + 1] - values[2 * i];
+      const T shift = rounded_product(delta, T(0.5));
+      return state{2, values[2 * i], shift, rounded_product(delta, shift)};
+    });
+  }
   LF_INLINE state finish(const state& s) const { return s; }
   LF_INLINE state identity() const { return {}; }
+
+ private:
+  /// Most siblings are of one size, and a division is the dearest step.
+  LF_INLINE static T _share(T left, T right) {
+    return left == right ? T(0.5) : right / (left + right);
+  }
 };
 
 template <bool Root>

@@ -57,13 +57,11 @@ struct hardware_port : common_port {
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     uint32_t before = 0;
-    asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;"
+    asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
                  : "=r"(before)
                  : "l"(ticket), "r"(count - 1)
                  : "memory");
-    if (before != count - 1) return false;
-    asm volatile("fence.acq_rel.gpu;" : : : "memory");
-    return true;
+    return before == count - 1;
   }
 };
 
