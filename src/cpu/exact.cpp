@@ -24,6 +24,8 @@ constexpr int block = 2048;
 constexpr int most_levels = 14;
 /// The running sums of a level, for the adder's latency.
 constexpr int chains = 4;
+/// The levels of so many values' blocks need no carry between them.
+constexpr int carry_period = 8 * block;
 
 /// Every value is below 2^top in magnitude, and a multiple of 2^bottom.
 struct bit_range {
@@ -82,13 +84,18 @@ HWY_INLINE V start_of(int unit) {
   return splat(bit_cast<double>(static_cast<uint64_t>(unit + 52 + 1023) << 52 | uint64_t{1} << 51));
 }
 
+/// a - b, on the multipliers where they can: the adders are busy with the running sums.
+HWY_INLINE V minus(V a, V b) {
+  return HWY_NATIVE_FMA ? hn::NegMulAdd(splat(1.0), b, a) : hn::Sub(a, b);
+}
+
 /// `Levels` extractions from one vector. `Last`: the last of them leaves nothing.
 template <int Levels, bool Last, class From>
 HWY_INLINE void extract(const From* from, double* rest, V& high, V& low) {
   V x = load<double>(from);
   const V sum = hn::Add(high, x);
   if constexpr (Levels == 2) {
-    x = hn::Sub(x, hn::Sub(sum, high));
+    x = minus(x, minus(sum, high));
     const V low_sum = hn::Add(low, x);
     if constexpr (!Last) store<double>(hn::Sub(x, hn::Sub(low_sum, low)), rest);
     low = low_sum;
@@ -178,19 +185,26 @@ void exact(const kernel_call& call) {
   const int step = chains * lanes<double>();
   const int length = call.shape.length;
   lookahead ahead = call.shape.ahead;
+  // A long line comes with no lookahead, but memory would then rest during each second pass.
+  constexpr int window = split_bytes / sizeof(T);
+  const bool unfetched = ahead.step == 0 && length >= window;
   for (int l = 0; l < call.shape.lines; ++l) {
     const T* const from = line_of<T>(call, l);
     fixed_point<T> total{};
     const int whole = length - length % step;
     add_each(from + whole, length - whole, total);
-    // A tile has so few blocks that their levels need no carry between them.
     for (int i = 0; i < whole; i += block) {
+      if (unfetched && i % window == 0) {
+        const auto next = reinterpret_cast<std::uintptr_t>(from + i) + split_bytes;
+        ahead = {next, next + split_bytes / 2, line_bytes / 2};
+      }
+      if (i % carry_period == carry_period - block) total.carry();
       add_block(from + i, lesser(block, whole - i), total, ahead);
     }
     total.carry();
     call.out.as<fixed_point<T>>()[l] = total;
   }
-  call.shape.ahead = ahead;
+  if (!unfetched) call.shape.ahead = ahead;
 }
 
 void exact_tile(const kernel_call& call) {

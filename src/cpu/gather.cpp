@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <lanefold/cpu/clones.hpp>
+#include <lanefold/cpu/portable.hpp>
 
 namespace lanefold::detail::on_cpu {
 namespace {
@@ -122,6 +122,37 @@ void transpose_widest(const copy& job, lookahead& ahead) {
   baseline_clone([&] { transpose_squares<Size, Kept, 1, Listed>(job, ahead); });
 }
 
+#if defined(__x86_64__)
+/// Rows of `Lines` that touch, and whole squares of them: one pass, with every offset a constant.
+template <int Size, int Lines>
+void transpose_packed(const std::byte* from, int64_t count, std::byte* to, lookahead& shared) {
+  constexpr int side = side_bytes / Size, row_bytes = Lines * Size;
+  avx2_clone([=, &shared] {
+    const int64_t pitch = count * Size;
+    const std::byte* start = from;
+    lookahead ahead = shared;
+    for (std::byte *out = to, *const end = to + pitch; out != end; out += 2 * side_bytes) {
+      ahead.advance_by<2 * side * row_bytes>();
+#pragma GCC unroll 4
+      for (int l = 0; l < Lines; l += side) {
+        squares<Size, 2> block;
+#pragma GCC unroll 4
+        for (int r = 0; r < side; ++r) {
+          const std::byte* const first = start + r * row_bytes + l * Size;
+          block.load(r, first, first + side * row_bytes);
+        }
+        block.transpose();
+#pragma GCC unroll 4
+        for (int r = 0; r < side; ++r)
+          std::memcpy(out + (l + r) * pitch, &block.rows[r], 2 * side_bytes);
+      }
+      start += 2 * side * row_bytes;
+    }
+    shared = ahead;
+  });
+}
+#endif
+
 /// Shuffles that only feed lines which do not exist are left out.
 template <int Size, int Kept = side_bytes / Size>
 void transpose_least(const copy& job, lookahead& ahead) {
@@ -228,6 +259,14 @@ void gather(const input_array& array, series lines, series along, int64_t readab
 }
 
 void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead) {
+#if defined(__x86_64__)
+  if (lines == transposed_lines && (size == 4 || size == 8) &&
+      count * size % (2 * side_bytes) == 0 && widest_clone() != clone::baseline) {
+    const auto packed =
+        size == 4 ? transpose_packed<4, transposed_lines> : transpose_packed<8, transposed_lines>;
+    return packed(static_cast<const std::byte*>(from), count, static_cast<std::byte*>(to), ahead);
+  }
+#endif
   gather({static_cast<const std::byte*>(from), 0, 1, size, false}, {{0, 1, nullptr}, lines},
          {{0, lines, nullptr}, count}, int64_t{lines} * count, static_cast<std::byte*>(to), count,
          ahead);

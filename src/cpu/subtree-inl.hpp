@@ -10,6 +10,7 @@
 //   combine<Lifted>(left size, right share, left..., right...)   into left; `Lifted` if both are
 //   lift_pairs(values, state...)      if `lifts_pairs`: the first level along, with no shuffle
 //   lift_four(a, b, c, d, state...)   if `lifts_fours`: values are fewer to shuffle than states
+//   ordered                        if the vectors after so many may mix their lanes in any order
 //   store(out, size, state...)     every lane
 //   first(size, state...)          lane 0, as the leaf's state
 #if defined(LF_DETAIL_SUBTREE_INL) == defined(HWY_TARGET_TOGGLE)
@@ -37,7 +38,7 @@ class subtrees {
                                 V&... s) {
     if (height < _least_height) return _short<_least_height - 1>(from, stride, height, ahead, s...);
     if constexpr (Along) {
-      _rounds(from, stride, height, ahead, s...);
+      _in_parts(from, height, ahead, s...);
     } else {
       alignas(line_bytes) _entry counter[16];
       for (int unit = 0; unit < 1 << (height - Op::height); ++unit, from += stride << Op::height) {
@@ -51,30 +52,43 @@ class subtrees {
   template <int Count>
   static HWY_INLINE void reduce_few(const value* from, int64_t stride, V&... s) {
     constexpr int height = std::bit_width(unsigned{Count}) - 1;
-    _unrolled<height, false>(from, stride, s...);
+    _unrolled<height, height>(from, stride, s...);
     if constexpr (Count != 1 << height) {
       _add_few<(1 << height), Count - (1 << height)>(from + (stride << height), stride, s..., s...);
     }
   }
 
   /// Joins two states whose lanes each hold `size` values.
-  template <int Level = -1, bool Lifted = false>
+  template <int Step = -1, bool Lifted = false>
   static HWY_INLINE void join(int size, V&... left, V... right) {
-    if constexpr (Along) (unzip<lane, Level>(left, right), ...);
+    int member = 0;
+    ((Along && member++ < _ordered() ? unzip<lane, Step>(left, right) : void()), ...);
     Op::template combine<Lifted>(static_cast<lane>(size), lane{0.5}, left..., right...);
   }
 
  private:
   static constexpr int _vector_bytes = most_lanes<lane> * sizeof(value);
   static constexpr int _unshuffled = Along && requires { requires Op::lifts_pairs; } ? 1 : 0;
-  template <int Height>
-  static constexpr bool _is_square = most_lanes<lane> << _unshuffled <= 1 << Height;
   using _entry = lane[sizeof...(V) * most_lanes<lane>];
 
-  /// Whether the unrolled subtree stops just short of the level that puts its lanes in order.
-  static constexpr bool _mends = Along && Op::height == mending_level<lane>;
-  static constexpr int _least_height = Op::height + (_mends ? 1 : 0);
-  static constexpr int _round_height = sizeof...(V) == 1 ? 6 : 5;
+  /// Along a line, four subtrees are made at a time, so that none waits for another's arithmetic.
+  /// In a long line they lie a quarter of it apart. The lowest are unrolled units.
+  static constexpr int _parts = 4;
+  static constexpr int _least_height = Along ? Op::height + 2 : Op::height;
+  /// The levels that are joined at once above the units. Each tier shuffles as the one below did.
+  static constexpr int _tier_height = unzip_cycle<lane> > 1 ? unzip_cycle<lane> : 3;
+
+  /// How to unzip subtrees of `Height` inside one of at least `Top`.
+  template <int Height, int Top>
+  static constexpr int _step =
+      Height - _unshuffled < (Top - _unshuffled) / unzip_cycle<lane> * unzip_cycle<lane>
+          ? (Height - _unshuffled) % unzip_cycle<lane>
+          : -1;
+
+  static constexpr int _ordered() {
+    if constexpr (requires { Op::ordered; }) return Op::ordered;
+    return sizeof...(V);
+  }
 
   static HWY_INLINE void _load(const lane* from, V&... s) {
     ((s = hn::Load(tag<lane>(), from), from += most_lanes<lane>), ...);
@@ -83,46 +97,89 @@ class subtrees {
     ((hn::Store(s, tag<lane>(), to), to += most_lanes<lane>), ...);
   }
 
-  static HWY_INLINE void _rounds(const value* from, int64_t stride, int height, lookahead& ahead,
-                                 V&... s) {
-    const int64_t bytes = int64_t{_vector_bytes} << height;
-    const int split = bytes < split_bytes ? 0 : (bytes < 4 * split_bytes ? 1 : 2);
-    const int64_t part_stride = stride << (height - split);
-    // A round takes 2^levels unrolled subtrees from each part, and joins them level by level: no
-    // step waits for the one before. The rounds' results go into a binary counter for each part.
-    const int levels = lesser(height - Op::height, _round_height) - split;
-    const int rounds = 1 << (height - Op::height - split - levels);
-    alignas(line_bytes) _entry units[1 << _round_height];
-    alignas(line_bytes) _entry counters[5][12];
-    for (int round = 0; round < rounds; ++round) {
-      for (int unit = 0; unit < 1 << levels; ++unit, from += stride << Op::height) {
-        for (int part = 0; part < 1 << split; ++part) {
-          ahead.advance_by<(_vector_bytes << Op::height)>();
-          _unrolled<Op::height, _is_square<_least_height>>(from + part * part_stride, stride, s...);
-          _store(units[(part << levels) + unit], s...);
-        }
-      }
-      if constexpr (_mends) _join_level<Op::height>(units, split + levels, Op::height, s...);
-      for (int level = _mends ? 1 : 0; level < levels; ++level) {
-        _join_level<-1>(units, split + levels - level, Op::height + level, s...);
-      }
-      if (rounds == 1 && split == 0) return;
-      for (int part = 0; part < 1 << split; ++part) {
-        _load(units[part], s...);
-        _push(counters[part], round, Op::height + levels, s...);
-        if (round + 1 == rounds) _push(counters[4], part, height - split, s...);
+  static HWY_INLINE void _in_parts(const value* from, int height, lookahead& ahead, V&... s) {
+    const int spare = (height - _least_height) % _tier_height;
+    int below = height - 2 - spare;
+    const bool splits = int64_t{_vector_bytes} << height >= split_bytes;
+    alignas(line_bytes) _entry top[_parts << (_tier_height - 1)];
+    _fill(from, splits ? int64_t{lanes<lane>()} << (height - 2) : 0, 1 << spare, below, top, ahead);
+    for (int k = 0; k < 1 << spare; ++k) {
+      _join_entries<2, _least_height, 0>(top + _parts * k, below, s...);
+      _store(top[k], s...);
+    }
+    for (below += 2; below < height; ++below) {
+      for (int k = 0; k < 1 << (height - below - 1); ++k) {
+        _load(top[2 * k + 1], s...);
+        _join_stored(top[2 * k], 1 << below, s..., s...);
+        _store(top[k], s...);
       }
     }
   }
 
-  /// Halves 2^count_height subtrees of 2^height vectors.
-  template <int Level>
-  static HWY_INLINE void _join_level(_entry* units, int count_height, int height, V&... s) {
-    for (int k = 0; k < 1 << (count_height - 1); ++k) {
-      _load(units[2 * k + 1], s...);
-      _join_stored<Level>(units[2 * k], 1 << height, s..., s...);
-      _store(units[k], s...);
+  /// Where subtree `k` of a part is: `k * step + part * apart`.
+  struct _layout {
+    int64_t step;
+    int64_t apart;
+  };
+
+  /// Writes `count` subtrees of 2^height vectors from each part, in the order of memory. If `apart`
+  /// is 0, they are all neighbours.
+  static HWY_NOINLINE void _fill(const value* from, int64_t apart, int count, int height,
+                                 _entry* out, lookahead& ahead) {
+    const int64_t size = int64_t{lanes<lane>()} << height;
+    const _layout to = apart != 0 ? _layout{1, count} : _layout{_parts, 1};
+    if (height == Op::height) {
+      return _fill_units(from, {size * to.step, apart != 0 ? apart : size}, count, out, to, ahead,
+                         V(hn::Zero(tag<lane>()))...);
     }
+    alignas(line_bytes) _entry below[_parts << _tier_height];
+    for (int k = 0; k < count; ++k, from += size * to.step, out += to.step) {
+      _fill(from, apart, 1 << _tier_height, height - _tier_height, below, ahead);
+      _join_tier<0>(below, height - _tier_height, out, to.apart, V(hn::Zero(tag<lane>()))...);
+    }
+  }
+  static HWY_INLINE void _fill_units(const value* from, _layout in, int count, _entry* out,
+                                     _layout to, lookahead& shared, V... s) {
+    lookahead ahead = shared;
+    for (int k = 0; k < count; ++k, from += in.step, out += to.step) {
+#pragma GCC unroll 4
+      for (int part = 0; part < _parts; ++part) {
+        ahead.advance_by<(_vector_bytes << Op::height)>();
+        _unrolled<Op::height, _least_height>(from + part * in.apart, lanes<lane>(), s...);
+        _store(out[part * to.apart], s...);
+      }
+    }
+    shared = ahead;
+  }
+  /// A large state goes a level at a time, which keeps it in registers and its chains short.
+  template <int Level>
+  static HWY_INLINE void _join_tier(_entry* all, int height, _entry* out, int64_t apart, V... s) {
+    constexpr int levels = sizeof...(V) == 1 ? _tier_height : 1;
+    constexpr bool last = Level + levels == _tier_height;
+#pragma GCC unroll 4
+    for (int k = 0; k < _parts << (_tier_height - Level - levels); ++k) {
+      _join_entries<levels, _least_height + _tier_height, Level>(all + (k << levels), height, s...);
+      _store(last ? out[k * apart] : all[k], s...);
+    }
+    if constexpr (!last) _join_tier<Level + levels>(all, height, out, apart, s...);
+  }
+
+  /// Joins 2^Levels entries that are `First` levels above the start of a tier, at `height`.
+  template <int Levels, int Top, int First>
+  static HWY_INLINE void _join_entries(const _entry* from, int height, V&... s) {
+    if constexpr (Levels == 0) {
+      _load(*from, s...);
+    } else {
+      _join_entries<Levels - 1, Top, First>(from, height, s...);
+      _add_entries<Levels - 1, Top, First>(from + (1 << (Levels - 1)), height, s..., s...);
+    }
+  }
+  // Here and below, the second pack is taken by value only to declare it.
+  template <int Levels, int Top, int First>
+  static HWY_INLINE void _add_entries(const _entry* from, int height, V&... left, V... right) {
+    _join_entries<Levels, Top, First>(from, height, right...);
+    join<_step<Op::height + First + Levels, Top>>(1 << (height + First + Levels), left...,
+                                                  right...);
   }
 
   /// Adds subtree number `index` of those of 2^height vectors, and leaves in `s` the one it ends.
@@ -138,11 +195,11 @@ class subtrees {
       if (height < Height) return _short<Height - 1>(from, stride, height, ahead, s...);
     }
     ahead.advance_by<(_vector_bytes << Height)>();
-    _unrolled<Height, _is_square<Height>>(from, stride, s...);
+    _unrolled<Height, Height>(from, stride, s...);
   }
 
-  /// `Square`: the whole subtree has at least a vector for each lane.
-  template <int Height, bool Square>
+  /// `Top` is the height of the whole subtree, or less.
+  template <int Height, int Top>
   static HWY_INLINE void _unrolled(const value* from, int64_t stride, V&... s) {
     if constexpr (Height == 0) {
       Op::lift(from, s...);
@@ -151,21 +208,20 @@ class subtrees {
     } else if constexpr (Along && Height == 2 && requires { Op::lifts_fours; }) {
       auto a = load<lane>(from), c = load<lane>(from + 2 * stride);
       auto b = load<lane>(from + stride), d = load<lane>(from + 3 * stride);
-      unzip<lane, Square ? 0 : -1>(a, b);
-      unzip<lane, Square ? 0 : -1>(c, d);
-      unzip<lane, Square ? 1 : -1>(a, c);
-      unzip<lane, Square ? 1 : -1>(b, d);
+      unzip<lane, _step<0, Top>>(a, b);
+      unzip<lane, _step<0, Top>>(c, d);
+      unzip<lane, _step<1, Top>>(a, c);
+      unzip<lane, _step<1, Top>>(b, d);
       Op::lift_four(a, b, c, d, s...);
     } else {
-      _unrolled<Height - 1, Square>(from, stride, s...);
-      _add_right<Height - 1, Square>(from + (stride << (Height - 1)), stride, s..., s...);
+      _unrolled<Height - 1, Top>(from, stride, s...);
+      _add_right<Height - 1, Top>(from + (stride << (Height - 1)), stride, s..., s...);
     }
   }
-  // Here and below, the second pack is taken by value only to declare it.
-  template <int Height, bool Square>
+  template <int Height, int Top>
   static HWY_INLINE void _add_right(const value* from, int64_t stride, V&... left, V... right) {
-    _unrolled<Height, Square>(from, stride, right...);
-    join<Square ? Height - _unshuffled : -1, Height == 0>(1 << Height, left..., right...);
+    _unrolled<Height, Top>(from, stride, right...);
+    join<_step<Height, Top>, Height == 0>(1 << Height, left..., right...);
   }
 
   template <int Left, int Right>
@@ -174,10 +230,9 @@ class subtrees {
     Op::template combine<Left == 1>(Left, lane{Right} / (Left + Right), left..., right...);
   }
 
-  template <int Level = -1>
   static HWY_INLINE void _join_stored(const lane* from, int size, V&... right, V... left) {
     _load(from, left...);
-    join<Level>(size, left..., right...);
+    join(size, left..., right...);
     ((right = left), ...);
   }
 };

@@ -22,6 +22,7 @@ class tree {
   using state = typename leaf::state;
 
  public:
+  static void reduce_along(const kernel_call& call) { _along_apart(call); }
   static void reduce(const kernel_call& call) {
     if (!call.shape.across) return _along_apart(call);
     // Finding the subtrees of a few lines would cost more than adding them up. 8 is a band of wide

@@ -70,28 +70,28 @@ HWY_INLINE void store(vector<Lane> v, To* to) {
 }
 
 template <class Lane>
-inline constexpr int mending_level = HWY_TARGET != HWY_AVX2 ? -1 : (sizeof(Lane) == 4 ? 2 : 1);
+inline constexpr int unzip_cycle = HWY_TARGET != HWY_AVX2 ? 1 : (sizeof(Lane) == 4 ? 3 : 2);
 
 /// Regroups the lanes of `a` and then `b`: the even ones go to `a`, and the odd ones to `b`.
 ///
-/// AVX2 crosses its 128-bit halves slowly. So at `Level` 0 and up of a subtree with at least a
-/// vector for each lane, lanes pair up inside the halves, and the last such level mends the order.
-template <class Lane, int Level = -1>
+/// AVX2 crosses its 128-bit halves slowly. So levels of a tree go in cycles, where there is room
+/// for one: from `Step` 0 on, lanes pair up inside the halves, and the last step mends the order.
+template <class Lane, int Step = -1>
 HWY_INLINE void unzip([[maybe_unused]] vector<Lane>& a, [[maybe_unused]] vector<Lane>& b) {
 #if HWY_TARGET != HWY_SCALAR
   const tag<Lane> d;
   const vector<Lane> left = a;
 #if HWY_TARGET == HWY_AVX2
-  constexpr int last = mending_level<Lane>;
-  if constexpr (Level == last) {
+  constexpr int last = unzip_cycle<Lane> - 1;
+  if constexpr (Step == last) {
     a = hn::ConcatLowerLower(d, b, left);
     b = hn::ConcatUpperUpper(d, b, left);
     return;
-  } else if constexpr (Level >= 0 && Level < last && same<Lane, float>) {
+  } else if constexpr (Step >= 0 && Step < last && same<Lane, float>) {
     a.raw = _mm256_shuffle_ps(left.raw, b.raw, 0x88);
     b.raw = _mm256_shuffle_ps(left.raw, b.raw, 0xdd);
     return;
-  } else if constexpr (Level >= 0 && Level < last) {
+  } else if constexpr (Step >= 0 && Step < last) {
     a = hn::InterleaveLower(d, left, b);
     b = hn::InterleaveUpper(d, left, b);
     return;

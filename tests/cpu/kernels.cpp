@@ -20,8 +20,45 @@ using floats = testing::Types<lf::float16, lf::bfloat16, float, double>;
 TYPED_TEST_SUITE(float_kernels, floats, );
 
 TYPED_TEST(float_kernels, give_the_reference) {
-  test::expect_every_shape<TypeParam>(lf::fuse(lf::sum, lf::prod, lf::min, lf::max, lf::argmin,
-                                               lf::argmax, lf::variance, lf::logsumexp));
+  test::expect_every_shape<TypeParam>(
+      lf::fuse(lf::sum, lf::prod, lf::min, lf::max, lf::argmin, lf::argmax, lf::logsumexp));
+  test::expect_every_shape<TypeParam>(lf::variance);
+}
+
+// A variance shares its pass with the first sum, min and max of its fuse, wherever they stand.
+TEST(summary_kernel, gives_the_reference) {
+  test::expect_every_shape<float>(lf::fuse(lf::min, lf::max, lf::mean, lf::variance));
+  test::expect_every_shape<double>(
+      lf::fuse(lf::argmax, lf::stddev, lf::fuse(lf::max, lf::sum), lf::mean, lf::min, lf::max));
+}
+
+TEST(summary_kernel, keeps_the_sign_of_a_bound_that_is_zero) {
+  test::random source(13);
+  std::vector<float> values(test::most_values);
+  for (const float sign : {1.0F, -1.0F}) {
+    for (float& x : values) {
+      x = sign * (source.one_in(40) ? -0.0F : static_cast<float>(source.between(0, 2)));
+    }
+    test::expect_every_shape<float>(lf::fuse(lf::variance, lf::min), values);
+    test::expect_every_shape<float>(lf::fuse(lf::max, lf::variance), values);
+  }
+}
+
+// Each height of subtree has its own number of tiers and of levels above them.
+TYPED_TEST(float_kernels, join_subtrees_of_every_height) {
+  const auto values = test::random_values<TypeParam>(2 * test::most_values);
+  const auto expect_every_height = [&](const auto& op) {
+    for (std::int64_t length = 1; length <= std::ssize(values); length *= 2) {
+      const auto expected = test::reference(op, length, [&](std::int64_t i) { return values[i]; });
+      for (const std::string& target : lf::detail::cpu_targets()) {
+        const lf::detail::forced_cpu_target forced(target);
+        const auto actual = lf::reduce(lf::cpu{.threads = 1}, lf::view(values.data(), length), op);
+        ASSERT_TRUE(test::same_bits(actual, expected)) << target << ", " << length << " values";
+      }
+    }
+  };
+  expect_every_height(lf::sum);
+  expect_every_height(lf::variance);
 }
 
 TEST(complex_kernels, give_the_reference) {

@@ -36,6 +36,13 @@ struct kernel_call {
   states out;
 };
 
+/// Where `summary_kernel` writes what it finds beside the moments. One with no data is not wanted.
+struct summary_places {
+  states sum;
+  states min;
+  states max;
+};
+
 /// A tile's staged values, and its states where a leaf has no kernel, take at most this.
 inline constexpr int stage_bytes = 32 << 10;
 
@@ -52,6 +59,7 @@ void position_kernel(const kernel_call& call, bool greatest);
 void bounds_kernel(const kernel_call& call, states greatest);
 /// Float and double. `keep` has a byte for each value. Exact sums only run along.
 void moments_kernel(const kernel_call& call);
+void summary_kernel(const kernel_call& call, const summary_places& also);
 void masked_moments_kernel(const kernel_call& call, operand keep);
 void logsumexp_kernel(const kernel_call& call);
 void exact_kernel(const kernel_call& call);

@@ -50,6 +50,42 @@ concept starts_bounds =
     same<part_t<I, R>, extreme_leaf<typename R::value, false>> &&
     same<part_t<I + 1, R>, extreme_leaf<typename R::value, true>>;
 
+/// Where the first `Leaf` that takes the values of `R` as they are lies in its state, or -1.
+template <class Leaf, class R>
+constexpr int leaf_offset() {
+  if constexpr (is_finished<R>) {
+    return leaf_offset<Leaf, decltype(R::inner)>();
+  } else if constexpr (is_fused<R>) {
+    return []<int... I>(indices<I...>) {
+      const int inside[] = {leaf_offset<Leaf, part_t<I, R>>()...};
+      const int starts[] = {static_cast<int>(part_offset<I, R>())...};
+      for (int i = 0; i < R::count; ++i) {
+        if (inside[i] >= 0) return starts[i] + inside[i];
+      }
+      return -1;
+    }(indices_below<R::count>{});
+  } else {
+    return same<Leaf, R> ? 0 : -1;
+  }
+}
+
+/// The leaves of the fuse `R` that `summary_kernel` serves in one pass.
+template <class R, class T = typename R::value>
+struct summary_of {
+  static constexpr int spread = leaf_offset<moments_leaf<T>, R>();
+  static constexpr int sum = leaf_offset<sum_leaf<T, T>, R>();
+  static constexpr int min = leaf_offset<extreme_leaf<T, false>, R>();
+  static constexpr int max = leaf_offset<extreme_leaf<T, true>, R>();
+
+  static constexpr bool pays = spread >= 0 && (sum >= 0 || min >= 0 || max >= 0);
+  static constexpr bool serves(int at) {
+    return at == spread || at == sum || at == min || at == max;
+  }
+};
+template <class R, class Reader>
+concept summarises =
+    is_fused<R> && float_or_double<typename R::value> && is_staged<Reader> && summary_of<R>::pays;
+
 /// What `walk` does for a node, in the terms of `demands`.
 struct costs {
   /// The largest staged value, or state in a level of the portable loops.
@@ -66,6 +102,23 @@ struct costs {
             streams || other.streams,      portable || other.portable};
   }
 };
+
+template <class R, class Reader>
+constexpr costs costs_of();
+
+/// Of what `Summary` leaves of the node `R`, whose state is at byte `At`.
+template <class Summary, int At, class R, class Reader>
+constexpr costs costs_of_rest() {
+  if constexpr (is_finished<R>) {
+    return costs_of_rest<Summary, At, decltype(R::inner), Reader>();
+  } else if constexpr (is_fused<R>) {
+    return []<int... I>(indices<I...>) {
+      return (costs_of_rest<Summary, At + part_offset<I, R>(), part_t<I, R>, Reader>() + ...);
+    }(indices_below<R::count>{});
+  } else {
+    return Summary::serves(At) ? costs{} : costs_of<R, Reader>();
+  }
+}
 
 /// It has the cases of `walk`, in their order.
 template <class R, class Reader>
@@ -91,12 +144,14 @@ constexpr costs costs_of() {
     return costs_of<typename converted<R>::type, Reader>();
   } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
     return staging + costs_of<R, staged_t<value>>();
+  } else if constexpr (summarises<R, Reader>) {
+    return costs_of<moments_leaf<value>, Reader>() + costs_of_rest<summary_of<R>, 0, R, Reader>();
   } else if constexpr (is_fused<R>) {
     return []<int... I>(indices<I...>) {
       return ((starts_bounds<I - 1, R, Reader> ? costs{} : costs_of<part_t<I, R>, Reader>()) + ...);
     }(indices_below<R::count>{});
   } else if constexpr (same<R, exact_leaf<value>>) {
-    return {1, 2 * value_size, 1, false};
+    return {1, 2 * value_size, 1, false, true};
   } else if constexpr (has_kernel<R> && !same<typename R::state, scaled_sum<value>>) {
     // 32 bits hold the sum of no more than a tile of these.
     return {1, value_size, 1, true,

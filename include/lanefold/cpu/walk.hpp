@@ -43,6 +43,22 @@ void walk_part(const R& fuse, tile& shape, const Reader& reader, states out) {
   }
 }
 
+/// Walks what `Summary` leaves of a node whose state is at byte `At` of `out`.
+template <int N, bool Across, class Summary, int At, class R, class Reader>
+void walk_rest(const R& node, tile& shape, const Reader& reader, states out) {
+  if constexpr (is_finished<R>) {
+    walk_rest<N, Across, Summary, At>(node.inner, shape, reader, out);
+  } else if constexpr (is_fused<R>) {
+    [&]<int... I>(indices<I...>) {
+      (walk_rest<N, Across, Summary, At + part_offset<I, R>()>(get<I>(node.parts), shape, reader,
+                                                               out),
+       ...);
+    }(indices_below<R::count>{});
+  } else if constexpr (!Summary::serves(At)) {
+    walk<N, Across>(node, shape, reader, out.field(At));
+  }
+}
+
 template <int N, bool Across, class R, class Reader>
 void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
   using value = typename R::value;
@@ -68,6 +84,14 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     // A fuse stages only so that a user's function runs once for all of its parts.
     stage<value, N> staged;
     walk<N, Across>(reducer, shape, staged.fill(shape, reader), out);
+  } else if constexpr (summarises<R, Reader>) {
+    using found = summary_of<R>;
+    const auto place = [&](int at) {
+      return at < 0 ? states{} : out.field(static_cast<std::size_t>(at));
+    };
+    summary_kernel({element_of<value>(), shape, reader.erased(), place(found::spread)},
+                   {place(found::sum), place(found::min), place(found::max)});
+    walk_rest<N, Across, found, 0>(reducer, shape, reader, out);
   } else if constexpr (is_fused<R>) {
     [&]<int... I>(indices<I...>) {
       (walk_part<N, Across, I>(reducer, shape, reader, out), ...);
