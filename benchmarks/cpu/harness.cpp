@@ -78,20 +78,29 @@ void run_case(benchmark::State& state, row result, const contest& entry) {
   others.push_back({"", entry.ceiling
                             ? entry.ceiling
                             : read_loop(entry, result.threads, best_style(entry, result.threads))});
-  // Each side's best time counts. Ours are together, since OpenMP's idle threads spin for a while.
-  std::this_thread::sleep_for(std::chrono::milliseconds(result.threads > 1 ? 15 : 0));
+  // Each side's best time counts. They take turns, since a shared machine's bandwidth drifts.
   double ours = INFINITY;
+  std::vector<double> best(others.size(), INFINITY);
+  int turn = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    const double time = seconds(entry.run, repeats);
+    // OpenMP's idle threads spin for a while. After the wait, each side's first run wakes its own.
+    std::this_thread::sleep_for(std::chrono::milliseconds(result.threads > 1 ? 15 : 0));
+    const auto timed = [&](const std::function<void()>& run) {
+      const double first = seconds(run, repeats);
+      return std::min(first, seconds(run, repeats));
+    };
+    const double time = timed(entry.run);
     state.SetIterationTime(time);
     ours = std::min(ours, time);
+    for (std::size_t k = 0; k < others.size(); ++k) {
+      if (turn == 0 || best[k] < 3 * ours) best[k] = std::min(best[k], timed(others[k].run));
+    }
+    ++turn;
   }
   result.speed = static_cast<double>(entry.bytes_read + entry.other_bytes) / ours / 1e9;
-  for (const peer& other : others) {
-    double theirs = INFINITY;
-    for (int64_t k = 0; k < state.max_iterations && (k < 2 || theirs < 3 * ours); ++k) {
-      theirs = std::min(theirs, seconds(other.run, repeats));
-    }
+  for (std::size_t k = 0; k < others.size(); ++k) {
+    const peer& other = others[k];
+    const double theirs = best[k];
     if (other.name.empty()) {
       result.ratio = result.speed / (static_cast<double>(entry.bytes_read) / theirs / 1e9);
     } else {
