@@ -1,20 +1,17 @@
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
 
 #include <lanefold/gpu/scheduler.hpp>
 
 namespace lanefold::detail {
-int x_knob[16];
 namespace {
 
-int64_t knob(int k, int64_t usual) { return x_knob[k] != 0 ? x_knob[k] : usual; }
-
-/// A wave's share of the input. Less pays more for meeting, and more leaves the machine idle at the
-/// end.
-#define chunk_bytes knob(0, 32 << 10)
-#define column_chunk_bytes knob(1, 32 << 10)
-#define window_bytes knob(2, 32 << 10)
+/// A wave's share of the input. Less pays more for meeting. More leaves the machine idle at the
+/// end, and scatters the reads over more pages of DRAM.
+constexpr int64_t chunk_bytes = 8 << 10;
+constexpr int64_t column_chunk_bytes = 32 << 10;
+/// A window costs a search of the offsets, which is longer where segments are short.
+constexpr int64_t window_bytes = 32 << 10;
+constexpr int64_t short_segment_length = 128;
 /// Scratch stays under this, or this share of the input.
 constexpr int64_t scratch_bytes = 1 << 20;
 constexpr int64_t scratch_share = 512;
@@ -40,7 +37,7 @@ struct sizing {
     int64_t values = kernel.uses_bins ? ceil_power_of_two(std::min(length, int64_t{1} << 40))
                                       : floor_power_of_two(bytes / value_bytes);
     values = std::max(values, tile);
-    const int64_t enough = resident_waves() * (kernel.uses_bins ? knob(3, 3) : 1);
+    const int64_t enough = resident_waves() * (kernel.uses_bins ? 3 : 1);
     while (values > tile && waves(values) < enough) values /= 2;
 
     const double input = static_cast<double>(lines) * static_cast<double>(length * value_bytes);
@@ -54,25 +51,26 @@ struct sizing {
 void schedule_rows(schedule& work, const sizing& size) {
   const int64_t tile = int64_t{size.kernel.row_tile} * size.device.wave_size;
   const int waves = size.kernel.threads / size.device.wave_size;
-  int64_t chunk = size.chunk(work.outputs, work.length, tile, 1, chunk_bytes);
-  if (size.kernel.uses_bins && size.kernel.order_free && knob(3, 0) == 0 &&
-      work.outputs * waves * 8 <= size.resident_waves()) {
-    // Any cut will do, so every wave that the machine holds gets one equal share.
-    const int64_t shares = size.resident_waves() / waves / work.outputs * waves;
-    chunk = std::max<int64_t>(divide_up(work.length, shares * tile), 1) * tile;
-  } else if (work.length <= 2 * chunk && work.outputs >= size.resident_waves()) {
-    chunk *= 2;  // Not worth cutting.
+  const int64_t resident_blocks = size.resident_waves() / waves;
+  // If any cut will do, bins are flushed once: each wave that the machine holds takes every k-th
+  // tile.
+  work.interleaved =
+      size.kernel.uses_bins && size.kernel.order_free && work.outputs * 8 <= resident_blocks;
+  int64_t chunk =
+      work.interleaved ? tile : size.chunk(work.outputs, work.length, tile, 1, chunk_bytes);
+  if (work.length <= 4 * chunk && work.outputs >= size.resident_waves()) {
+    chunk *= 4;  // Not worth cutting.
   } else {
     // A row of a few chunks should still busy the waves of its block.
     while (chunk > tile && work.length <= chunk * waves / 2) chunk /= 2;
   }
-  if (work.length <= knob(4, 1) * tile * waves)
-    chunk = std::max(chunk, ceil_power_of_two(divide_up(work.length, waves)));
+  work.filled_chunks = divide_up(work.length, chunk);
+  int64_t blocks = divide_up(work.filled_chunks, waves);
+  if (work.interleaved) blocks = std::min(blocks, resident_blocks / work.outputs);
 
-  const int64_t blocks = divide_up(work.length, chunk * waves);
   work.kernel = kernel_kind::rows;
   work.chunk = chunk;
-  work.chunks = make_divider(work.length <= chunk ? 1 : blocks * waves);
+  work.chunks = make_divider(work.filled_chunks <= 1 ? 1 : blocks * waves);
   work.waves = work.outputs * work.chunks.divisor;
   work.tickets = work.slots = blocks > 1 ? work.outputs * blocks : 0;
 }
@@ -104,10 +102,9 @@ void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
   work.slots = work.tickets * width;
 }
 
-/// A wave takes `round` outputs at a time, and several rounds if there are plenty.
-void share_outputs(schedule& work, int round, int64_t most_rounds, const sizing& size) {
-  const int64_t rounds = work.outputs / (round * 4 * size.resident_waves());
-  work.outputs_per_wave = round * static_cast<int>(std::clamp<int64_t>(rounds, 1, most_rounds));
+/// A wave takes `round` outputs at a time, and two rounds if there are plenty.
+void share_outputs(schedule& work, int round, const sizing& size) {
+  work.outputs_per_wave = round * (work.outputs / round >= 8 * size.resident_waves() ? 2 : 1);
   work.waves = divide_up(work.outputs, work.outputs_per_wave);
 }
 
@@ -132,8 +129,7 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
               shape.length <= kernel.thread_values)) {
     const auto length = static_cast<int>(ceil_power_of_two(std::max<int64_t>(shape.length, 2)));
     work.kernel = kernel_kind::threads;
-    share_outputs(work, device.wave_size * thread_batch(kernel.thread_values, length), knob(5, 4),
-                  size);
+    share_outputs(work, device.wave_size * thread_batch(kernel.thread_values, length), size);
   } else if (shape.kind == plan_case::columns) {
     schedule_columns(work, shape, size);
   } else if (shape.length <= int64_t{kernel.piece} * device.wave_size) {
@@ -143,10 +139,7 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
         static_cast<int>(divide_up(shape.length, half ? kernel.half_piece : kernel.piece));
     work.per_piece = divide_up(1 << 16, work.pieces);
     work.side_by_side = device.wave_size / work.pieces;
-    work.dense = shape.kept_rank == 1 && shape.reduced_rank == 1 && knob(7, 0) == 0 &&
-                 std::all_of(shape.kept[0].stride, shape.kept[0].stride + kernel.inputs,
-                             [&](int64_t stride) { return stride == shape.length; });
-    share_outputs(work, work.side_by_side, knob(6, 8), size);
+    share_outputs(work, work.side_by_side, size);
   } else {
     schedule_rows(work, size);
   }
@@ -160,10 +153,17 @@ schedule schedule_segments(const segments& all, const kernel_facts& kernel,
   const int64_t tile = int64_t{std::max(kernel.row_tile, kernel.piece)} * device.wave_size;
   schedule work{};
   work.kernel = kernel_kind::segments;
-  work.chunk = size.chunk(1, positions, tile, 2, 2 * window_bytes);
+  const int64_t bytes = window_bytes * (all.size < all.count * short_segment_length ? 2 : 1);
+  // A window has two slots, as a wave across two columns has.
+  work.chunk = size.chunk(1, positions, tile, 2, 2 * bytes);
   work.waves = divide_up(positions, work.chunk);
   work.tickets = work.slots = 2 * work.waves;
   return work;
+}
+
+uint64_t sound_limit(const segments& all) {
+  const int bits = 8 * all.offsets.element_size - (all.offsets.is_signed ? 1 : 0);
+  return std::min(static_cast<uint64_t>(all.size), ~uint64_t{0} >> (64 - bits));
 }
 
 hull make_hull(const void* data, std::size_t element_size, int64_t least, int64_t greatest) {

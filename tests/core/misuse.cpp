@@ -47,6 +47,14 @@ void misuse([[maybe_unused]] inputs& x) {
 #ifdef STRINGS  // error: must be trivially copyable
   lf::reduce(cpu, x.strings, lf::sum);
 #endif
+#ifdef STRIDED_CONTAINER  // error: no matching function
+  struct matrix_row {
+    const float* data() const;
+    std::size_t size() const;
+    std::reverse_iterator<const float*> begin() const;
+  };
+  lf::reduce(cpu, matrix_row{}, lf::sum);
+#endif
 #ifdef FLOAT_MASK  // error: a mask holds bools or integers
   lf::reduce(cpu, lf::where(x.floats, x.floats), lf::sum);
 #endif

@@ -15,6 +15,17 @@ struct host_operator {
   LF_INLINE float finish(float total) const { return total; }
 };
 
+LF_HOST_DEVICE float plain_function(float a, float b) { return a + b; }
+
+__global__ void kernel([[maybe_unused]] float* x) {
+#ifdef IN_A_KERNEL  // error: calling a __host__ function
+  *x = lf::reduce(lf::this_wave(), *x, lf::fold(host_function{}));
+#endif
+#ifdef RANGE_IN_A_KERNEL  // error: calling a __host__ function
+  *x = lf::reduce(lf::this_block(), lf::generate(9, host_function{}), lf::sum);
+#endif
+}
+
 void calls([[maybe_unused]] const lf::gpu& gpu, [[maybe_unused]] lf::view<float, 1> x) {
 #ifdef FOLD  // error: calling a __host__ function
   lf::reduce(gpu, x, lf::fold(host_function{}));
@@ -27,6 +38,9 @@ void calls([[maybe_unused]] const lf::gpu& gpu, [[maybe_unused]] lf::view<float,
 #endif
 #ifdef GENERATE  // error: calling a __host__ function
   lf::reduce(gpu, lf::generate(9, host_function{}), lf::sum);
+#endif
+#ifdef FUNCTION_POINTER  // error: pointer to a function is of no use on the GPU
+  lf::reduce(gpu, x, lf::fuse(lf::max, lf::fold(plain_function)));
 #endif
 #ifdef OPERATOR  // error: calling a __host__ function
   lf::reduce(gpu, x, host_operator{});

@@ -94,6 +94,7 @@ TEST(HugeMemory, RunningOutIsAnErrorAndTheNextCallWorks) {
     const lf::gpu fresh;
     const auto call = [&] { lf::reduce_into(fresh, ones.view(), lf::sum, total.data()); };
     EXPECT_TRUE(refuses<lf::error>("memory", call));
+    EXPECT_TRUE(refuses<lf::error>("memory", [&] { lf::reduce(fresh, ones.view(), lf::sum); }));
     taken.clear();
     EXPECT_TRUE(is_unwritten(total));
     call();

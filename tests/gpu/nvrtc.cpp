@@ -65,4 +65,26 @@ TEST(Nvrtc, CompilesTheLibrarysKernels) {
   EXPECT_NE(ptx.find("run_portable"), std::string::npos);
 }
 
+TEST(Nvrtc, CompilesTheReductionKernels) {
+  const std::string source = R"(
+    #include <lanefold/gpu/kernels.hpp>
+    #include <lanefold/operators.hpp>
+
+    using namespace lanefold::detail;
+    template <class Op>
+    using task_of = decltype(make_task<float>(declared<Op>(), no_init{}));
+    using source = array_source<float>;
+    using sink = array_sink<float>;
+    using exact = axes_job<source, task_of<decltype(lanefold::exact_sum)>, sink, 1>;
+    using sum = axes_job<source, task_of<decltype(lanefold::sum)>, sink, 32>;
+    using ragged = segments_job<source, task_of<decltype(lanefold::sum)>, sink>;)";
+  const std::string ptx = compiled(
+      source, {"run_reduction<rows_kernel<exact>>", "run_reduction<columns_kernel<sum>>",
+               "run_reduction<pieces_kernel<sum, 16>>", "run_reduction<threads_kernel<sum>>",
+               "run_reduction<segments_kernel<ragged>>"});
+  for (const char* kernel : {"rows_", "columns_", "pieces_", "threads_", "segments_"}) {
+    EXPECT_NE(ptx.find(std::string(kernel) + "kernel"), std::string::npos) << kernel;
+  }
+}
+
 }  // namespace

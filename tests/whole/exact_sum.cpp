@@ -169,6 +169,15 @@ TEST(ExactSumOf, AnInitIsOneMoreValue) {
   });
 }
 
+// Their bins would fill a block's shared memory to the last byte.
+TEST(ExactSumOf, ThreePartsOfAFuse) {
+  on_each_executor([](const auto& on) {
+    const auto thrice = lf::fuse(lf::exact_sum, lf::exact_sum, lf::exact_sum);
+    const auto [a, b, c] = reduced<float>(on, {0x1p100F, 1, -0x1p100F}, thrice);
+    for (const float each : {a, b, c}) EXPECT_BITS(each, 1.0F);
+  });
+}
+
 TEST(ExactSumOf, Bfloats) { check_everywhere<call::whole, lf::bfloat16>(lf::exact_sum); }
 TEST(ExactSumOf, ComplexValues) {
   check_everywhere<call::whole, lf::complex<double>>(lf::exact_sum);

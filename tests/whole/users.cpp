@@ -1,4 +1,6 @@
 // Users' functions and operators, and the inputs and outputs beside plain arrays.
+#include <bit>
+#include <cmath>
 #include <complex>
 
 #include "support/calls.hpp"
@@ -129,6 +131,48 @@ TEST(Users, ResultsAreTransformedConvertedAndSpread) {
     EXPECT_EQ(saturated.read(0), 32767);
     EXPECT_EQ(index.read(0), 1);
     EXPECT_EQ(least.read(0).bits, 0xc780);
+  });
+}
+
+// The real part is a square less a negated square, which LLVM can turn into one fused operation.
+TEST(Users, EachProductOfAComplexDotIsRounded) {
+  on_each_executor([](const auto& on) {
+    using complex = std::complex<double>;
+    const double x = 1 + 0x1p-27;  // Its square is 1 + 2^-26 + 2^-54, and rounds down.
+    const buffer<complex> a{{1, x}};
+    const buffer<complex> b{{-1, x}};
+    const buffer<complex> total(1);
+    lf::reduce_into(on, lf::zip(a.view(), b.view()), lf::dot, total.data());
+    EXPECT_EQ(total.read(0).real(), 0x1p-26);
+  });
+}
+
+TEST(Users, AConvertedNanIsCanonicalInEveryPart) {
+  on_each_executor([](const auto& on) {
+    const buffer<float> values{1, -std::nanf("7")};
+    const buffer<lf::bounds<double>> ends(1);
+    lf::reduce_into(on, values.view(), lf::minmax, ends.data());
+    EXPECT_EQ(std::bit_cast<std::uint64_t>(ends.read(0).min), 0x7ff8000000000000U);
+    EXPECT_EQ(std::bit_cast<std::uint64_t>(ends.read(0).max), 0x7ff8000000000000U);
+  });
+}
+
+/// A type whose namespace has functions with the names of the library's own.
+namespace crowded {
+struct amount {
+  int cents;
+  LF_INLINE amount operator+(amount other) const { return {cents + other.cents}; }
+};
+template <class To, class From>
+To convert(const From&) = delete;
+template <class To, class From>
+To bit_cast(const From&) = delete;
+}  // namespace crowded
+
+TEST(Users, TheirFunctionsDoNotCaptureOurCalls) {
+  on_each_executor([](const auto& on) {
+    const buffer<crowded::amount> amounts{{1}, {20}, {300}};
+    EXPECT_EQ(lf::reduce(on, amounts.view(), lf::sum).cents, 321);
   });
 }
 

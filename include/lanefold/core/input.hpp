@@ -39,6 +39,8 @@ concept contiguous_range = false;
 #else
 template <class T>
 concept contiguous_range = !own_input<plain_t<T>> && requires(T& range) {
+  // A row of a matrix has data() and size() too.
+  { std::begin(range) } -> std::contiguous_iterator;
   *std::data(range);
   std::size(range);
 };

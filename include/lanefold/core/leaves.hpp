@@ -33,7 +33,7 @@ struct user_leaf {
   template <class Init, class Self = Op>
     requires requires { declared<Self>().lift_init(declared<result>()); }
   LF_INLINE state lift_init(const Init& init) const {
-    return op.lift_init(convert<result>(init));
+    return op.lift_init(detail::convert<result>(init));
   }
   LF_DETAIL_CALLS_USER_CODE
   template <int N>

@@ -96,6 +96,13 @@ LF_INLINE T canonical_nan(const T& x) {
     return {canonical_nan(x.re), canonical_nan(x.im)};
   } else if constexpr (floating<T>) {
     return is_nan(x) ? quiet_nan<T>() : x;
+  } else if constexpr (!same<T, native_t<T>>) {
+    return detail::bit_cast<T>(canonical_nan(detail::bit_cast<native_t<T>>(x)));
+  } else if constexpr (part_count<T> > 0) {
+    T parts = x;
+    for_each_index<part_count<T>>(
+        [&]<int I>(constant<I>) { get<I>(parts) = canonical_nan(get<I>(x)); });
+    return parts;
   } else {
     return x;
   }
@@ -119,11 +126,11 @@ LF_INLINE To convert(const From& x) {
   if constexpr (same<To, From>) {
     return x;
   } else if constexpr (!same<From, native_t<From>>) {
-    return convert<To>(bit_cast<native_t<From>>(x));
+    return detail::convert<To>(detail::bit_cast<native_t<From>>(x));
   } else if constexpr (!same<To, native_t<To>>) {
-    return bit_cast<To>(convert<native_t<To>>(x));
+    return detail::bit_cast<To>(detail::convert<native_t<To>>(x));
   } else if constexpr (half_type<From>) {
-    return convert<To>(static_cast<float>(x));
+    return detail::convert<To>(static_cast<float>(x));
   } else if constexpr (complex_number<To> && complex_number<From>) {
     return {convert<real_t<To>>(x.re), convert<real_t<To>>(x.im)};
   } else if constexpr (complex_number<To> && real_number<From>) {
@@ -135,7 +142,7 @@ LF_INLINE To convert(const From& x) {
   } else if constexpr (part_count<To> > 0 && part_count<To> == part_count<From>) {
     auto result = blank<To>();
     for_each_index<part_count<To>>([&]<int I>(constant<I>) {
-      get<I>(result) = convert<plain_t<decltype(get<I>(result))>>(get<I>(x));
+      get<I>(result) = detail::convert<plain_t<decltype(get<I>(result))>>(get<I>(x));
     });
     return result;
   } else {
@@ -152,7 +159,7 @@ struct convert_to {
   static constexpr bool _total = true;
   template <class From>
   LF_INLINE To operator()(const From& x) const {
-    return convert<To>(x);
+    return detail::convert<To>(x);
   }
 };
 

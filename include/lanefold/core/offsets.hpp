@@ -1,7 +1,7 @@
 // The offsets of a segmented call.
 #pragma once
 
-#include <lanefold/core/traits.hpp>
+#include <lanefold/core/aggregates.hpp>
 
 namespace lanefold::detail {
 
@@ -12,18 +12,26 @@ struct offset_array {
   int element_size;
   bool is_signed;
 
+  LF_INLINE int64_t operator[](int64_t i) const { return value_of(load(array<int64_t, 1>{i})[0]); }
+
+  /// The bits of several offsets. A GPU thread need not wait for them until it calls `value_of`.
+  template <int N>
+  LF_INLINE array<uint64_t, N> load(const array<int64_t, N>& at) const {
+    if (element_size == 4) return _load<uint32_t>(at);
+    if (element_size == 8) return _load<uint64_t>(at);
+    return element_size == 2 ? _load<uint16_t>(at) : _load<uint8_t>(at);
+  }
   /// An unsigned offset past 2^63 comes out negative, which is as wrong as it was.
-  LF_INLINE int64_t operator[](int64_t i) const {
-    if (element_size == 8) return _read<int64_t>(i);
-    if (element_size == 4) return is_signed ? _read<int32_t>(i) : _read<uint32_t>(i);
-    if (element_size == 2) return is_signed ? _read<int16_t>(i) : _read<uint16_t>(i);
-    return is_signed ? _read<int8_t>(i) : _read<uint8_t>(i);
+  LF_INLINE int64_t value_of(uint64_t bits) const {
+    const int spare = is_signed ? 64 - 8 * element_size : 0;
+    return static_cast<int64_t>(bits << spare) >> spare;
   }
 
  private:
-  template <class T>
-  LF_INLINE int64_t _read(int64_t i) const {
-    return static_cast<const T*>(data)[i * step];
+  template <class T, int N>
+  LF_INLINE array<uint64_t, N> _load(const array<int64_t, N>& at) const {
+    return make_array<N>(
+        [&](int k) -> uint64_t { return copy_from(static_cast<const T*>(data) + at[k] * step); });
   }
 };
 

@@ -49,9 +49,9 @@ LF_INLINE auto bind(const Op& op) {
                   "lanefold: an operator needs const members lift(value, index), combine(state, "
                   "state) and finish(state), with one trivially copyable state type; for a binary "
                   "function, write lf::fold(f)");
-    return bind<T, Context>(user_leaf<value, Op>{op});
+    return detail::bind<T, Context>(user_leaf<value, Op>{op});
   } else if constexpr ((Context & in_any_order) != 0 && !has<Op, order_free>) {
-    return bind<T, Context>(unordered<Op>{op});
+    return detail::bind<T, Context>(unordered<Op>{op});
   } else if constexpr (!is_masked<T>) {
     return op;
   } else if constexpr (has_neutral<Op>) {
@@ -89,7 +89,7 @@ struct operator_base {
  private:
   template <class T>
   LF_INLINE auto _reducer() const {
-    return bind<T>(static_cast<const Op&>(*this));
+    return detail::bind<T>(static_cast<const Op&>(*this));
   }
   template <class T, class S>
   LF_INLINE static state<T, S> _wrap(const S& contents) {
@@ -106,7 +106,7 @@ struct builtin : operator_base<Op> {
     using value = unmasked_t<T>;
     using ours = native_t<value>;
     if constexpr (same<value, ours>) {
-      return bind<T, Context>(static_cast<const Op&>(*this).template _over<value>());
+      return detail::bind<T, Context>(static_cast<const Op&>(*this).template _over<value>());
     } else {
       const auto inner = _bind<conditional_t<is_masked<T>, masked<ours>, ours>, Context>();
       return mapped<T, convert_to<ours>, plain_t<decltype(inner)>>{{}, inner};

@@ -104,11 +104,12 @@ struct mapped {
 
   LF_INLINE typename Inner::value apply(const T& x) const {
     if constexpr (!is_masked<T> || sees_mask<F>) {
-      return call(function, x);
+      return detail::call(function, x);
     } else if constexpr (total_function<F>) {
-      return with_mask(x.keep, call(function, x.value));
+      return with_mask(x.keep, detail::call(function, x.value));
     } else {
-      return x.keep ? with_mask(true, call(function, x.value)) : blank<typename Inner::value>();
+      return x.keep ? with_mask(true, detail::call(function, x.value))
+                    : blank<typename Inner::value>();
     }
   }
   template <int N>
@@ -150,7 +151,7 @@ struct finished {
 
   LF_INLINE state lift(const value& x, int64_t index) const { return inner.lift(x, index); }
   LF_INLINE state combine(const state& a, const state& b) const { return inner.combine(a, b); }
-  LF_INLINE auto finish(const state& s) const { return call(function, inner.finish(s)); }
+  LF_INLINE auto finish(const state& s) const { return detail::call(function, inner.finish(s)); }
   LF_INLINE state identity() const { return inner.identity(); }
   template <class T>
     requires requires(const T& init) { Init::lift(declared<Inner>(), init); }

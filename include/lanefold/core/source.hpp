@@ -38,14 +38,14 @@ struct array_source {
 
 template <class F>
 struct generated_source {
-  using value = decltype(call(declared<F>(), int64_t{}));
+  using value = decltype(detail::call(declared<F>(), int64_t{}));
   static constexpr int arrays = 1;
 
   F function;
   int64_t first;
   int64_t step;
 
-  LF_INLINE value operator[](int64_t i) const { return call(function, first + i * step); }
+  LF_INLINE value operator[](int64_t i) const { return detail::call(function, first + i * step); }
   LF_INLINE generated_source from(int64_t i) const { return {function, first + i * step, step}; }
   LF_INLINE generated_source moved(const int64_t* offsets) const {
     return {function, first + *offsets, step};
@@ -104,10 +104,10 @@ struct array_sink {
 
   template <class Result>
   LF_INLINE void write(const int64_t* offsets, const Result& result) const {
-    if constexpr (same<T, Result> || !number<T>) {
-      data[*offsets] = convert<T>(result);
+    if constexpr (same<T, Result>) {
+      data[*offsets] = result;
     } else {
-      data[*offsets] = canonical_nan(convert<T>(result));
+      data[*offsets] = canonical_nan(detail::convert<T>(result));
     }
   }
 };

@@ -53,7 +53,7 @@ inline constexpr bool may_lack_result<fused<T, Parts...>> = (may_lack_result<Par
 
 template <class T, class Op, class Init>
 LF_INLINE auto make_task(const Op& op, const Init& init) {
-  const auto reducer = bind<T>(op);
+  const auto reducer = detail::bind<T>(op);
   using R = plain_t<decltype(reducer)>;
   if constexpr (same<Init, no_init>) {
     static_assert(

@@ -89,7 +89,7 @@ LF_INLINE T blank() {
     struct bytes {
       unsigned char all[sizeof(T)];
     };
-    return bit_cast<T>(bytes{});
+    return detail::bit_cast<T>(bytes{});
   }
 }
 

@@ -14,6 +14,7 @@ template <class Job>
 struct columns_kernel {
   using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
   using state = typename Job::reducer_type::state;
+  static constexpr int resident_threads = tune::other_residents;
 
   Job job;
 

@@ -42,7 +42,8 @@ struct kernel_backend {
     using kernel = segments_kernel<segments_job<Source, Task, Sink>>;
     Queue queue(executor);
     const schedule work = schedule_segments(all, kernel::tune::facts, queue.facts());
-    kernel call{{source, task, sink, {}, work, _reserve<Task>(queue, work), all, {}}};
+    kernel call{
+        {source, task, sink, {}, work, _reserve<Task>(queue, work), all, sound_limit(all), {}}};
     std::copy_n(sink_strides, Sink::arrays, call.job.sink_strides);
     for_each_array(source, [&](int k, const auto& array) {
       const int64_t last = (all.size - 1) * array.step;

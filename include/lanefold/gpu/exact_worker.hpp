@@ -153,9 +153,9 @@ class worker<exact_leaf<double>, Team, Tuning, Path> {
     const auto limb_at = [&](int j) { return wave.rank() + j * port::wave_size; };
     int64_t low[held] = {};
     int64_t high[held] = {};
-    for (int batch = 0; batch < count; batch += 8) {
+    for (int batch = 0; batch < count; batch += 16) {
       LF_DETAIL_UNROLL
-      for (int i = 0; i < 8 * held; ++i) {
+      for (int i = 0; i < 16 * held; ++i) {
         const int j = i % held;
         const bool exists = batch + i / held < count && limb_at(j) < _limbs;
         const int64_t limb = exists ? limb_of(batch + i / held, limb_at(j)) : 0;

@@ -44,6 +44,7 @@ class gpu_queue {
  public:
   explicit gpu_queue(const gpu& executor) : _space(executor._workspace()), _scope(_space.device) {}
   ~gpu_queue() {
+    if (_turn) _turn.unlock();
     if (_result.memory) _space.return_pinned(std::move(_result));
   }
   gpu_queue(const gpu_queue&) = delete;

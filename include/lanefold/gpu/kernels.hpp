@@ -3,20 +3,25 @@
 
 #include <lanefold/core/task.hpp>
 #include <lanefold/gpu/columns_kernel.hpp>
-#include <lanefold/gpu/device_check.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/rows_kernel.hpp>
 #include <lanefold/gpu/segments_kernel.hpp>
 #include <lanefold/gpu/threads_kernel.hpp>
+#include <lanefold/ops/device_check.hpp>
 
 namespace lanefold::detail {
 
 #if defined(LF_HAS_GPU)
 /// The entry point of a library kernel.
 template <class Kernel>
-LF_DETAIL_KERNEL(Kernel::tune::threads, Kernel::tune::resident_blocks)
+LF_DETAIL_KERNEL(Kernel::tune::threads, Kernel::resident_threads / Kernel::tune::threads)
 void run_reduction(LF_DETAIL_PARAMETER Kernel kernel) {
-  require_device_code(kernel.job.source, kernel.job.task.reducer);
+  static_assert(
+      !holds_function_pointer<pair<decltype(kernel.job.source), decltype(kernel.job.task.reducer)>>,
+      "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
+      "function in a struct with operator(), or in a device lambda");
+  require_device_source(kernel.job.source);
+  require_device_reducer(kernel.job.task.reducer);
   kernel(thread<hardware_port>{});
 }
 

@@ -41,6 +41,7 @@ LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R&
 template <class Job, int Piece>
 struct pieces_kernel {
   using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  static constexpr int resident_threads = tune::other_residents;
 
   Job job;
 
@@ -53,12 +54,6 @@ struct pieces_kernel {
     const int side_by_side = work.side_by_side;
     const int seat = wave.rank() * work.per_piece >> 16;
     const int piece = wave.rank() - seat * work.pieces;
-
-    if (work.dense && rows > side_by_side && wave.rank() == 0) {
-      const auto second_round = job.source.from((first + side_by_side) * work.length);
-      prefetch<Port>(second_round, job.hulls,
-                     (rows - side_by_side) * static_cast<int>(work.length));
-    }
 
     LF_DETAIL_ROLLED
     for (int done = 0; done < rows; done += side_by_side) {

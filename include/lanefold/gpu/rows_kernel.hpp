@@ -15,6 +15,7 @@ struct rows_kernel {
   using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
   using R = typename Job::reducer_type;
   using state = typename R::state;
+  static constexpr int resident_threads = tune::row_residents;
 
   Job job;
 
@@ -34,8 +35,10 @@ struct rows_kernel {
     const int64_t begin = chunk * work.chunk;
     auto s = blank<state>();
     if (begin < work.length) {
-      const int64_t end = begin + lesser(work.length - begin, work.chunk);
-      s = walk_row<tune>(wave, reducer, job.line_at(offsets), begin, end);
+      const bool in_turn = has<R, order_free> && work.interleaved;
+      const int64_t end = in_turn ? work.length : begin + lesser(work.length - begin, work.chunk);
+      const int64_t step = row_tile<tune, Port> * (in_turn ? work.chunks.divisor : 1);
+      s = walk_row<tune>(wave, reducer, job.line_at(offsets), begin, end, step);
     }
 
     if (work.chunks.divisor > 1) {
@@ -44,8 +47,7 @@ struct rows_kernel {
       if (wave.rank() == 0) slots[chunk % waves] = s;
       t.block().sync();
       if (chunk % waves != 0) return;
-      int present = 1;
-      while (present < waves && begin + present * work.chunk < work.length) ++present;
+      const int present = at_most(work.filled_chunks - chunk, waves);
       const auto slot = [&](int i) -> const state& { return slots[i]; };
       s = worker<R, whole_wave<Port>, tune>::join(wave, reducer, slot, present);
 

@@ -80,6 +80,11 @@ struct schedule {
   int64_t chunk;
   divider chunks;
 
+  /// Rows: the chunks that are not empty.
+  int64_t filled_chunks;
+  /// Rows, if the order is free: waves take tiles in turn, `chunk` being one tile.
+  bool interleaved;
+
   /// Columns: a wave lies across 2^column_bits outputs. Outputs come in spans that no wave crosses.
   int column_bits;
   int64_t span;
@@ -89,8 +94,6 @@ struct schedule {
   int pieces;
   int per_piece;
   int side_by_side;
-  /// Whether each row of every input starts where the last one ends.
-  bool dense;
   /// Pieces and threads: the outputs of one wave.
   int outputs_per_wave;
 

@@ -21,6 +21,9 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
 schedule schedule_segments(const segments& all, const kernel_facts& kernel,
                            const device_facts& device);
 
+/// The greatest bits of an offset that is neither negative nor past the end.
+uint64_t sound_limit(const segments& all);
+
 /// The hull of the elements at `data` + [least, greatest].
 hull make_hull(const void* data, std::size_t element_size, int64_t least, int64_t greatest);
 /// The hull of input `array` of a plan.

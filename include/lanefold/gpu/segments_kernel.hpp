@@ -35,6 +35,8 @@ struct segments_job {
   schedule work;
   scratch space;
   segments all;
+  /// The greatest bits of an offset that need no clamping.
+  uint64_t sound_limit;
   int64_t sink_strides[outputs];
 };
 
@@ -42,8 +44,9 @@ template <class Job>
 struct segments_kernel {
   using source_type = typename Job::source_type;
   using reducer_type = typename Job::reducer_type;
-  using tune = tuning<source_type, reducer_type>;
+  using tune = segment_tuning<source_type, reducer_type>;
   using state = typename reducer_type::state;
+  static constexpr int resident_threads = tune::other_residents;
 
   Job job;
 
@@ -55,30 +58,21 @@ struct segments_kernel {
 
     // The segment before the first may reach into this window.
     int64_t next = first;
+    auto ends = _load_ends(next + wave.rank());
     if (first > 0) {
-      const extent before = _extent(first - 1);
-      if (before.length > job.work.chunk && _chunk_in(window, first - 1, before) >= 1) --next;
+      const extent before = _extent(_load_ends(first - 1));
+      if (before.length > job.work.chunk && _chunk_in(window, first - 1, before) >= 1) {
+        ends = _load_ends(--next + wave.rank());
+      }
     }
 
-    extent mine = _extent(lesser(next + wave.rank(), job.all.count - 1));
-    [[maybe_unused]] int64_t prefetched = 0;
     LF_DETAIL_ROLLED
     while (next < last) {
       const int64_t segment = next;
-      const extent held = mine;
+      const extent held = _extent(ends);
       const packing seats = _pack(wave, held.length, at_most(last - segment, Port::wave_size));
       next += greater(seats.segments, 1);
-      mine = _extent(lesser(next + wave.rank(), job.all.count - 1));
-#if X_SEGPREFETCH
-      if (wave.rank() == 0 && segment >= first) {
-        constexpr int ahead = X_SEGPREFETCH / tune::value_bytes;
-        const int64_t limit = (window + 1) * job.work.chunk - last * segment_weight;
-        const int64_t to = lesser(held.begin + ahead, limit);
-        prefetched = greater(prefetched, held.begin);
-        prefetch<Port>(job.source.from(prefetched), job.hulls, at_most(to - prefetched, ahead));
-        prefetched = to;
-      }
-#endif
+      ends = _load_ends(next + wave.rank());
       if (seats.segments > 0) {
         _reduce_short(wave, segment, held, seats);
       } else {
@@ -97,18 +91,27 @@ struct segments_kernel {
   struct packing {
     /// How many fit. 0 if the first needs more lanes than there are.
     int segments;
+    /// 0 if every one fits in half a piece.
     int most_pieces;
     /// This lane's segment, counted from the first, and its piece of it.
     int seat;
     int piece;
   };
 
-  LF_INLINE int64_t _offset(int64_t k) const {
-    return lesser(greater(job.all.offsets[k], int64_t{0}), job.all.size);
+  LF_INLINE int64_t _clamped(uint64_t bits) const {
+    return lesser(greater(job.all.offsets.value_of(bits), int64_t{0}), job.all.size);
   }
-  LF_INLINE extent _extent(int64_t k) const {
-    const int64_t begin = _offset(k);
-    return {begin, greater(_offset(k + 1) - begin, int64_t{0})};
+  /// The offsets of segment `k`, or of the last if there is none.
+  LF_INLINE array<uint64_t, 2> _load_ends(int64_t k) const {
+    k = lesser(k, job.all.count - 1);
+    return job.all.offsets.load(array<int64_t, 2>{k, k + 1});
+  }
+  LF_INLINE extent _extent(const array<uint64_t, 2>& ends) const {
+    if (ends[0] <= ends[1] && ends[1] <= job.sound_limit) {
+      return {static_cast<int64_t>(ends[0]), static_cast<int64_t>(ends[1] - ends[0])};
+    }
+    const int64_t begin = _clamped(ends[0]);
+    return {begin, greater(_clamped(ends[1]) - begin, int64_t{0})};
   }
   LF_INLINE int64_t _window_of(int64_t k, int64_t begin) const {
     return (begin + k * segment_weight) >> trailing_zeros(job.work.chunk);
@@ -132,15 +135,16 @@ struct segments_kernel {
     LF_DETAIL_ROLLED
     for (int height = (63 - leading_zeros(job.all.count)) / bits * bits; height >= 0;
          height -= bits) {
-      const auto passed = make_array<2>([&](int i) {
-        const int64_t k = before[i] + (int64_t{wave.rank() + 1} << height) - 1;
-        const int64_t begin = _offset(lesser(k, job.all.count));
-        return k < job.all.count && _window_of(k, begin) < windows[i];
+      const auto probes = make_array<2>([&](int i) {
+        return lesser(before[i] + (int64_t{wave.rank() + 1} << height) - 1, job.all.count);
       });
+      const auto begins = job.all.offsets.load(probes);
       LF_DETAIL_UNROLL
       for (int i = 0; i < 2; ++i) {
+        const bool passed =
+            probes[i] < job.all.count && _window_of(probes[i], _clamped(begins[i])) < windows[i];
         // The last lane's probe is the step above's to make.
-        const uint64_t votes = ballot(wave, passed[i] && wave.rank() + 1 < Port::wave_size);
+        const uint64_t votes = ballot(wave, passed && wave.rank() + 1 < Port::wave_size);
         before[i] += int64_t{trailing_zeros(~votes)} << height;
       }
     }
@@ -153,10 +157,12 @@ struct segments_kernel {
     constexpr int width = Port::wave_size;
     using lane_mask = unsigned_of_size<width / 8>;
     const int lane = wave.rank();
-    const int values = lane < available ? at_most(length, (width + 1) * tune::piece) : 0;
+    const auto capped = lesser<uint64_t>(length, (width + 1) * tune::piece);
+    const int values = lane < available ? static_cast<int>(capped) : 0;
+    if (ballot(wave, values > tune::piece / 2) == 0) return {available, 0, lane, 0};
     if (ballot(wave, values > tune::piece) == 0) return {available, 1, lane, 0};
 
-    const int pieces = greater(divide_up(values, tune::piece), 1);
+    const int pieces = greater(static_cast<int>(divide_up<unsigned>(values, tune::piece)), 1);
     int end = pieces;
     LF_DETAIL_UNROLL
     for (int offset = 1; offset < width; offset *= 2) {
@@ -193,8 +199,22 @@ struct segments_kernel {
       length = read_lane(wave, length, seats.seat);
     }
     const bool seated = seats.seat < seats.segments;
-    const state s = reduce_pieces<tune::piece>(wave, job.task.reducer, _line_at(begin),
-                                               seated ? length : 0, seats.piece, seats.most_pieces);
+    if (!seated) length = 0;
+    const auto values = _line_at(begin);
+    if (seats.most_pieces > 1) {
+      // Full rounds leave few loads in flight, so the next round's values are called for now.
+      const int64_t round_end = read_lane(wave, held.begin + held.length, seats.segments - 1);
+      const int64_t ahead = round_end + wave.rank() * tune::piece;
+      for_each_array(job.source.from(lesser(ahead, job.all.size - 1)),
+                     [](int /*k*/, const auto& array) { Port::prefetch(array.data); });
+    }
+    const auto& reducer = job.task.reducer;
+    auto s = blank<state>();
+    if (tune::piece > 1 && seats.most_pieces == 0) {
+      s = reduce_pieces<greater(tune::piece / 2, 1)>(wave, reducer, values, length, 0, 1);
+    } else {
+      s = reduce_pieces<tune::piece>(wave, reducer, values, length, seats.piece, seats.most_pieces);
+    }
     if (seated && seats.piece == 0) {
       _write(first + seats.seat, length == 0 ? job.task.nothing() : job.task.finish(s));
     }

@@ -65,8 +65,8 @@ LF_INLINE typename R::state transposed_tree(const whole_wave<Port>& wave, const 
     const auto halved = make_array<Held / 2>([&](int k) {
       const typename R::state even = states[2 * k];
       const typename R::state odd = states[2 * k + 1];
-      const auto sibling = read_partner(wave, choose(is_right, even, odd), offset);
-      return combine_siblings(reducer, choose(is_right, odd, even), sibling, is_right);
+      const auto sibling = read_partner(wave, detail::choose(is_right, even, odd), offset);
+      return combine_siblings(reducer, detail::choose(is_right, odd, even), sibling, is_right);
     });
     return transposed_tree<Runs>(wave, reducer, halved);
   } else {

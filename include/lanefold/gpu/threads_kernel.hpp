@@ -1,7 +1,7 @@
 // Outputs of a few values, in any layout: each is one thread's work.
 //
 // So few bytes would not keep the memory busy, so a thread loads for several outputs before it
-// reduces any: eight outputs of up to two values, four of up to four, or two of up to eight.
+// reduces any: for floats, eight outputs of up to two values, four of up to four, and so on.
 #pragma once
 
 #include <lanefold/gpu/line.hpp>
@@ -13,6 +13,7 @@ namespace lanefold::detail {
 template <class Job>
 struct threads_kernel {
   using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  static constexpr int resident_threads = tune::other_residents;
 
   Job job;
 

@@ -4,28 +4,6 @@
 #include <lanefold/group/load.hpp>
 #include <lanefold/ops/exact_sum.hpp>
 
-#ifndef X_RUN
-#define X_RUN 32
-#endif
-#ifndef X_RUNS
-#define X_RUNS 4
-#endif
-#ifndef X_WAVES
-#define X_WAVES 1024
-#endif
-#ifndef X_THREADS
-#define X_THREADS 128
-#endif
-#ifndef X_PIECE
-#define X_PIECE 64
-#endif
-#ifndef X_HEAVY
-#define X_HEAVY 768
-#endif
-#ifndef X_COL
-#define X_COL 4
-#endif
-
 namespace lanefold::detail {
 
 /// The shared memory that one thread's exact sums want for their bins.
@@ -42,7 +20,6 @@ inline constexpr int bin_bytes<fused<T, Parts...>> = (bin_bytes<Parts> + ...);
 
 /// The same figures as `tuning`, for the host's scheduler.
 struct kernel_facts {
-  int inputs;
   int threads;
   int resident_threads;
   int value_bytes;
@@ -73,27 +50,31 @@ struct tuning {
   static constexpr int value_bytes = widest_element<Source>;
   static constexpr int state_bytes = sizeof(typename R::state);
 
+  /// A block has 48 KiB, of which the joins take up to 16 bytes a thread.
   static constexpr int shared_limit = 48 * 1024;
   static constexpr bool uses_bins = bin_bytes<R> > 0 && (bin_bytes<R> + 16) * 64 <= shared_limit;
-  /// Waves never wait for each other, so blocks are small.
-  static constexpr int threads =
-      uses_bins && bin_bytes<R> * X_THREADS > shared_limit ? 64 : X_THREADS;
-  /// The threads that a processor should hold. It sets the registers that each may use.
-  static constexpr int resident_threads = state_bytes > 64 || value_bytes > 32
-                                              ? 512
-                                              : (state_bytes > 16 ? X_HEAVY : X_WAVES);
-  static constexpr int resident_blocks = resident_threads / threads;
+  /// Small blocks spread a small input over many processors.
+  static constexpr int threads = uses_bins && (bin_bytes<R> + 16) * 128 > shared_limit ? 64 : 128;
+  /// The threads that a processor should hold, which sets the registers that each may use. Any
+  /// spill costs several percent, since it is written through to L2.
+  static constexpr int row_residents = state_bytes > 16 || value_bytes > 32  ? 512
+                                       : state_bytes > 8 || value_bytes == 2 ? 640
+                                                                             : 768;
+  static constexpr int other_residents = state_bytes > 32 || value_bytes > 32
+                                             ? 512
+                                             : (state_bytes > 8 && !has<R, order_free> ? 768
+                                                                                       : 1024);
 
   /// Along a row, a lane loads `runs` runs of `run` neighbours before it uses any.
-  static constexpr int run = values_in < Source, uses_bins ? X_RUN / 2 : X_RUN > ;
-  static constexpr int runs = lesser(uses_bins ? 2 * X_RUNS : X_RUNS, values_in<Source, 128>);
+  static constexpr int run = values_in < Source, uses_bins ? 16 : 32 > ;
+  static constexpr int runs = lesser(uses_bins ? 8 : 4, values_in<Source, 128>);
 
   /// Down a column, likewise.
   static constexpr int column_run = lesser(8, values_in<Source, 16>);
-  static constexpr int column_runs = lesser(X_COL, runs);
+  static constexpr int column_runs = lesser(4, runs);
 
   /// A lane's share of a short row or segment, and a smaller one if that is many values.
-  static constexpr int piece = lesser(32, values_in<Source, X_PIECE>);
+  static constexpr int piece = lesser(32, values_in<Source, 64>);
   static constexpr int half_piece = piece == 32 ? 16 : 0;
 
   /// The values that a thread loads at once from its own tiny outputs.
@@ -104,18 +85,24 @@ struct tuning {
   /// The states that one lane joins when waves meet.
   static constexpr int join_run = greater<int>(2, floor_power_of_two(lesser(8, 128 / state_bytes)));
 
-  static constexpr kernel_facts facts{Source::arrays,
-                                      threads,
-                                      resident_threads,
-                                      value_bytes,
-                                      state_bytes,
-                                      run* runs,
-                                      column_run* column_runs,
-                                      piece,
-                                      half_piece,
-                                      thread_values,
-                                      uses_bins,
-                                      has<R, order_free | pads>};
+  static constexpr kernel_facts facts{.threads = threads,
+                                      .resident_threads = row_residents,
+                                      .value_bytes = value_bytes,
+                                      .state_bytes = state_bytes,
+                                      .row_tile = (run * runs),
+                                      .column_tile = (column_run * column_runs),
+                                      .piece = piece,
+                                      .half_piece = half_piece,
+                                      .thread_values = thread_values,
+                                      .uses_bins = uses_bins,
+                                      .order_free = has < R,
+                                      order_free | pads > };
+};
+
+/// Short segments need many waves in flight, so long ones make do with fewer registers.
+template <class Source, class R>
+struct segment_tuning : tuning<Source, R> {
+  static constexpr int runs = lesser(2, tuning<Source, R>::runs);
 };
 
 }  // namespace lanefold::detail

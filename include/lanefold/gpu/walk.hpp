@@ -17,35 +17,48 @@ LF_INLINE void add_run_by_run(Worker& work, const R& reducer, const Line& values
   }
 }
 
+template <class Tuning, class Port>
+inline constexpr int row_tile = Tuning::run * Tuning::runs * Port::wave_size;
+
 /// The tree over values [begin, end) of a line, in every lane of the wave. The range is not empty,
 /// and starts a subtree at least as large as itself unless the reducer is order-free.
 template <class Tuning, class R, class Port, class Line>
 LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& reducer,
-                                     const Line& values, int64_t begin, int64_t end) {
+                                     const Line& values, int64_t begin, int64_t end,
+                                     int64_t step = row_tile<Tuning, Port>) {
   constexpr int run = Tuning::run;
   constexpr int runs = Tuning::runs;
   constexpr int stride = run * Port::wave_size;
-  constexpr int tile = runs * stride;
+  constexpr int tile = row_tile<Tuning, Port>;
   const int offset = wave.rank() * run;
 
   worker<R, whole_wave<Port>, Tuning> work(reducer);
   LF_DETAIL_ROLLED
-  for (int64_t first = begin; first < end; first += tile) {
+  for (int64_t first = begin; first < end; first += step) {
     const int count = at_most(end - first, tile);
     const auto [source, crosses] = values.locate(first, count);
     const auto& start = source;  // Before clang 16, a lambda cannot capture a binding.
     const auto have = [&](int k) { return count - offset - k * stride; };
-#if X_PREFETCH
-    if ((X_PREFETCH == 2 || Tuning::uses_bins) && wave.rank() == 0 && values.is_straight()) {
-      prefetch<Port>(start.from(tile), values.hulls, at_most(end - first - tile, tile));
-    }
-#endif
     if (count == tile && !crosses && is_aligned<run>(start)) {
-      const auto loaded = make_array<runs>(
-          [&](int k) { return load_aligned<run, Port>(start, offset + k * stride); });
-      LF_DETAIL_UNROLL
-      for (int k = 0; k < runs; ++k) {
-        work.template add<true>(reducer, k, loaded[k], first + offset + k * stride, run);
+      const auto load = [&](const auto& from) {
+        return make_array<runs>(
+            [&](int k) { return load_aligned<run, Port>(from, offset + k * stride); });
+      };
+      auto loaded = load(start);
+      LF_DETAIL_ROLLED
+      while (true) {
+        // Adding to bins is slow enough to leave the memory idle, so the next tile loads meanwhile.
+        const bool more = Tuning::uses_bins && values.is_straight() && first + step + tile <= end;
+        auto next = loaded;
+        if (more) next = load(values.source.from(first + step));
+        LF_DETAIL_UNROLL
+        for (int k = 0; k < runs; ++k) {
+          work.template add<true>(reducer, k, loaded[k], first + offset + k * stride, run);
+        }
+        if (!more) break;
+        work.end_tile(wave, reducer, tile / run);
+        first += step;
+        loaded = next;
       }
     } else if (!crosses && has_window(start, values.hulls, count)) {
       const auto windows = make_array<runs>(

@@ -93,17 +93,4 @@ LF_INLINE array<typename Source::value, N> open_window(const Source& source, con
   }
 }
 
-/// Asks the cache for the source's first `count` values, where they are neighbours in memory.
-template <class Port, class Source>
-LF_INLINE void prefetch(const Source& source, const hull* hulls, int count) {
-  for_each_array(source, [&](int k, const auto& array) {
-    const auto address = reinterpret_cast<uint64_t>(array.data);
-    const uint64_t from = greater(address & ~uint64_t{15}, hulls[k].begin);
-    const uint64_t to = lesser(address + count * int{sizeof(*array.data)}, hulls[k].end);
-    if (array.step == 1 && from + 16 <= to) {
-      Port::prefetch(reinterpret_cast<const granule*>(from), static_cast<int>(to - from) / 16);
-    }
-  });
-}
-
 }  // namespace lanefold::detail

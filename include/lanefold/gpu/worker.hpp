@@ -4,7 +4,7 @@
 //   add<Whole>(reducer, k, values, first, count)   run k of this lane; `Whole` says count is full
 //   end_tile(team, reducer, present)               `present` runs of the team's tile had values
 //   take(team, reducer)                            the chunk's state, in every lane
-//   join(team, reducer, state_at, count)           the tree over states in memory, in every lane
+//   join(team, reducer, state_at, count)           the tree over states in memory, in rank 0
 #pragma once
 
 #include <lanefold/gpu/team.hpp>
@@ -26,19 +26,16 @@ LF_INLINE typename R::state reduce_own(const R& reducer, const array<typename R:
   }
 }
 
-/// The tree over `state_at(0)`, ..., at most `Run` a lane.
+/// The tree over `state_at(0)`, ..., at most `Run` a lane, in the lane of rank 0.
 template <int Run, class R, class Team, class StateAt>
 LF_INLINE typename R::state join_states(const Team& team, const R& reducer, const StateAt& state_at,
                                         int count) {
   const int first = team.rank() * Run;
   // Lanes past the end repeat the last state, which keeps the loads free of branches.
   const auto mine = make_array<Run>([&](int k) { return state_at(lesser(first + k, count - 1)); });
-  auto s = partial_tree<Run>(reducer, [&](int k) { return mine[k]; }, count - first);
-  if constexpr (has<R, pads>) {
-    return full_tree(team, reducer, choose(first < count, s, reducer.identity()));
-  } else {
-    return prefix_tree(team, reducer, s, divide_up(count, Run), team.size());
-  }
+  const auto s = partial_tree<Run>(reducer, [&](int k) { return mine[k]; }, count - first);
+  const int present = divide_up(count, Run);
+  return prefix_tree(team, reducer, s, present, present);
 }
 
 /// The subtrees that wait for their right siblings: one for each set bit of the number of tiles. A
@@ -52,7 +49,7 @@ class pending_subtrees {
       int level = 0;
       LF_DETAIL_ROLLED
       for (; (_tiles >> level & 1) != 0; ++level) s = reducer.combine(_at(team, level), s);
-      _levels[0] = choose(team.rank() == level, s, _levels[0]);
+      _levels[0] = detail::choose(team.rank() == level, s, _levels[0]);
     } else if constexpr (_in_registers) {
       bool rising = true;
       LF_DETAIL_UNROLL
@@ -90,7 +87,7 @@ class pending_subtrees {
     } else if constexpr (_in_registers) {
       State s = _levels[0];
       LF_DETAIL_UNROLL
-      for (int k = 1; k < _depth; ++k) s = choose(k == level, _levels[k], s);
+      for (int k = 1; k < _depth; ++k) s = detail::choose(k == level, _levels[k], s);
       return s;
     } else {
       return _levels[level];
@@ -119,7 +116,7 @@ class leaf_worker {
       _states[0] = reducer.combine(_states[0], s);
     } else {
       LF_DETAIL_UNROLL  // `run` may not be a constant.
-      for (int k = 0; k < _runs; ++k) _states[k] = choose(k == run, s, _states[k]);
+      for (int k = 0; k < _runs; ++k) _states[k] = detail::choose(k == run, s, _states[k]);
     }
   }
   LF_INLINE void end_tile(const Team& team, const R& reducer, int present) {

@@ -32,55 +32,59 @@ LF_INLINE typename R::state tree_of_waves(const block_group<Port, Size>& block, 
   constexpr int words = word_count<state>;
   constexpr int slot = lesser(words, int{block_buffer::slot_words});
   constexpr int rounds = divide_up(words, slot);
-  constexpr int known_waves = divide_up(Size, int{Port::wave_size});
   if (block.wave_count() == 1) return s;
 
   block_buffer& buffer = Port::template shared<block_buffer, block_buffer>();
   const auto wave = block.wave();
-  const auto publish = [&]<int Round>(const words_t<state>& mine, constant<Round>) {
+  words_t<state> held = detail::to_words(s);
+  const auto publish = [&]<int Round>(constant<Round>) {
+    if (Round != 0) block.sync(at);
     if (wave.rank() == 0) {
       copy_words<lesser(slot, words - Round * slot)>(buffer.slots + block.wave_index() * slot,
-                                                     mine.items + Round * slot);
+                                                     held.items + Round * slot);
     }
     block.sync(at);
   };
-  words_t<state> held = to_words(s);
 
-  if constexpr (Size != 0 && known_waves * words <= 8) {
-    // So few words that every thread joins them itself, and none waits for a broadcast.
-    publish(held, constant<0>{});
-    const auto read_slot = [&](int i) {
-      return from_words<state>(
-          make_array<words>([&](int k) { return buffer.slots[i * slot + k]; }));
-    };
-    const state root =
-        partial_tree<floor_power_of_two(2 * known_waves - 1)>(reducer, read_slot, present);
-    block.sync(at);
-    return root;
+  // For a few small states, one thread's loads are quicker than a wave's shuffles.
+  constexpr int few = words <= 4 ? 8 : 0;
+  if (present <= few) {
+    publish(constant<0>{});
+    if constexpr (few > 0) {
+      if (block.rank() == 0) {
+        const auto states = make_array<few>([&](int i) {
+          const auto word = [&](int k) { return buffer.slots[i * slot + k]; };
+          return from_words<state>(make_array<words>(word));
+        });
+        const auto state_at = [&](int i) { return states[i]; };
+        held = detail::to_words(present == few ? balanced_tree<few>(reducer, state_at)
+                                               : partial_tree<few>(reducer, state_at, present));
+      }
+    }
   } else {
-    const bool joins = block.wave_index() == 0;
+    const bool joins = block.wave_index() == 0;  // With several waves, the first is full.
     words_t<state> gathered{};
     for_each_index<rounds>([&]<int Round>(constant<Round> round) {
-      if (Round != 0) block.sync(at);
-      publish(held, round);
+      publish(round);
       if (joins && wave.rank() < present) {
         copy_words<lesser(slot, words - Round * slot)>(gathered.items + Round * slot,
                                                        buffer.slots + wave.rank() * slot);
       }
     });
-    if (joins) {  // With several waves, the first is full.
-      held = to_words(
+    if (joins) {
+      held = detail::to_words(
           prefix_tree(wave._as_full(), reducer, from_words<state>(gathered), present, present, at));
     }
-    for_each_index<rounds>([&]<int Round>(constant<Round>) {
-      constexpr int count = lesser(slot, words - Round * slot);
-      if (Round != 0) block.sync(at);
-      if (block.rank() == 0) copy_words<count>(buffer.root, held.items + Round * slot);
-      block.sync(at);
-      copy_words<count>(held.items + Round * slot, buffer.root);
-    });
-    return from_words<state>(held);
   }
+
+  for_each_index<rounds>([&]<int Round>(constant<Round>) {
+    constexpr int count = lesser(slot, words - Round * slot);
+    if (Round != 0) block.sync(at);
+    if (block.rank() == 0) copy_words<count>(buffer.root, held.items + Round * slot);
+    block.sync(at);
+    copy_words<count>(held.items + Round * slot, buffer.root);
+  });
+  return from_words<state>(held);
 }
 
 /// The tree over every thread's state, in every thread.
@@ -88,6 +92,13 @@ template <class R, group Group>
 LF_INLINE typename R::state group_tree(const Group& group, const R& reducer,
                                        const typename R::state& s, typename Group::_site at) {
   if constexpr (lanes<Group>) {
+    if constexpr (!large_state<typename R::state>) {
+      // The whole block agrees on this test, so the compiler can take it out of a caller's loop.
+      using port = typename Group::_port;
+      if (Group::_known_full || port::block_size() % port::wave_size == 0) {
+        return full_tree(group._as_full(), reducer, s, at);
+      }
+    }
     return lane_tree(group, reducer, s, group.count(), at);
   } else {
     const auto of_wave = group_tree(group.wave(), reducer, s, at);

@@ -32,7 +32,7 @@ LF_INLINE array<T, N> values_from(const words_t<array<T, N>>& words) {
       if constexpr (same<T, bool>) {
         return bits != 0;
       } else {
-        return bit_cast<T>(bits);
+        return detail::bit_cast<T>(bits);
       }
     });
   } else {
@@ -81,7 +81,7 @@ LF_INLINE array<typename Source::value, N> load_aligned(const Source& source, in
         return copy_from(from + k);
       }
     });
-    return values_from<T, N>(to_words(units));
+    return values_from<T, N>(detail::to_words(units));
   } else {
     return make_array<N>([&](int k) { return source[i + k]; });
   }

@@ -3,6 +3,7 @@
 
 #include <lanefold/core/task.hpp>
 #include <lanefold/group/range.hpp>
+#include <lanefold/ops/device_check.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -28,6 +29,10 @@ LF_INLINE auto group_reduce(const Group& group, const Values& values, const Op& 
   if constexpr (own_input<Values>) {
     const auto source = source_of(values);
     const auto task = make_task<typename decltype(source)::value>(op, init);
+    if constexpr (port::is_hardware) {
+      require_device_source(source);
+      require_device_reducer(task.reducer);
+    }
     const int64_t size = range_size<port>(values, at);
     port::require(size >= 0, "reduce: the range has a negative size", at);
     port::require(size != 0 || decltype(task)::has_nothing,
@@ -39,6 +44,7 @@ LF_INLINE auto group_reduce(const Group& group, const Values& values, const Op& 
     constexpr int count = decltype(mine)::size();
     static_assert(is_power_of_two(count), "lanefold: a thread gives 1, 2, 4, ... values");
     const auto task = make_task<plain_t<decltype(mine[0])>>(op, init);
+    if constexpr (port::is_hardware) require_device_reducer(task.reducer);
     const auto tile = reduce_tile(task.reducer, mine, int64_t{group.rank()} * count);
     return task.finish(group_tree(group, task.reducer, tile, at));
   }

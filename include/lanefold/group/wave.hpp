@@ -30,6 +30,7 @@ class lane_group : public nominal_width<Width> {
   using _port = Port;
   using _site = typename Port::site;
   static constexpr int _known_width = Width;
+  static constexpr bool _known_full = Full;
   using nominal_width<Width>::size;
 
   /// The group of lane `lane`, in a wave whose first `lanes` lanes exist.
@@ -87,18 +88,18 @@ template <class T>
 LF_INLINE words_t<T> to_words(const T& value) {
   static_assert(trivially_copyable<T>,
                 "lanefold: only trivially copyable types move between lanes");
-  return bit_cast<words_t<T>>(word_sized<T>{value});
+  return detail::bit_cast<words_t<T>>(word_sized<T>{value});
 }
 template <class T>
 LF_INLINE T from_words(const words_t<T>& words) {
-  return bit_cast<word_sized<T>>(words).value;
+  return detail::bit_cast<word_sized<T>>(words).value;
 }
 
 /// `first ? a : b`. On a struct that would choose between addresses, and force both into memory.
 template <class T>
 LF_INLINE T choose(bool first, const T& a, const T& b) {
-  const words_t<T> of_a = to_words(a);
-  const words_t<T> of_b = to_words(b);
+  const words_t<T> of_a = detail::to_words(a);
+  const words_t<T> of_b = detail::to_words(b);
   return from_words<T>(
       make_array<word_count<T>>([&](int i) { return first ? +of_a[i] : +of_b[i]; }));
 }
@@ -110,7 +111,7 @@ concept shuffles_whole = requires { &Group::_port::shuffle_words; };
 /// The value of the lane of rank `from`, which exists.
 template <lanes Group, class T>
 LF_INLINE T read_lane(const Group& group, const T& value, int from, typename Group::_site at = {}) {
-  const words_t<T> mine = to_words(value);
+  const words_t<T> mine = detail::to_words(value);
   if constexpr (shuffles_whole<Group>) {
     words_t<T> theirs{};
     Group::_port::shuffle_words(group._members(), mine.items, theirs.items, word_count<T>,
@@ -130,7 +131,7 @@ LF_INLINE T read_partner(const Group& group, const T& value, int flip,
   if constexpr (shuffles_whole<Group>) {
     return read_lane(group, value, group.rank() ^ flip, at);
   } else {
-    const words_t<T> mine = to_words(value);
+    const words_t<T> mine = detail::to_words(value);
     return from_words<T>(make_array<word_count<T>>([&](int i) {
       return Group::_port::shuffle_xor(group._members(), mine[i], group._lanes_apart(flip), at);
     }));

@@ -17,7 +17,8 @@ LF_INLINE typename R::state combine_siblings(const R& reducer, const typename R:
   if constexpr (has<R, commutative>) {
     return reducer.combine(mine, other);
   } else {
-    return reducer.combine(choose(mine_is_right, other, mine), choose(mine_is_right, mine, other));
+    return reducer.combine(detail::choose(mine_is_right, other, mine),
+                           detail::choose(mine_is_right, mine, other));
   }
 }
 

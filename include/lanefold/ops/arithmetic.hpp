@@ -46,7 +46,7 @@ struct arithmetic_leaf {
                                          : number<A> ? rounding_arithmetic & ~(can_pad ? 0 : pads)
                                                      : (with_identity ? has_identity : 0);
 
-  LF_INLINE A lift(const T& x, int64_t /*index*/) const { return convert<A>(x); }
+  LF_INLINE A lift(const T& x, int64_t /*index*/) const { return detail::convert<A>(x); }
   LF_INLINE A combine(const A& a, const A& b) const { return add_or_multiply<Multiply>(a, b); }
   LF_INLINE A finish(const A& s) const {
     // The sign of a zero in a complex product would depend on contraction.
@@ -55,19 +55,19 @@ struct arithmetic_leaf {
   LF_DETAIL_CALLS_USER_CODE
   LF_INLINE A identity() const {
     if constexpr (with_unit) {
-      return convert<A>(int{unit});
+      return detail::convert<A>(int{unit});
     } else {
       return A{};
     }
   }
   template <class Init>
   LF_INLINE A lift_init(const Init& init) const {
-    return convert<A>(init);
+    return detail::convert<A>(init);
   }
   LF_INLINE T neutral() const
     requires(can_pad && number<T>)
   {
-    return convert<T>(int{unit});
+    return detail::convert<T>(int{unit});
   }
 
   /// Narrow integers add up in 32 bits, and widen once.
@@ -138,8 +138,8 @@ struct conjugate_product {
   LF_INLINE auto operator()(const pair<A, B>& x) const {
     static_assert(number<native_t<A>> && number<native_t<B>>, "lanefold: dot needs numbers");
     using P = typename product_type<native_t<A>, native_t<B>>::type;
-    const auto a = convert<P>(x.first);
-    const auto b = convert<P>(x.second);
+    const auto a = detail::convert<P>(x.first);
+    const auto b = detail::convert<P>(x.second);
     if constexpr (complex_number<P>) {
       return conj(a) * b;
     } else if constexpr (integer<P>) {

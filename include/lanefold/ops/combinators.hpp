@@ -18,12 +18,14 @@ struct fold_leaf {
   Identity start;
 
   LF_INLINE T lift(const T& x, int64_t /*index*/) const { return x; }
-  LF_INLINE T combine(const T& a, const T& b) const { return convert<T>(call(function, a, b)); }
+  LF_INLINE T combine(const T& a, const T& b) const {
+    return detail::convert<T>(detail::call(function, a, b));
+  }
   LF_INLINE T finish(const T& s) const { return s; }
-  LF_INLINE T identity() const { return convert<T>(start); }
+  LF_INLINE T identity() const { return detail::convert<T>(start); }
   template <class Init>
   LF_INLINE T lift_init(const Init& init) const {
-    return convert<T>(init);
+    return detail::convert<T>(init);
   }
 };
 
@@ -34,7 +36,7 @@ struct fold_op : operator_base<fold_op<F, Identity>> {
 
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
-    return bind<T, Context>(fold_leaf<unmasked_t<T>, F, Identity>{_function, _identity});
+    return detail::bind<T, Context>(fold_leaf<unmasked_t<T>, F, Identity>{_function, _identity});
   }
 };
 
@@ -46,9 +48,9 @@ struct map_op : operator_base<map_op<F, Op>> {
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
     using input = conditional_t<sees_mask<F>, T, unmasked_t<T>>;
-    using image = decltype(call(_function, declared<input>()));
+    using image = decltype(detail::call(_function, declared<input>()));
     using next = conditional_t<same<input, T>, image, masked<unmasked_t<image>>>;
-    const auto inner = bind<next, Context>(_op);
+    const auto inner = detail::bind<next, Context>(_op);
     return mapped<T, F, plain_t<decltype(inner)>>{_function, inner};
   }
 };
@@ -60,7 +62,7 @@ struct then_op : operator_base<then_op<Op, F, Init>> {
 
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
-    const auto inner = bind<T, Context>(_op);
+    const auto inner = detail::bind<T, Context>(_op);
     return finished<plain_t<decltype(inner)>, F, Init>{inner, _function};
   }
 };
@@ -75,8 +77,8 @@ struct fuse_op : operator_base<fuse_op<Ops...>> {
   }
   template <class T, unsigned Context, int... I>
   LF_INLINE auto _bind_parts(indices<I...> /*parts*/) const {
-    return fused<T, decltype(bind<T, Context>(declared<Ops>()))...>{
-        {bind<T, Context>(get<I>(_ops))...}};
+    return fused<T, decltype(detail::bind<T, Context>(declared<Ops>()))...>{
+        {detail::bind<T, Context>(get<I>(_ops))...}};
   }
 };
 
@@ -104,7 +106,7 @@ struct mask_nan {
   template <class T>
   LF_INLINE static bool _holds_nan(const T& x) {
     static_assert(number<native_t<T>>, "lanefold: skip_nan needs numbers, or pairs of them");
-    return is_nan(convert<native_t<T>>(x));
+    return is_nan(detail::convert<native_t<T>>(x));
   }
   template <class A, class B>
   LF_INLINE static bool _holds_nan(const pair<A, B>& x) {

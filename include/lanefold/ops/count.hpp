@@ -38,7 +38,7 @@ struct count_op : operator_base<count_op> {
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
     if constexpr (is_masked<T>) {
-      return bind<T>(lanefold::map(is_kept{}, sum_op<>{}));
+      return detail::bind<T>(lanefold::map(is_kept{}, sum_op<>{}));
     } else {
       return count_leaf<T>{};
     }

@@ -29,7 +29,7 @@ struct exact_leaf {
   LF_INLINE T neutral() const { return 0; }
   template <class Init>
   LF_INLINE state lift_init(const Init& init) const {
-    return lift(convert<T>(init), 0);
+    return lift(detail::convert<T>(init), 0);
   }
   template <int N>
     requires(N <= 512)

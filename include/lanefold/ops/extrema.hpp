@@ -45,7 +45,7 @@ struct extreme_leaf {
   LF_INLINE T neutral() const { return Greatest ? lowest<T>() : highest<T>(); }
   template <class Init>
   LF_INLINE state lift_init(const Init& init) const {
-    return static_cast<state>(convert<T>(init));
+    return static_cast<state>(detail::convert<T>(init));
   }
 
   // A word whose unsigned order is the values' order, with NaN at the winning end.
@@ -142,7 +142,7 @@ struct magnitude_bits {
 
 template <class T>
 struct from_bits {
-  LF_INLINE T operator()(bits_t<T> bits) const { return canonical_nan(bit_cast<T>(bits)); }
+  LF_INLINE T operator()(bits_t<T> bits) const { return canonical_nan(detail::bit_cast<T>(bits)); }
 };
 
 struct max_abs_op : builtin<max_abs_op> {

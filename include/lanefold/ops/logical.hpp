@@ -19,7 +19,7 @@ struct bitwise_leaf {
   LF_INLINE T neutral() const { return identity(); }
   template <class Init>
   LF_INLINE T lift_init(const Init& init) const {
-    return convert<T>(init);
+    return detail::convert<T>(init);
   }
 
   static constexpr word_op word_operation = Operation;

@@ -6,6 +6,7 @@
 namespace lanefold::detail {
 
 struct common_port {
+  static constexpr bool is_hardware = true;
   struct site {};
 
   LF_DEVICE static int thread_rank() {

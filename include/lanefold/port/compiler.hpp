@@ -40,7 +40,7 @@
 #define LF_DETAIL_CONSTANT inline constexpr
 #endif
 
-// Lets the next template call host-only code when it runs on the host. gpu/device_check.hpp makes
+// Lets the next template call host-only code when it runs on the host. ops/device_check.hpp makes
 // the same call an error when it would run on the GPU.
 #if defined(__NVCC__) && !defined(__CUDACC_RTC__)
 #define LF_DETAIL_CALLS_USER_CODE _Pragma("nv_exec_check_disable")

@@ -49,10 +49,8 @@ struct hardware_port : common_port {
     return bit_cast<granule>(__ldg(reinterpret_cast<const uint4*>(from)));
   }
 
-  LF_DEVICE static void prefetch([[maybe_unused]] const granule* from, [[maybe_unused]] int count) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(from), "r"(count * 16));
-#endif
+  LF_DEVICE static void prefetch(const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
   }
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {

@@ -45,7 +45,7 @@ struct hardware_port : common_port {
 
   LF_DEVICE static granule read(const granule* from) { return copy_from(from); }
 
-  LF_DEVICE static void prefetch(const granule* /*from*/, int /*count*/) {}
+  LF_DEVICE static void prefetch(const void* /*address*/) {}
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     __threadfence();

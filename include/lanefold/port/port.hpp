@@ -2,12 +2,14 @@
 // are written once over it. It is a type with these static members, where `members` is the mask of
 // the wave's lanes that make the call, and `site` is what the simulator reports a fault with:
 //
+//   is_hardware                             false for the simulator
 //   wave_size                               32 or 64
 //   site                                    a type, made by `{}` where the user calls
 //   thread_rank(), block_size()             over all three dimensions
 //   block_index(), block_count()            likewise, as int64
 //   shuffle(members, word, lane, site)      the word of `lane`, which is one of `members`
 //   shuffle_xor(members, word, flip, site)  the word of this lane ^ `flip`, likewise
+//   shuffle_words(...)                      optional: `shuffle` of several words; see sim.hpp
 //   ballot(members, vote, site)             bit k is lane k's vote; 0 outside `members`
 //   reduces_words                           whether the next exists
 //   reduce_words<word_op>(members, word, site)
@@ -17,7 +19,7 @@
 //   arrive(ticket, count)                   true for the last of `count` callers, who then sees
 //   what
 //                                           all wrote before; the ticket goes from 0 back to 0
-//   prefetch(granules, count)               a hint that the kernel will soon read them
+//   prefetch(address)                       a hint that the kernel will soon read there
 //   require(condition, message, site)       the simulator throws if false; hardware does not look
 #pragma once
 

@@ -116,11 +116,20 @@ LF_INLINE T logarithm(T x) {
 #endif
 }
 
-/// `a * b`, rounded before any later addition. Compilers may fuse a product into the sum that uses
-/// it; here that sum adds zero, so fused or not gives the same value, up to the sign of a zero.
+/// `a * b`, rounded before any later addition. A zero may come out with either sign.
 template <class T>
 LF_INLINE T rounded_product(T a, T b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(T) == 4) return __fmul_rn(a, b);
+  if constexpr (sizeof(T) == 8) return __dmul_rn(a, b);
+#else
+  // Compilers fuse a product into the sum that uses it. Here that sum adds zero, so fused or not
+  // gives the same value. LLVM can take the zero out of x - (0 - y), so it is also told outright.
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#endif
   return a * b + T(0);
+#endif
 }
 
 /// e^x for x <= 0. Results near or below the least normal number may come out as 0.

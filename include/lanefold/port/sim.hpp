@@ -75,6 +75,7 @@ void* shared(const void* key, std::size_t bytes, std::size_t alignment);
 template <int Width>
 struct sim_port {
   using site = simulator::site;
+  static constexpr bool is_hardware = false;
   static constexpr int wave_size = Width;
   /// As on hardware, so that the two widths cover both paths.
   static constexpr bool reduces_words = Width == 32;
@@ -127,7 +128,7 @@ struct sim_port {
     return copy_from(from);
   }
 
-  LF_INLINE static void prefetch(const granule* /*from*/, int /*count*/) {}
+  LF_INLINE static void prefetch(const void* /*address*/) {}
 
   // A launch runs one thread at a time, so this needs no atomics.
   LF_INLINE static bool arrive(uint32_t* ticket, uint32_t count, site at = {}) {

@@ -7,11 +7,19 @@
 
 #include <lanefold/core/source.hpp>
 #include <lanefold/ops/arithmetic.hpp>
-#include <lanefold/port/hardware.hpp>
 
 namespace lanefold::detail {
 
-#if defined(LF_HAS_GPU)
+/// Whether a function pointer is among a type's template arguments, at any depth.
+template <class T>
+inline constexpr bool holds_function_pointer = false;
+template <class Result, class... Arguments, bool Noexcept>
+inline constexpr bool holds_function_pointer<Result (*)(Arguments...) noexcept(Noexcept)> = true;
+template <template <class...> class Node, class... Parts>
+inline constexpr bool holds_function_pointer<Node<Parts...>> =
+    (holds_function_pointer<Parts> || ...);
+
+#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
 template <class Source>
 LF_DEVICE void call_source_on_device(const Source& source) {
   if constexpr (requires { source.second; }) {
@@ -77,13 +85,20 @@ LF_DEVICE void call_reducer_on_device(const R& reducer) {
   }
 }
 
-template <class Source, class R>
-LF_DEVICE void require_device_code(const Source& source, const R& reducer) {
-  if (hardware_port::wave_size == 0) {
-    call_source_on_device(source);
-    call_reducer_on_device(reducer);
-  }
-}
 #endif
+
+// Other compilers refuse such a call by themselves.
+template <class Source>
+LF_INLINE void require_device_source([[maybe_unused]] const Source& source) {
+#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
+  if (sizeof(Source) == 0) call_source_on_device(source);
+#endif
+}
+template <class R>
+LF_INLINE void require_device_reducer([[maybe_unused]] const R& reducer) {
+#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
+  if (sizeof(R) == 0) call_reducer_on_device(reducer);
+#endif
+}
 
 }  // namespace lanefold::detail
