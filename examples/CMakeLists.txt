@@ -3,7 +3,7 @@ if(NOT TARGET lanefold::sim)
   return()
 endif()
 
-foreach(example IN ITEMS image_statistics kernel_tour rms_norm softmax sparse_product)
+foreach(example IN ITEMS guide_tour image_statistics kernel_tour rms_norm softmax sparse_product)
   lanefold_add_program(${example} SOURCES ${example}.cpp TARGETS programs)
   list(FILTER programs EXCLUDE REGEX "_hip$")
   foreach(program IN LISTS programs)

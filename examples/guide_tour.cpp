@@ -1,0 +1,80 @@
+// The snippets of the README, docs/guide.md and docs/operators.md, run and checked.
+#include "targets.hpp"
+
+using example::require;
+
+struct reciprocal {
+  LF_HOST_DEVICE double operator()(std::int64_t i) const {
+    return 1 / (static_cast<double>(i) + 1);
+  }
+};
+
+/// Counts the places where a value is less than the one before it.
+struct descents {
+  struct state {
+    float first, last;
+    std::int64_t count;
+  };
+  LF_HOST_DEVICE state lift(float x, std::int64_t /*index*/) const { return {x, x, 0}; }
+  LF_HOST_DEVICE state combine(state left, state right) const {
+    return {left.first, right.last, left.count + right.count + (right.first < left.last ? 1 : 0)};
+  }
+  LF_HOST_DEVICE std::int64_t finish(state all) const { return all.count; }
+};
+
+#if defined(LF_HAS_GPU)
+void first_screen(const float* on_device, lf::gpu::stream_type stream) {
+  const std::vector<float> values(on_device, on_device + 1000);
+  const auto n = values.size();
+
+  const float s = lf::reduce(lf::cpu{}, values, lf::sum);
+  const lf::gpu gpu{stream};
+  const float g = lf::reduce(gpu, lf::view(on_device, n), lf::sum);  // the bits of s
+  const auto [lo, at, mean] =
+      lf::reduce(lf::cpu{}, values, lf::fuse(lf::min, lf::argmax, lf::mean));
+
+  require(g == s && lo < mean && mean < at.value, "the CPU and the GPU differ");
+}
+#endif
+
+template <class Executor>
+void tour(const Executor& executor) {
+  const example::vector<float> values{3, 1, 4, 1, 5, 9};
+  const example::vector<char> keep{1, 0, 1, 0, 1, 0};
+  const example::vector<int> offsets{0, 2, 2, 6};
+  example::vector<float> three(3);
+  example::vector<float> best(2);
+  example::vector<int> where(2);
+
+  const float total = lf::reduce(executor, values, lf::sum, 100);
+  const float kept = lf::reduce(executor, lf::where(keep, values), lf::mean);
+  const float product = lf::reduce(executor, lf::zip(values, values), lf::dot);
+  const double harmonic = lf::reduce(executor, lf::generate(2, reciprocal{}), lf::sum);
+  require(total == 123 && kept == 4 && product == 133 && harmonic == 1.5, "whole arrays");
+
+  const lf::view matrix(values.data(), {2, 3});
+  lf::reduce_axes(executor, matrix, {0}, lf::sum, three);
+  lf::reduce_axes(executor, matrix, {-1}, lf::argmax, lf::outputs(best, where));
+  example::wait(executor);
+  require(three[2] == 13 && best[1] == 9 && where[1] == 2, "axes");
+
+  lf::reduce_segments(executor, values, offsets, lf::sum, three);
+  example::wait(executor);
+  require(three[0] == 4 && three[1] == 0 && three[2] == 19, "segments");
+
+  require(lf::reduce(executor, values, descents{}) == 2, "a user's operator");
+
+  const auto left = lf::variance.lift(1.0F, 0);
+  const auto both = lf::variance.combine(left, lf::variance.lift(3.0F, 1));
+  const float spread = lf::variance.finish(both);
+  require(spread == 1, "states");
+}
+
+int main() {
+  return example::run_whole_arrays([](const auto& executor) {
+#if defined(LF_HAS_GPU)
+    first_screen(example::random_floats(1000).data(), executor.stream());
+#endif
+    tour(executor);
+  });
+}
