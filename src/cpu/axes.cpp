@@ -15,7 +15,7 @@ namespace lanefold::detail::on_cpu {
 namespace {
 
 /// The states of a panel of columns, one for each level of the tree, stay in the second cache.
-constexpr int panel_bytes = 16 << 10;
+constexpr int panel_bytes = 32 << 10;
 /// Enough that a slow thread holds up the others for little of the time.
 constexpr int items_per_thread = 16;
 

@@ -103,6 +103,7 @@ class subtrees {
     const bool splits = int64_t{_vector_bytes} << height >= split_bytes;
     alignas(line_bytes) _entry top[_parts << (_tier_height - 1)];
     _fill(from, splits ? int64_t{lanes<lane>()} << (height - 2) : 0, 1 << spare, below, top, ahead);
+    if (splits) _start_next_streams(from, std::uintptr_t{_vector_bytes} << height);
     for (int k = 0; k < 1 << spare; ++k) {
       _join_entries<2, _least_height, 0>(top + _parts * k, below, s...);
       _store(top[k], s...);
@@ -113,6 +114,15 @@ class subtrees {
         _join_stored(top[2 * k], 1 << below, s..., s...);
         _store(top[k], s...);
       }
+    }
+  }
+
+  /// The processor takes a few misses to notice a stream, and a like subtree usually follows.
+  static HWY_INLINE void _start_next_streams(const value* from, std::uintptr_t bytes) {
+    for (std::uintptr_t part = 0; part < _parts; part += 2) {
+      const std::uintptr_t start =
+          reinterpret_cast<std::uintptr_t>(from) + bytes + part * bytes / _parts;
+      lookahead{start, start + bytes / _parts, line_bytes}.advance_by<8 * line_bytes>();
     }
   }
 
