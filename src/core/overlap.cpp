@@ -30,8 +30,7 @@ class bounded_sum {
     if (place != end && place->step == next.step) {
       place->most += next.most;
     } else {
-      std::copy_backward(place, end, end + 1);
-      *place = next;
+      for (term* each = place; each <= end; ++each) std::swap(*each, next);
       ++_size;
     }
   }

@@ -52,7 +52,7 @@ template <class T>
 HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared) {
   using bits = bits_t<T>;
   bits most = 0, least = ~bits{0};
-  if constexpr (most_lanes<uint32_t> == 1) {
+  if constexpr (HWY_TARGET == HWY_SCALAR) {
     for (int i = 0; i < count; ++i) {
       const bits doubled = bit_cast<bits>(from[i]) << 1;
       most = greater(most, doubled), least = lesser<bits>(least, doubled - 1);
