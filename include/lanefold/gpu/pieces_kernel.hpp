@@ -28,13 +28,12 @@ LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R&
   } else {
     s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
   }
-  LF_DETAIL_ROLLED
-  for (int offset = 1; offset < most_pieces; offset *= 2) {
+  for_each_level<typename R::state, Port::wave_size>(most_pieces, [&](int offset) {
     const auto right = read_lane(wave, s, (wave.rank() + offset) & (Port::wave_size - 1));
     if ((piece & (2 * offset - 1)) == 0 && first + offset * Piece < length) {
       s = reducer.combine(s, right);
     }
-  }
+  });
   return s;
 }
 

@@ -201,8 +201,9 @@ struct segments_kernel {
     const bool seated = seats.seat < seats.segments;
     if (!seated) length = 0;
     const auto values = _line_at(begin);
-    if (seats.most_pieces > 1) {
-      // Full rounds leave few loads in flight, so the next round's values are called for now.
+    if (seats.most_pieces > Port::wave_size / 4) {
+      // Such segments pack badly and leave few loads in flight, so the next round's values are
+      // called for now.
       const int64_t round_end = read_lane(wave, held.begin + held.length, seats.segments - 1);
       const int64_t ahead = round_end + wave.rank() * tune::piece;
       for_each_array(job.source.from(lesser(ahead, job.all.size - 1)),

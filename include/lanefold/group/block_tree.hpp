@@ -22,69 +22,99 @@ LF_INLINE void copy_words(uint32_t* to, const uint32_t* from) {
   for (int i = 0; i < Count; ++i) to[i] = from[i];
 }
 
+/// Up to this many small states, one thread's loads are quicker than a wave's shuffles.
+template <class State>
+inline constexpr int few_waves = word_count<State> <= 4 ? 8 : 0;
+
+/// The steps by which states pass through the buffer, `Round` being the part that is on its way.
+template <class State, class Port, int Size>
+struct block_exchange {
+  static constexpr int words = word_count<State>;
+  static constexpr int slot = lesser(words, int{block_buffer::slot_words});
+  static constexpr int rounds = divide_up(words, slot);
+  template <int Round>
+  static constexpr int part = lesser(slot, words - Round * slot);
+
+  block_group<Port, Size> block;
+  typename Port::site at;
+  block_buffer& buffer = Port::template shared<block_buffer, block_buffer>();
+
+  /// Each wave's first lane fills the wave's slot.
+  template <int Round>
+  LF_INLINE void publish(const words_t<State>& mine) const {
+    if (Round != 0) block.sync(at);
+    if (block.wave().rank() == 0) {
+      copy_words<part<Round>>(buffer.slots + block.wave_index() * slot, mine.items + Round * slot);
+    }
+    block.sync(at);
+  }
+  template <int Round>
+  LF_INLINE void collect(words_t<State>& into, int wave) const {
+    copy_words<part<Round>>(into.items + Round * slot, buffer.slots + wave * slot);
+  }
+  /// Thread 0's state, in every thread.
+  LF_INLINE State broadcast(const State& s) const {
+    words_t<State> held = detail::to_words(s);
+    for_each_index<rounds>([&]<int Round>(constant<Round>) {
+      if (Round != 0) block.sync(at);
+      if (block.rank() == 0) copy_words<part<Round>>(buffer.root, held.items + Round * slot);
+      block.sync(at);
+      copy_words<part<Round>>(held.items + Round * slot, buffer.root);
+    });
+    return from_words<State>(held);
+  }
+};
+
+/// `tree_of_waves`, for at most `few_waves` of them.
+template <class R, class Port, int Size>
+LF_INLINE typename R::state tree_of_few_waves(const block_group<Port, Size>& block,
+                                              const R& reducer, typename R::state s, int present,
+                                              typename Port::site at) {
+  using state = typename R::state;
+  const block_exchange<state, Port, Size> exchange{block, at};
+  exchange.template publish<0>(detail::to_words(s));
+  if (block.rank() == 0) {
+    constexpr int few = few_waves<state>;
+    const auto states = make_array<few>([&](int wave) {
+      words_t<state> words{};
+      exchange.template collect<0>(words, wave);
+      return from_words<state>(words);
+    });
+    if constexpr (has<R, pads>) {
+      s = balanced_tree<few>(reducer, [&](int i) {
+        return detail::choose(i < present, states[i], reducer.identity());
+      });
+    } else {
+      s = partial_tree<few>(reducer, [&](int i) { return states[i]; }, present);
+    }
+  }
+  return exchange.broadcast(s);
+}
+
 /// The tree over the states of the first `present` waves (at least 1), in every thread. Every lane
 /// of those waves holds its wave's state.
 template <class R, class Port, int Size>
 LF_INLINE typename R::state tree_of_waves(const block_group<Port, Size>& block, const R& reducer,
-                                          const typename R::state& s, int present,
+                                          typename R::state s, int present,
                                           typename Port::site at = {}) {
   using state = typename R::state;
-  constexpr int words = word_count<state>;
-  constexpr int slot = lesser(words, int{block_buffer::slot_words});
-  constexpr int rounds = divide_up(words, slot);
   if (block.wave_count() == 1) return s;
-
-  block_buffer& buffer = Port::template shared<block_buffer, block_buffer>();
-  const auto wave = block.wave();
-  words_t<state> held = detail::to_words(s);
-  const auto publish = [&]<int Round>(constant<Round>) {
-    if (Round != 0) block.sync(at);
-    if (wave.rank() == 0) {
-      copy_words<lesser(slot, words - Round * slot)>(buffer.slots + block.wave_index() * slot,
-                                                     held.items + Round * slot);
-    }
-    block.sync(at);
-  };
-
-  // For a few small states, one thread's loads are quicker than a wave's shuffles.
-  constexpr int few = words <= 4 ? 8 : 0;
-  if (present <= few) {
-    publish(constant<0>{});
-    if constexpr (few > 0) {
-      if (block.rank() == 0) {
-        const auto states = make_array<few>([&](int i) {
-          const auto word = [&](int k) { return buffer.slots[i * slot + k]; };
-          return from_words<state>(make_array<words>(word));
-        });
-        const auto state_at = [&](int i) { return states[i]; };
-        held = detail::to_words(present == few ? balanced_tree<few>(reducer, state_at)
-                                               : partial_tree<few>(reducer, state_at, present));
-      }
-    }
-  } else {
-    const bool joins = block.wave_index() == 0;  // With several waves, the first is full.
-    words_t<state> gathered{};
-    for_each_index<rounds>([&]<int Round>(constant<Round> round) {
-      publish(round);
-      if (joins && wave.rank() < present) {
-        copy_words<lesser(slot, words - Round * slot)>(gathered.items + Round * slot,
-                                                       buffer.slots + wave.rank() * slot);
-      }
-    });
-    if (joins) {
-      held = detail::to_words(
-          prefix_tree(wave._as_full(), reducer, from_words<state>(gathered), present, present, at));
-    }
+  if constexpr (few_waves<state> > 0) {
+    if (present <= few_waves<state>) return tree_of_few_waves(block, reducer, s, present, at);
   }
 
-  for_each_index<rounds>([&]<int Round>(constant<Round>) {
-    constexpr int count = lesser(slot, words - Round * slot);
-    if (Round != 0) block.sync(at);
-    if (block.rank() == 0) copy_words<count>(buffer.root, held.items + Round * slot);
-    block.sync(at);
-    copy_words<count>(held.items + Round * slot, buffer.root);
+  const block_exchange<state, Port, Size> exchange{block, at};
+  const auto wave = block.wave();
+  const bool joins = block.wave_index() == 0;  // With several waves, the first is full.
+  const words_t<state> mine = detail::to_words(s);
+  words_t<state> gathered{};
+  for_each_index<decltype(exchange)::rounds>([&]<int Round>(constant<Round>) {
+    exchange.template publish<Round>(mine);
+    if (joins && wave.rank() < present) exchange.template collect<Round>(gathered, wave.rank());
   });
-  return from_words<state>(held);
+  if (joins)
+    s = prefix_tree(wave._as_full(), reducer, from_words<state>(gathered), present, present, at);
+  return exchange.broadcast(s);
 }
 
 /// The tree over every thread's state, in every thread.
@@ -101,6 +131,15 @@ LF_INLINE typename R::state group_tree(const Group& group, const R& reducer,
     }
     return lane_tree(group, reducer, s, group.count(), at);
   } else {
+    if constexpr (few_waves<typename R::state> > 0) {
+      // The usual sizes pass one test, not one at each step.
+      constexpr int width = Group::_port::wave_size;
+      const int size = group.count();
+      if ((size % width == 0) & (size > width) & (size <= few_waves<typename R::state> * width)) {
+        const auto of_wave = full_tree(group.wave()._as_full(), reducer, s, at);
+        return tree_of_few_waves(group, reducer, of_wave, group.wave_count(), at);
+      }
+    }
     const auto of_wave = group_tree(group.wave(), reducer, s, at);
     return tree_of_waves(group, reducer, of_wave, group.wave_count(), at);
   }

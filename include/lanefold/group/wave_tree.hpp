@@ -26,6 +26,21 @@ LF_INLINE typename R::state combine_siblings(const R& reducer, const typename R:
 template <class State>
 concept large_state = sizeof(State) > 64;
 
+/// Calls `level(1)`, `level(2)`, `level(4)`, ... below `end`, which is at most `Limit`.
+template <class State, int Limit, class Level>
+LF_INLINE void for_each_level(int end, const Level& level) {
+  if constexpr (large_state<State>) {
+    LF_DETAIL_ROLLED
+    for (int offset = 1; offset < end; offset *= 2) level(offset);
+  } else {
+    LF_DETAIL_UNROLL
+    for (int offset = 1; offset < Limit; offset *= 2) {
+      if (offset >= end) break;
+      level(offset);
+    }
+  }
+}
+
 /// Under 16 lanes, shuffles are faster than the instruction.
 template <class R, class Port, int Width>
 concept reduces_as_words =
@@ -49,19 +64,11 @@ LF_INLINE typename R::state full_tree(const Group& group, const R& reducer, type
       return port::template reduce_words<R::word_operation>(group._members(), words[i], at);
     }));
   } else {
-    const auto level = [&](int offset) {
-      s = combine_siblings(reducer, s, read_partner(group, s, offset, at),
-                           (group.rank() & offset) != 0);
-    };
-    if constexpr (large_state<typename R::state>) {
-      LF_DETAIL_ROLLED
-      for (int offset = 1; offset < group.size(); offset *= 2) level(offset);
-    } else {
-      LF_DETAIL_UNROLL
-      for (int offset = 1; offset < (width == 0 ? port::wave_size : width); offset *= 2) {
-        if (offset < group.size()) level(offset);
-      }
-    }
+    for_each_level<typename R::state, (width == 0 ? port::wave_size : width)>(
+        group.size(), [&](int offset) {
+          s = combine_siblings(reducer, s, read_partner(group, s, offset, at),
+                               (group.rank() & offset) != 0);
+        });
     return s;
   }
 }
