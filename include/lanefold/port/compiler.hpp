@@ -23,14 +23,20 @@
 #define LF_DETAIL_DEVICE_PASS 1
 /// Marks a function for the host and the device, and inlines it on the device.
 #define LF_INLINE __host__ __device__ __forceinline__
-#define LF_DETAIL_UNROLL _Pragma("unroll")
 #define LF_DETAIL_UNROLL_7 _Pragma("unroll 7")
 #define LF_DETAIL_ROLLED _Pragma("unroll 1")
 #else
 #define LF_INLINE LF_HOST_DEVICE inline
-#define LF_DETAIL_UNROLL
 #define LF_DETAIL_UNROLL_7
 #define LF_DETAIL_ROLLED
+#endif
+
+// hipcc unrolls loops over a thread's arrays by itself, and warns of each request that it cannot
+// meet.
+#if defined(__CUDA_ARCH__)
+#define LF_DETAIL_UNROLL _Pragma("unroll")
+#else
+#define LF_DETAIL_UNROLL
 #endif
 
 // A namespace-scope object that device code may take by reference.
