@@ -91,6 +91,9 @@ concept total_function = F::_total;
 /// Whether a function takes a masked value whole, and not the value inside it.
 template <class F>
 concept sees_mask = F::_sees_mask;
+/// Whether a function takes a reducer's state, and not its result.
+template <class F>
+concept sees_state = F::_sees_state;
 
 /// Transforms each value, then reduces with `inner`. A mask on the value carries over.
 template <class T, class F, class Inner>
@@ -151,7 +154,13 @@ struct finished {
 
   LF_INLINE state lift(const value& x, int64_t index) const { return inner.lift(x, index); }
   LF_INLINE state combine(const state& a, const state& b) const { return inner.combine(a, b); }
-  LF_INLINE auto finish(const state& s) const { return detail::call(function, inner.finish(s)); }
+  LF_INLINE auto finish(const state& s) const {
+    if constexpr (sees_state<F>) {
+      return function(s);
+    } else {
+      return detail::call(function, inner.finish(s));
+    }
+  }
   LF_INLINE state identity() const { return inner.identity(); }
   template <class T>
     requires requires(const T& init) { Init::lift(declared<Inner>(), init); }

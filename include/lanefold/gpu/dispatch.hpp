@@ -1,11 +1,9 @@
 // The back end of every executor that runs the GPU kernels. Host code only.
 #pragma once
 
-#include <algorithm>
-
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/gpu/frames.hpp>
 #include <lanefold/gpu/kernels.hpp>
-#include <lanefold/gpu/scheduler.hpp>
 
 namespace lanefold::detail {
 
@@ -42,15 +40,10 @@ struct kernel_backend {
     using kernel = segments_kernel<segments_job<Source, Task, Sink>>;
     Queue queue(executor);
     const schedule work = schedule_segments(all, kernel::tune::facts, queue.facts());
-    kernel call{
-        {source, task, sink, {}, work, _reserve<Task>(queue, work), all, sound_limit(all), {}}};
-    std::copy_n(sink_strides, Sink::arrays, call.job.sink_strides);
+    kernel call{{{source, task, sink}, {{}, work, _reserve<Task>(queue, work), {}, 0, {}}}};
+    set_segments(call.job, all, std::span(sink_strides, Sink::arrays));
     for_each_array(source, [&](int k, const auto& array) {
-      const int64_t last = (all.size - 1) * array.step;
-      call.job.hulls[k] = all.size == 0
-                              ? hull{}
-                              : make_hull(array.data, sizeof(*array.data), lesser<int64_t>(last, 0),
-                                          greater<int64_t>(last, 0));
+      call.job.hulls[k] = make_hull(array.data, sizeof(*array.data), array.step, all);
     });
     _start(queue, call);
   }
@@ -75,21 +68,12 @@ struct kernel_backend {
     using tune = tuning<Source, typename Task::reducer_type>;
     const schedule work = schedule_axes(shape, tune::facts, queue.facts());
     const Source along_values = source.along(shape.reduced[shape.reduced_rank - 1].stride);
-    job_type job{along_values, task, sink, {}, work, _reserve<Task>(queue, work), {}};
+    job_type job{{along_values, task, sink}, {{}, work, _reserve<Task>(queue, work), {}}};
     for_each_array(source, [&](int k, const auto& array) {
       job.hulls[k] = make_hull(array.data, sizeof(*array.data), shape, k);
     });
-    if constexpr (Capacity > 1) {
-      job.axes.kept_rank = shape.kept_rank;
-      job.axes.rank = shape.kept_rank + shape.reduced_rank;
-      // `reduce` adds an output that the plan does not know of.
-      constexpr int arrays = Source::arrays + (ManyOutputs ? Sink::arrays : 0);
-      for (int a = 0; a < job.axes.rank; ++a) {
-        const axis& from = a < shape.kept_rank ? shape.kept[a] : shape.reduced[a - shape.kept_rank];
-        job.axes.axes[a].extent = make_divider(greater<int64_t>(from.extent, 1));
-        std::copy_n(from.stride, arrays, job.axes.axes[a].stride);
-      }
-    }
+    // `reduce` adds an output that the plan does not know of.
+    set_axes(job.axes, shape, Source::arrays + (ManyOutputs ? Sink::arrays : 0));
 
     if constexpr (ManyOutputs) {
       switch (work.kernel) {

@@ -1,8 +1,7 @@
 // The values of one output, in order: along one axis of the input, or folded over several.
 #pragma once
 
-#include <lanefold/gpu/schedule.hpp>
-#include <lanefold/gpu/window.hpp>
+#include <lanefold/gpu/job.hpp>
 
 namespace lanefold::detail {
 
@@ -60,25 +59,15 @@ struct line {
 
 /// What every kernel for `reduce` and `reduce_axes` is given.
 template <class Source, class Task, class Sink, int Capacity>
-struct axes_job {
-  using source_type = Source;
-  using reducer_type = typename Task::reducer_type;
-  using geometry_type = geometry<Source::arrays + Sink::arrays, Capacity>;
+struct axes_job : operands<Source, Task, Sink>, axes_frame<Source::arrays, Sink::arrays, Capacity> {
   using offsets_type = array<int64_t, Source::arrays + Sink::arrays>;
 
-  Source source;
-  Task task;
-  Sink sink;
-  hull hulls[Source::arrays];
-  schedule work;
-  scratch space;
-  geometry_type axes;
-
-  LF_INLINE line<Source, geometry_type> line_at(const offsets_type& offsets) const {
-    return {source.moved(offsets.items), hulls, &axes};
+  LF_INLINE line<Source, typename axes_job::geometry_type> line_at(
+      const offsets_type& offsets) const {
+    return {this->source.moved(offsets.items), this->hulls, &this->axes};
   }
   LF_INLINE void write(const offsets_type& offsets, const typename Task::result& result) const {
-    sink.write(offsets.items + Source::arrays, result);
+    this->sink.write(offsets.items + Source::arrays, result);
   }
 };
 

@@ -14,31 +14,12 @@
 // fall, the search is monotonic in the position, so every segment has exactly one owner.
 #pragma once
 
-#include <lanefold/core/offsets.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/walk.hpp>
 #include <lanefold/ops/extrema.hpp>
 #include <lanefold/ops/logical.hpp>
 
 namespace lanefold::detail {
-
-template <class Source, class Task, class Sink>
-struct segments_job {
-  using source_type = Source;
-  using reducer_type = typename Task::reducer_type;
-  static constexpr int outputs = greater(Sink::arrays, 1);
-
-  Source source;
-  Task task;
-  Sink sink;
-  hull hulls[Source::arrays];
-  schedule work;
-  scratch space;
-  segments all;
-  /// The greatest bits of an offset that need no clamping.
-  uint64_t sound_limit;
-  int64_t sink_strides[outputs];
-};
 
 template <class Job>
 struct segments_kernel {

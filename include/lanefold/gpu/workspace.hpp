@@ -7,7 +7,11 @@
 #include <vector>
 
 #include <lanefold/gpu/schedule.hpp>
+
+// The Python module, which is built with no GPU compiler, declares a `runtime` of its own first.
+#if defined(LF_HAS_GPU)
 #include <lanefold/port/runtime.hpp>
+#endif
 
 namespace lanefold::detail {
 

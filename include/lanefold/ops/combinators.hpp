@@ -89,7 +89,7 @@ struct context_op : operator_base<context_op<Op, More>> {
 
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
-    return bind < T, Context | More > (_op);
+    return detail::bind<T, (Context | More)>(_op);
   }
 };
 

@@ -75,8 +75,10 @@ LF_DEVICE void call_reducer_on_device(const R& reducer) {
     reducer.function(x);
     call_reducer_on_device(reducer.inner);
   } else if constexpr (is_finished<R>) {
-    const auto result = blank<result_of<decltype(R::inner)>>();
-    reducer.function(result);
+    if constexpr (!sees_state<decltype(R::function)>) {
+      const auto result = blank<result_of<decltype(R::inner)>>();
+      reducer.function(result);
+    }
     call_reducer_on_device(reducer.inner);
   } else if constexpr (requires { reducer.leaf; }) {
     call_reducer_on_device(reducer.leaf);

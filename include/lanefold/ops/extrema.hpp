@@ -103,7 +103,7 @@ struct extreme_op : builtin<extreme_op<Greatest>> {
     if constexpr ((Context & skipping_nan) != 0 && floating<native_t<unmasked_t<T>>>) {
       const auto counted = lanefold::fuse(*this, count_op{});
       using checked = then_op<plain_t<decltype(counted)>, nan_if_none, nan_if_none>;
-      return bind < T, Context & ~skipping_nan > (checked{{}, counted, {}});
+      return detail::bind<T, (Context & ~skipping_nan)>(checked{{}, counted, {}});
     } else {
       return builtin<extreme_op>::template _bind<T, Context>();
     }

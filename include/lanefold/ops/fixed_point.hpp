@@ -77,8 +77,9 @@ struct fixed_point {
     carry([this](int k) -> limb& { return limbs[k]; });
   }
 
-  /// The nearest `T`, ties to even. Zero is +0.
-  LF_INLINE T rounded() const {
+  /// The nearest `T`, ties to even. Zero is +0. With `to_odd` it is cut off, and its last bit set
+  /// if anything was lost: rounding that again to a narrower type gives what one rounding would.
+  LF_INLINE T rounded(bool to_odd = false) const {
     if (special != 0) return canonical_nan(special);
     fixed_point magnitude = *this;
     magnitude.carry();
@@ -107,7 +108,9 @@ struct fixed_point {
     const int length = top * digit_bits + width;
     const int kept = lesser(length, _format::fraction_bits + 1);
     const uint64_t significand = window >> (64 - kept);
-    const uint64_t rounds_up = (window << kept | (significand & 1)) > uint64_t{1} << 63 ? 1 : 0;
+    const uint64_t lost = window << kept;
+    const uint64_t odd = significand & 1;
+    const uint64_t rounds_up = (to_odd ? lost != 0 && odd == 0 : (lost | odd) > uint64_t{1} << 63);
     // The significand's leading one, and a carry out of it, add to the exponent field.
     const auto exponent = static_cast<uint64_t>(length - kept);
     const uint64_t bits = lesser<uint64_t>(
