@@ -1,4 +1,11 @@
 // bench_cpu [--benchmark_filter=REGEX] ends with a Markdown table of the cases that ran.
+//
+// With --benchmark_format=json or --benchmark_out=FILE, a case's label is its name, the context has
+// "kernels" and "compiler", and the counters are
+//
+//   GB/s           of the bytes read and written    thread_count   lanefold's, and every peer's
+//   ceiling        GB/s over the ceiling's          bytes          of the input
+//   target         the least `ceiling`, or 0        vs PEER        its time over lanefold's
 #include "harness.hpp"
 
 #include <benchmark/benchmark.h>
@@ -42,16 +49,24 @@ std::function<void()> read_loop(const contest& entry, int threads, int style) {
   return [=] { benchmark::DoNotOptimize(read_all(entry.input, entry.bytes_read, threads, style)); };
 }
 
-/// The fastest way to read for a number of threads. It is found once, and timed anew in each case.
+/// A short run is timed many times over.
+int repeats_for(const contest& entry) {
+  return static_cast<int>(std::clamp<int64_t>((64 << 20) / entry.bytes_read, 1, 512));
+}
+
+/// The fastest way to read for a size and a number of threads. It is found once, and timed anew in
+/// each case.
 int best_style(const contest& entry, int threads) {
-  static std::map<int, int> known;
-  if (known.contains(threads)) return known[threads];
+  static std::map<std::pair<int, int>, int> known;
+  const std::pair key(threads, lf::detail::ceil_log2(entry.bytes_read));
+  if (known.contains(key)) return known[key];
   std::vector<double> times(read_styles, INFINITY);
-  for (int k = 0; k < 8 * read_styles; ++k) {
+  for (int k = 0; k < 5 * read_styles; ++k) {
     const int style = k % read_styles;
-    times[style] = std::min(times[style], seconds(read_loop(entry, threads, style), 1));
+    const double time = seconds(read_loop(entry, threads, style), repeats_for(entry));
+    times[style] = std::min(times[style], time);
   }
-  return known[threads] = static_cast<int>(std::ranges::min_element(times) - times.begin());
+  return known[key] = static_cast<int>(std::ranges::min_element(times) - times.begin());
 }
 
 void record(row next) {
@@ -67,13 +82,14 @@ void record(row next) {
 }
 
 void run_case(benchmark::State& state, row result, const contest& entry) {
+  state.SetLabel(result.name);
   entry.run();
   if (!entry.check()) {
     any_wrong = true;
     state.SkipWithError("the result is wrong");
     return;
   }
-  const int repeats = static_cast<int>(std::max<int64_t>((64 << 20) / entry.bytes_read, 1));
+  const int repeats = repeats_for(entry);
   std::vector<peer> others = entry.peers;
   others.push_back({"", entry.ceiling
                             ? entry.ceiling
@@ -104,6 +120,7 @@ void run_case(benchmark::State& state, row result, const contest& entry) {
     if (other.name.empty()) {
       result.ratio = result.speed / (static_cast<double>(entry.bytes_read) / theirs / 1e9);
     } else {
+      state.counters["vs " + other.name] = theirs / ours;
       char ratio[32];
       std::snprintf(ratio, sizeof(ratio), "%.2fx ", theirs / ours);
       result.peers += (result.peers.empty() ? "" : "; ") + (ratio + other.name);
@@ -111,6 +128,9 @@ void run_case(benchmark::State& state, row result, const contest& entry) {
   }
   state.counters["GB/s"] = result.speed;
   state.counters["ceiling"] = result.ratio;
+  state.counters["target"] = result.target;
+  state.counters["thread_count"] = result.threads;
+  state.counters["bytes"] = static_cast<double>(entry.bytes_read);
   record(result);
 }
 
@@ -140,7 +160,7 @@ void add_case(const std::string& name, double target, int threads,
                                  run_case(state, {name, "", threads, 0, 0, target, ""},
                                           prepare(threads));
                                })
-      ->Iterations(is_swept ? 3 : 7)
+      ->Iterations(is_swept ? 2 : 5)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
 }
@@ -181,7 +201,10 @@ int main(int count, char** arguments) {
   if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
   bench::add_whole_cases();
   bench::add_shape_cases();
-  benchmark::RunSpecifiedBenchmarks();
-  bench::print_table();
+  benchmark::AddCustomContext("kernels", lf::detail::cpu_targets().front());
+  benchmark::AddCustomContext("compiler", __VERSION__);
+  benchmark::BenchmarkReporter* const display = benchmark::CreateDefaultDisplayReporter();
+  benchmark::RunSpecifiedBenchmarks(display);
+  if (dynamic_cast<benchmark::ConsoleReporter*>(display) != nullptr) bench::print_table();
   return bench::any_wrong ? 1 : 0;
 }

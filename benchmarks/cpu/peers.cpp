@@ -27,9 +27,12 @@ auto shares(int64_t size, int threads, const Part& part) {
   return results;
 }
 
-template <class T>
-T total(const std::vector<T>& parts) {
-  return std::accumulate(parts.begin(), parts.end(), T{});
+/// One thread pays for no team, which would outweigh a small sum.
+template <class Part>
+auto total(int64_t size, int threads, const Part& part) {
+  if (threads == 1) return part(0, size);
+  const auto parts = shares(size, threads, part);
+  return std::accumulate(parts.begin() + 1, parts.end(), parts.front());
 }
 
 constexpr int step_bytes = 256;
@@ -56,6 +59,14 @@ std::uint64_t read_steps(const char* data, int64_t steps) {
   return folded;
 }
 
+/// Inlined into a parallel region, its accumulators would stay in memory.
+[[gnu::noinline]] float simd_sum(const float* data, int64_t size) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int64_t i = 0; i < size; ++i) sum += data[i];
+  return sum;
+}
+
 auto eigen(const float* data, int64_t size) { return Eigen::Map<const Eigen::ArrayXf>(data, size); }
 
 template <bool Greatest>
@@ -75,10 +86,10 @@ int64_t eigen_position(const float* data, int64_t size, int threads) {
 std::uint64_t read_all(const void* data, std::size_t bytes, int threads, int style) {
   constexpr std::uint64_t (*styles[read_styles])(const char*, int64_t) = {
       read_steps<1, 0>, read_steps<1, 4096>, read_steps<4, 0>, read_steps<2, 2048>};
-  return total(
-      shares(static_cast<int64_t>(bytes / step_bytes), threads, [=](int64_t begin, int64_t count) {
-        return styles[style](static_cast<const char*>(data) + begin * step_bytes, count);
-      }));
+  return total(static_cast<int64_t>(bytes / step_bytes), threads,
+               [=](int64_t begin, int64_t count) {
+                 return styles[style](static_cast<const char*>(data) + begin * step_bytes, count);
+               });
 }
 
 float unrolled_sum(const float* data, int64_t size) {
@@ -99,16 +110,13 @@ float unrolled_sum(const float* data, int64_t size) {
 }
 
 float standard_sum(const float* data, int64_t size, int threads) {
-  return total(shares(size, threads, [=](int64_t begin, int64_t count) {
+  return total(size, threads, [=](int64_t begin, int64_t count) {
     return std::reduce(data + begin, data + begin + count);
-  }));
+  });
 }
 
 float openmp_sum(const float* data, int64_t size, int threads) {
-  float sum = 0;
-#pragma omp parallel for simd reduction(+ : sum) num_threads(threads)
-  for (int64_t i = 0; i < size; ++i) sum += data[i];
-  return sum;
+  return total(size, threads, [=](int64_t i, int64_t n) { return simd_sum(data + i, n); });
 }
 
 float openmp_max(const float* data, int64_t size, int threads) {
@@ -126,8 +134,7 @@ float openmp_min(const float* data, int64_t size, int threads) {
 }
 
 float eigen_sum(const float* data, int64_t size, int threads) {
-  return total(
-      shares(size, threads, [=](int64_t i, int64_t n) { return eigen(data + i, n).sum(); }));
+  return total(size, threads, [=](int64_t i, int64_t n) { return eigen(data + i, n).sum(); });
 }
 
 float eigen_max(const float* data, int64_t size, int threads) {

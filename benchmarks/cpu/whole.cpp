@@ -30,6 +30,15 @@ contest whole(const Input& input, const Op& op, int64_t size, int threads,
 using float_peer = std::function<void(const float*, int64_t, int)>;
 using float_peers = std::vector<std::pair<std::string, float_peer>>;
 
+template <class T>
+void add_input(contest& entry, const T* data, int64_t size, int threads, const float_peers& peers) {
+  entry.input = data;
+  entry.bytes_read = size * int64_t{sizeof(T)};
+  for (const auto& [label, run] : peers) {
+    entry.peers.push_back({label, [=, run = run] { run(random_array<float>(), size, threads); }});
+  }
+}
+
 template <class T, class Op>
 void add_array(const std::string& name, double target, std::initializer_list<int> thread_counts,
                const Op& op, const float_peers& peers = {}, const T* (*array)() = random_array<T>) {
@@ -38,12 +47,7 @@ void add_array(const std::string& name, double target, std::initializer_list<int
     add_case(name, target, count, [=](int threads) {
       const T* const data = array();
       contest entry = whole(lf::view(data, size_of<T>), op, size_of<T>, threads, known);
-      entry.input = data;
-      entry.bytes_read = input_bytes;
-      for (const auto& [label, run] : peers) {
-        entry.peers.push_back(
-            {label, [=, run = run] { run(random_array<float>(), size_of<float>, threads); }});
-      }
+      add_input(entry, data, size_of<T>, threads, peers);
       return entry;
     });
   }
@@ -88,6 +92,20 @@ void add_in_cache(const std::string& name, double target, const Op& op) {
   });
 }
 
+/// With all threads lanefold takes as many as it finds worth waking, as it does by default.
+void add_sizes(const float_peers& peers) {
+  for (const int count : {1, 0}) {
+    for (int64_t size = 1 << 8; size <= size_of<float>; size *= 4) {
+      add_case("sum of " + std::to_string(size) + " values", 0, count, [=](int threads) {
+        const auto known = std::make_shared<std::optional<float>>();
+        contest entry = whole(lf::view(random_array<float>(), size), lf::sum, size, count, known);
+        add_input(entry, random_array<float>(), size, threads, peers);
+        return entry;
+      });
+    }
+  }
+}
+
 void add_dot() {
   add_case("dot", 0, 0, [](int threads) {
     constexpr int64_t size = size_of<float> / 2;
@@ -104,8 +122,9 @@ void add_dot() {
 
 void add_whole_cases() {
   const auto both = {1, 0};
-  add_array<float>("sum", 0.9, both, lf::sum,
-                   {{"std::reduce", standard_sum}, {"OpenMP", openmp_sum}, {"Eigen", eigen_sum}});
+  const float_peers sums{
+      {"std::reduce", standard_sum}, {"OpenMP", openmp_sum}, {"Eigen", eigen_sum}};
+  add_array<float>("sum", 0.9, both, lf::sum, sums);
   add_array<float>("min", 0.9, both, lf::min, {{"OpenMP", openmp_min}, {"Eigen", eigen_min}});
   add_array<float>("max", 0.9, both, lf::max, {{"OpenMP", openmp_max}, {"Eigen", eigen_max}});
   add_array<float>("argmin", 0.9, both, lf::argmin, {{"Eigen", eigen_argmin}});
@@ -119,7 +138,7 @@ void add_whole_cases() {
   add_array<double>("exact_sum, float64, every exponent", 0, {0}, lf::exact_sum, {},
                     every_exponent<double>);
   add_in_cache("sum of 512 KiB, against an unrolled loop", 0.75, lf::sum);
-  add_in_cache("the same in any order", 0.95, lf::any_order(lf::sum));
+  add_in_cache("sum of 512 KiB in any order, against that loop", 0.95, lf::any_order(lf::sum));
   const auto add = [](float a, float b) { return a + b; };
   const auto larger = [](float a, float b) { return std::abs(a) < std::abs(b) ? b : a; };
   add_array<float>("fold of a + b", 0.75, {1}, lf::fold(add, 0));
@@ -137,6 +156,7 @@ void add_whole_cases() {
   add_array<float>("mean, skipping NaNs", 0, {0}, lf::skip_nan(lf::mean), {}, some_nans);
   add_array<float>("argmax, skipping NaNs", 0, {0}, lf::skip_nan(lf::argmax), {}, some_nans);
   add_array<float>("variance, skipping NaNs", 0, {0}, lf::skip_nan(lf::variance), {}, some_nans);
+  add_sizes(sums);
 }
 
 }  // namespace bench
