@@ -1,6 +1,7 @@
 // lanefold: reductions with the same bits on any hardware. Under nvcc or hipcc this adds `lf::gpu`.
 #pragma once
 
+#include <lanefold/core/accumulator.hpp>
 #include <lanefold/core/reduce.hpp>
 #include <lanefold/cpu/cpu.hpp>
 #include <lanefold/group/launch.hpp>

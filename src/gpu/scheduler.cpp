@@ -146,6 +146,19 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
   return work;
 }
 
+schedule schedule_forest(const plan& shape, int64_t first, kernel_facts kernel,
+                         const device_facts& device) {
+  kernel.order_free = false;
+  schedule work = schedule_axes(shape, kernel, device);
+  const int waves = kernel.threads / device.wave_size;
+  const int64_t block_values = work.chunk * waves;
+  const int64_t inner_values = std::max<int64_t>(shape.length - (-first & (block_values - 1)), 0);
+  work.first = first;
+  work.tickets = work.slots = inner_values / block_values;
+  work.waves = (2 * ceil_log2(block_values) + work.slots) * waves;
+  return work;
+}
+
 schedule schedule_segments(const segments& all, const kernel_facts& kernel,
                            const device_facts& device) {
   const sizing size{kernel, device};

@@ -11,6 +11,22 @@ LF_INLINE int subtree_height(int64_t begin, int64_t end) {
   return begin == 0 ? fits : lesser(fits, trailing_zeros(static_cast<uint64_t>(begin)));
 }
 
+/// The height of the largest subtree in [begin, end) that has `position`: it is the largest that
+/// has neither `begin - 1` nor `end`.
+LF_INLINE int height_around(int64_t position, int64_t begin, int64_t end) {
+  return 63 - leading_zeros(lesser<uint64_t>(position ^ (begin - 1), position ^ end));
+}
+
+/// The number of largest subtrees in [begin, end), which is not empty. They grow up to the roundest
+/// number in the range, and then shrink.
+LF_INLINE int subtree_count(int64_t begin, int64_t end) {
+  const int top = 63 - leading_zeros(static_cast<uint64_t>(begin ^ end));
+  const int64_t roundest = end >> top << top;
+  return count_ones(roundest - begin) + count_ones(end - roundest);
+}
+/// Those of [1, 2^63 - 1).
+inline constexpr int max_subtrees = 124;
+
 /// The states of the largest subtrees in [begin, end), left to right. The unit of position is the
 /// caller's: values, or tiles of 2^k values. A range of n units has at most 2 log2 n subtrees, and
 /// one that starts at 0 has at most log2 n + 1.

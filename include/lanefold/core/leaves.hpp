@@ -20,9 +20,11 @@ struct user_leaf {
       (in_no_order ? order_free | commutative | (with_identity ? pads : 0) : 0);
 
   Op op;
+  /// The index of value 0, where the input is part of a longer sequence.
+  int64_t origin = 0;
 
   LF_DETAIL_CALLS_USER_CODE
-  LF_INLINE state lift(const T& x, int64_t index) const { return op.lift(x, index); }
+  LF_INLINE state lift(const T& x, int64_t index) const { return op.lift(x, origin + index); }
   LF_DETAIL_CALLS_USER_CODE
   LF_INLINE state combine(const state& a, const state& b) const { return op.combine(a, b); }
   LF_DETAIL_CALLS_USER_CODE
@@ -39,7 +41,7 @@ struct user_leaf {
   template <int N>
     requires requires(const array<T, N>& values) { declared<Op>().tile(values, int64_t{}); }
   LF_INLINE state tile(const array<T, N>& values, int64_t first) const {
-    return op.tile(values, first);
+    return op.tile(values, origin + first);
   }
 };
 

@@ -23,6 +23,8 @@ namespace detail {
 ///   reduce<Capacity>(executor, plan, source, task)             returns the result of a whole plan
 ///   reduce_into<Capacity>(executor, plan, source, task, sink)  for any plan that has outputs
 ///   reduce_segments(executor, segments, source, task, sink, the sink's strides)
+///   reduce_forest<Capacity>(executor, plan, source, task, first, bytes)
+///       the states of the largest subtrees of a whole plan that starts at `first` in its sequence
 template <class Executor>
 struct backend;
 
@@ -30,6 +32,10 @@ template <class Executor>
 concept executor = requires { sizeof(backend<Executor>); };
 
 inline constexpr int64_t unit_stride = 1;
+
+[[noreturn]] inline void refuse_empty_input() {
+  refuse("input is empty, and the operator has neither an identity nor an init");
+}
 
 /// The layouts of a call's arrays, in the order of their sources and sinks.
 template <int Count>
@@ -124,9 +130,7 @@ struct request {
   plan checked_plan(const Executor& executor, const axis_list& axes) const {
     constexpr bool by_stride = has<typename task_type::reducer_type, follows_layout>;
     plan result = make_plan(inputs(), outputs(), axes.all(), by_stride);
-    if (!task_type::has_nothing && result.length == 0 && result.outputs != 0) {
-      refuse("input is empty, and the operator has neither an identity nor an init");
-    }
+    if (!task_type::has_nothing && result.length == 0 && result.outputs != 0) refuse_empty_input();
     backend<Executor>::check(executor, arrays.all());
     return result;
   }

@@ -111,6 +111,14 @@ struct detail::backend<cpu> {
     });
   }
 
+  template <int Capacity, class Source, class Task>
+  static void reduce_forest(const cpu& executor, const plan& whole, const Source& source,
+                            const Task& task, int64_t first, std::span<std::byte> roots) {
+    const standard_float_mode mode;
+    on_cpu::run_forest(on_cpu::job_for<false>(executor, task.reducer, source), whole, first,
+                       roots.data());
+  }
+
   template <int Capacity, class Source, class Task, class Sink>
   static void reduce_into(const cpu& executor, const plan& shape, const Source& source,
                           const Task& task, const Sink& sink) {

@@ -71,6 +71,9 @@ void transpose(const void* from, int size, int lines, int count, void* to, looka
 
 /// Leaves in `root` the state of a whole plan that is not empty. Indices count from `first`.
 void run_whole(const job& work, const plan& shape, int64_t first, states root);
+/// Writes the states of its largest subtrees in a row, if it starts at `first` in its sequence.
+/// Indices count from 0.
+void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots);
 void run_axes(const job& work, const plan& shape);
 /// The offsets have been checked.
 void run_segments(const job& work, const segments& all, const int64_t* output_strides);

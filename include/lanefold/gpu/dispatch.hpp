@@ -26,6 +26,21 @@ struct kernel_backend {
     return result(*slot);
   }
 
+  template <int Capacity, class Source, class Task>
+  static void reduce_forest(const Executor& executor, const plan& shape, const Source& source,
+                            const Task& task, int64_t first, std::span<std::byte> roots) {
+    using state = typename Task::state;
+    using tune = tuning<Source, typename Task::reducer_type>;
+    Queue queue(executor);
+    void* const slots = queue.result_slot(roots.size());
+    const schedule work = schedule_forest(shape, first, tune::facts, queue.facts());
+    const auto job = _job<false, Capacity>(queue, work, shape, source, task,
+                                           array_sink<state>{static_cast<state*>(slots)});
+    _start(queue, forest_kernel<plain_t<decltype(job)>>{job});
+    queue.wait();
+    std::copy_n(static_cast<const std::byte*>(slots), roots.size(), roots.data());
+  }
+
   template <int Capacity, class Source, class Task, class Sink>
   static void reduce_into(const Executor& executor, const plan& shape, const Source& source,
                           const Task& task, const Sink& sink) {
@@ -62,11 +77,9 @@ struct kernel_backend {
   }
 
   template <bool ManyOutputs, int Capacity, class Source, class Task, class Sink>
-  static void _launch(Queue& queue, const plan& shape, const Source& source, const Task& task,
-                      const Sink& sink) {
+  static auto _job(Queue& queue, const schedule& work, const plan& shape, const Source& source,
+                   const Task& task, const Sink& sink) {
     using job_type = axes_job<Source, Task, Sink, Capacity>;
-    using tune = tuning<Source, typename Task::reducer_type>;
-    const schedule work = schedule_axes(shape, tune::facts, queue.facts());
     const Source along_values = source.along(shape.reduced[shape.reduced_rank - 1].stride);
     job_type job{{along_values, task, sink}, {{}, work, _reserve<Task>(queue, work), {}}};
     for_each_array(source, [&](int k, const auto& array) {
@@ -74,7 +87,16 @@ struct kernel_backend {
     });
     // `reduce` adds an output that the plan does not know of.
     set_axes(job.axes, shape, Source::arrays + (ManyOutputs ? Sink::arrays : 0));
+    return job;
+  }
 
+  template <bool ManyOutputs, int Capacity, class Source, class Task, class Sink>
+  static void _launch(Queue& queue, const plan& shape, const Source& source, const Task& task,
+                      const Sink& sink) {
+    using tune = tuning<Source, typename Task::reducer_type>;
+    const schedule work = schedule_axes(shape, tune::facts, queue.facts());
+    const auto job = _job<ManyOutputs, Capacity>(queue, work, shape, source, task, sink);
+    using job_type = plain_t<decltype(job)>;
     if constexpr (ManyOutputs) {
       switch (work.kernel) {
         case kernel_kind::threads:

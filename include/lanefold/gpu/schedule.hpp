@@ -85,6 +85,9 @@ struct schedule {
   /// Rows, if the order is free: waves take tiles in turn, `chunk` being one tile.
   bool interleaved;
 
+  /// Forest: the place of value 0 in its sequence.
+  int64_t first;
+
   /// Columns: a wave lies across 2^column_bits outputs. Outputs come in spans that no wave crosses.
   int column_bits;
   int64_t span;

@@ -18,6 +18,10 @@ divider make_divider(int64_t divisor);
 
 /// Chooses the kernel for a plan, and cuts the work. One output always takes the rows kernel.
 schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const device_facts& device);
+/// For the forest kernel, over a whole plan that is not empty and starts at `first` in its
+/// sequence.
+schedule schedule_forest(const plan& shape, int64_t first, kernel_facts kernel,
+                         const device_facts& device);
 schedule schedule_segments(const segments& all, const kernel_facts& kernel,
                            const device_facts& device);
 

@@ -24,6 +24,7 @@ struct position_leaf {
     return {canonical_nan(static_cast<T>(s.value)), s.index};
   }
   LF_INLINE state identity() const { return {static_cast<key>(_worst()), -1}; }
+  LF_INLINE void shift(state& s, int64_t distance) const { s.index += s.index < 0 ? 0 : distance; }
 
   /// Inside a tile the order is known and the positions are small.
   template <int N>

@@ -1,0 +1,101 @@
+// `lf::accumulator`: a sequence that arrives in chunks. Host code only.
+#pragma once
+
+#include <lanefold/core/slice.hpp>
+
+namespace lanefold {
+namespace detail {
+
+struct accumulator_options {
+  /// The index of the first value.
+  any_integer offset = 0;
+};
+
+/// The state that a mask which keeps every value would have given.
+template <class Masked, class State>
+Masked as_if_masked(const State& s) {
+  if constexpr (same<Masked, State>) {
+    return s;
+  } else if constexpr (same<Masked, masked<State>>) {
+    return {s, true};
+  } else {
+    return [&]<int... I>(indices<I...>) {
+      return Masked{as_if_masked<plain_t<decltype(get<I>(declared<Masked>()))>>(get<I>(s))...};
+    }(indices_below<part_count<State>>{});
+  }
+}
+
+}  // namespace detail
+
+/// Reduces values of type `T` a chunk at a time, with the bits of one call over all of them. It
+/// keeps at most 2 log2 n states, on the host. A member that throws leaves it as it was.
+template <class T, class Op>
+class accumulator {
+  // Any chunk may have a mask, so the states that it keeps are those of masked values.
+  using _value = masked<detail::unmasked_t<detail::plain_t<T>>>;
+  using _op_type = detail::plain_t<Op>;
+  using _reducer = decltype(detail::bind<_value>(detail::declared<_op_type>()));
+
+ public:
+  accumulator() : accumulator(_op_type{}) {}
+  /// With `{.offset = n}` it starts at value n of a sequence, to be merged with its neighbours.
+  explicit accumulator(const _op_type& op, detail::accumulator_options options = {})
+      : _op(op), _forest{options.offset.value, detail::checked_end(options.offset.value, 0)} {}
+
+  /// Appends the values of `chunk`, in row-major order. On a GPU it waits for the executor's
+  /// stream.
+  template <detail::executor Executor, detail::input Input>
+  void add(const Executor& executor, Input&& chunk) {
+    using namespace detail;
+    const auto from = as_input(chunk);
+    const request call(from, discard, _op, no_init{});
+    static_assert(same<masked<unmasked_t<typename decltype(call.source)::value>>, _value>,
+                  "lanefold: a chunk's values must have the accumulator's type");
+    byte_forest next = reduce_slice(executor, call, plan_slice(executor, call), _forest.end);
+
+    using given = typename decltype(call.task)::state;
+    using kept = typename _reducer::state;
+    if constexpr (!same<given, kept>) {
+      const std::size_t count = next.states.size() / sizeof(given);
+      packed_states wider(count * sizeof(kept));
+      for (std::size_t k = 0; k < count; ++k) {
+        store_state(&wider[k * sizeof(kept)],
+                    as_if_masked<kept>(load_state<given>(&next.states[k * sizeof(given)])));
+      }
+      next.states = std::move(wider);
+    }
+    _merge(next);
+  }
+
+  /// Takes in the values of `other`, which start where these end, or end where these start.
+  void merge(const accumulator& other) { _merge(other._forest); }
+
+  /// The result of the values so far, which must start at offset 0. More may follow.
+  auto result() const {
+    return detail::finish_forest(detail::task<_reducer, false>{_bound(), {}}, _forest);
+  }
+  template <class Init>
+  auto result(const Init& init) const {
+    const auto task =
+        detail::in_standard_float_mode([&] { return detail::make_task<_value>(_op, init); });
+    return detail::finish_forest(task, _forest);
+  }
+
+  /// The index of its first value, and the number of its values, masked-out ones included.
+  std::int64_t offset() const { return _forest.begin; }
+  std::int64_t size() const { return _forest.end - _forest.begin; }
+
+ private:
+  _reducer _bound() const {
+    return detail::in_standard_float_mode([&] { return detail::bind<_value>(_op); });
+  }
+  void _merge(const detail::byte_forest& neighbour) {
+    const _reducer reducer = _bound();
+    _forest.merge(detail::rules_of(reducer), neighbour);
+  }
+
+  _op_type _op;
+  detail::byte_forest _forest;
+};
+
+}  // namespace lanefold

@@ -1,0 +1,55 @@
+// The forest of a slice. Subtrees that are too large for one thread are cut into equal pieces, and
+// the threads share out all the pieces at once, so they meet once wherever the slice starts.
+#include <cstring>
+
+#include <lanefold/core/forest.hpp>
+
+#include "cpu/pool.hpp"
+#include "cpu/worker.hpp"
+
+namespace lanefold::detail::on_cpu {
+
+void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots) {
+  const axes sequence{shape.reduced, shape.reduced_rank};
+  const tiling cut = row_tiling(work, sequence, shape.length);
+  const int threads = threads_for(work, shape.length);
+  const int64_t last = first + shape.length;
+  const int64_t share = threads == 1 ? shape.length : shape.length / (int64_t{threads} * 8);
+  const int tallest = subtree_height(0, greater<int64_t>(share, work.needs.tile_values));
+  const int64_t bands = divide_up(int64_t{1} << tallest, cut.band);
+
+  scratch memory(work.needs);
+  int64_t* const starts = memory.integers((shape.length >> tallest) + max_subtrees + 1);
+  int64_t pieces = 0;
+  for (int64_t at = first; at < last;
+       at += int64_t{1} << lesser(subtree_height(at, last), tallest)) {
+    starts[pieces++] = at - first;
+  }
+  starts[pieces] = shape.length;
+
+  const states partial = memory.blocks_of_states(1, pieces);
+  const spacing origin[max_arrays] = {};
+  const auto reduce_pieces = [&](int64_t begin, int64_t end) {
+    worker mine(work, sequence, 1, bands);
+    for (int64_t k = begin; k < end; ++k) {
+      mine.reduce(cut, origin, 1, starts[k], starts[k + 1], nth_block(work.needs, partial, k));
+    }
+  };
+  if (threads == 1) {
+    reduce_pieces(0, pieces);
+  } else {
+    parallel_for(static_cast<int>(lesser<int64_t>(threads, pieces)), pieces,
+                 [&](int64_t k) { reduce_pieces(k, k + 1); });
+  }
+
+  for (int64_t done = 0; done < pieces; roots += work.needs.state_size) {
+    const int height = subtree_height(first + starts[done], last);
+    const int64_t count = int64_t{1} << greater(height - tallest, 0);
+    const auto piece = [&](int64_t k) { return nth_block(work.needs, partial, done + k); };
+    join_subtrees(work, count, 1, piece);
+    std::memcpy(roots, piece(0).data, static_cast<std::size_t>(work.needs.state_size));
+    done += count;
+  }
+}
+
+}  // namespace lanefold::detail::on_cpu
