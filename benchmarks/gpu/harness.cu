@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <cub/version.cuh>
 #include <typeinfo>
 
 namespace bench {
@@ -63,18 +63,22 @@ cudaStream_t new_stream() {
 
 }  // namespace
 
-harness::harness(std::string filter) : gpu(new_stream()), _filter(std::move(filter)) {
+harness::harness(std::string filter, const std::string& json_path)
+    : gpu(new_stream()), _filter(std::move(filter)) {
   for (char*& copy : _copies) check(cudaMalloc(&copy, input_bytes));
   check(cudaMallocHost(&_mirror, input_bytes));
   check(cudaMalloc(&_output, 2 * gib));
   check(cudaMalloc(&_spare, gib));
-  _ceiling = _measure_ceiling();
 
   cudaDeviceProp device{};
   check(cudaGetDeviceProperties(&device, 0));
-  std::printf("%s; read ceiling %.0f GB/s at 1 GiB\n\n", device.name, _ceiling / 1e9);
-  std::printf("| Case | µs | GB/s | Of the ceiling | Peer | Its µs | Speed-up | Target |\n");
-  std::printf("|---|--:|--:|--:|---|--:|--:|---|\n");
+  const auto dotted = [](int first, auto... rest) {
+    return (std::to_string(first) + ... + ("." + std::to_string(rest)));
+  };
+  const setup measured_with{device.name, dotted(CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10),
+                            dotted(CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION),
+                            _measure_ceiling()};
+  _reporter.emplace(measured_with, json_path);
 }
 
 bool harness::wants(const std::string& name) const {
@@ -142,26 +146,6 @@ double harness::_measure_ceiling() {
     }
   }
   return gib / best;
-}
-
-void harness::report(const measurement& row) const {
-  const double share = row.bytes / row.seconds / _ceiling;
-  const double gain = row.peer_seconds / row.seconds;
-  std::printf("| %s | %.2f | ", row.name.c_str(), row.seconds * 1e6);
-  if (row.bytes > 0) {
-    std::printf("%.0f | %.3f | ", row.bytes / row.seconds / 1e9, share);
-  } else {
-    std::printf("| | ");
-  }
-  if (row.peer.empty()) {
-    std::printf("| | |");
-  } else {
-    std::printf("%s | %.2f | %.3f |", row.peer.c_str(), row.peer_seconds * 1e6, gain);
-  }
-  if (row.ceiling_target > 0) std::printf(" %.2f of the ceiling", row.ceiling_target);
-  if (row.peer_target > 0) std::printf(" %.3gx", row.peer_target);
-  std::printf("%s |\n", share < row.ceiling_target || gain < row.peer_target ? " **missed**" : "");
-  std::fflush(stdout);
 }
 
 }  // namespace bench

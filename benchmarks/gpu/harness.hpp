@@ -1,12 +1,15 @@
-// What the GPU benchmarks share: random inputs, timing, the read ceiling and the table.
+// What the GPU benchmarks share: random inputs, timing, and the read ceiling.
 #pragma once
 
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <lanefold/lanefold.hpp>
+
+#include "report.hpp"
 
 namespace lf = lanefold;
 
@@ -24,22 +27,9 @@ enum class spread { normal, every_exponent };
 /// Launches the work on copy 0 or 1 of the input.
 using launch = std::function<void(int copy)>;
 
-/// A row of the table.
-struct measurement {
-  std::string name;
-  /// Read plus written.
-  double bytes;
-  double seconds;
-  std::string peer = {};
-  double peer_seconds = 0;
-  /// The least ratios to the ceiling and to the peer, or 0.
-  double ceiling_target = 0;
-  double peer_target = 0;
-};
-
 class harness {
  public:
-  explicit harness(std::string filter);
+  harness(std::string filter, const std::string& json_path);
 
   /// Whether the command line asks for this case.
   bool wants(const std::string& name) const;
@@ -79,9 +69,7 @@ class harness {
 
   /// The median time of one launch, over several batches.
   double time(const launch& work, int batches = 5, int launches = 4) const;
-  /// Bytes a second of the fastest kernel that only reads the input.
-  double ceiling() const { return _ceiling; }
-  void report(const measurement& row) const;
+  void report(const measurement& row) { _reporter->add(row); }
 
   lf::gpu gpu;
 
@@ -94,7 +82,7 @@ class harness {
   char* _output = nullptr;
   char* _spare = nullptr;
   std::string _filled;
-  double _ceiling = 0;
+  std::optional<reporter> _reporter;
 };
 
 /// Whether two results have the same bits, padding aside.
@@ -115,7 +103,7 @@ inline void require(bool right, const std::string& name) {
 }
 
 void whole_arrays(harness& h);
-void small_arrays(harness& h);
+void sizes(harness& h);
 void element_types(harness& h);
 void statistics(harness& h);
 void groups(harness& h);

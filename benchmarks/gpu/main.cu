@@ -1,20 +1,31 @@
 // Prints a Markdown table of lanefold beside the read ceiling and CUB.
-// Usage: bench_gpu_cuda [a shell pattern for the cases to run]
+// Usage: bench_gpu_cuda [--json FILE] [a shell pattern for the cases to run]
+// FILE gets the same figures, as one JSON object a line. Other options are the CPU benchmark's.
 #include <cstdio>
-#include <cub/version.cuh>
+#include <string_view>
 
 #include "harness.hpp"
 
 int main(int argc, char** argv) try {
+  std::string filter = "*";
+  std::string json_path;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view argument = argv[i];
+    if (argument == "--json") {
+      if (++i == argc) throw std::invalid_argument("--json needs the name of a file");
+      json_path = argv[i];
+    } else if (!argument.starts_with('-')) {
+      filter = argument;
+    }
+  }
   if (!lf::gpu::available()) {
     std::puts("The GPU benchmarks are skipped: there is no GPU.");
     return 0;
   }
-  std::printf("CUB %d.%d.%d; ", CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION);
-  bench::harness h(argc > 1 && argv[1][0] != '-' ? argv[1] : "*");
+  bench::harness h(filter, json_path);
   for (const auto cases :
-       {bench::whole_arrays, bench::small_arrays, bench::element_types, bench::statistics,
-        bench::groups, bench::axes, bench::segments, bench::sweep}) {
+       {bench::whole_arrays, bench::sizes, bench::element_types, bench::statistics, bench::groups,
+        bench::axes, bench::segments, bench::sweep}) {
     cases(h);
   }
 } catch (const std::exception& failure) {

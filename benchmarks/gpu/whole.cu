@@ -1,7 +1,5 @@
-// The float sum at every size, and a user's operator.
+// The float sum of 1 GiB, and a user's operator.
 #include "whole.hpp"
-
-#include <cmath>
 
 namespace bench {
 namespace {
@@ -22,20 +20,6 @@ struct multiply {
   }
 };
 
-/// The time of one of `calls` launches that were captured in a graph.
-double time_in_graph(const harness& h, const launch& work, int calls) {
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t ready = nullptr;
-  check(cudaStreamBeginCapture(h.gpu.stream(), cudaStreamCaptureModeGlobal));
-  for (int i = 0; i < calls; ++i) work(i % 2);
-  check(cudaStreamEndCapture(h.gpu.stream(), &graph));
-  check(cudaGraphInstantiate(&ready, graph));
-  const double seconds = h.time([&](int) { check(cudaGraphLaunch(ready, h.gpu.stream())); });
-  check(cudaGraphExecDestroy(ready));
-  check(cudaGraphDestroy(graph));
-  return seconds / calls;
-}
-
 }  // namespace
 
 void whole_arrays(harness& h) {
@@ -53,36 +37,6 @@ void whole_arrays(harness& h) {
               .bytes = gib,
               .seconds = time_whole<matrix>(h, name, product),
               .ceiling_target = 0.85});
-  }
-}
-
-void small_arrays(harness& h) {
-  for (const bool in_graph : {false, true}) {
-    for (const int bits : {10, 14, 16, 18, 20, 22, 24, 26}) {
-      const std::string name =
-          "size: sum of 2^" + std::to_string(bits) + (in_graph ? ", in a graph" : ", on a stream");
-      if (!h.wants(name) || (in_graph && bits > 20)) continue;
-      h.fill<float>();
-      const int64_t count = int64_t{1} << bits;
-      // Each call reads the next stretch of the input.
-      int64_t at = 0;
-      const auto next = [&](int copy) {
-        return h.input<float>(copy) + std::exchange(at, (at + count) % (gib / 4));
-      };
-      const launch ours = [&](int copy) {
-        lf::reduce_into(h.gpu, lf::view(next(copy), count), lf::sum, h.output<float>());
-      };
-      const launch theirs = [&](int copy) { cub_sum(h, next(copy), count, h.output<float>()); };
-      h.run_once<float>(ours);
-      const float expected = lf::reduce(lf::cpu{}, lf::view(h.on_host<float>(), count), lf::sum);
-      require(same_bits(h.result<float>(), expected), name);
-
-      const auto timed = [&](const launch& work) {
-        return in_graph ? time_in_graph(h, work, 200) : h.time(work, 9, bits > 22 ? 10 : 200);
-      };
-      const double target = bits < 14 || bits > 18 ? 0 : (in_graph ? 0.9 : 1.8);
-      h.report({name, 4.0 * count, timed(ours), "CUB", timed(theirs), 0, target});
-    }
   }
 }
 
