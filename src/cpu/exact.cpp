@@ -110,10 +110,11 @@ struct integer_total {
 /// Inside a binade, the bits of a double count its units.
 template <class T>
 HWY_INLINE void deposit(fixed_point<T>& total, int unit, V a, V b, V c, V d) {
-  const tag<int64_t> units;
+  const tag<uint64_t> units;
   const auto all = hn::Add(hn::Add(hn::BitCast(units, a), hn::BitCast(units, b)),
                            hn::Add(hn::BitCast(units, c), hn::BitCast(units, d)));
-  const auto gained = hn::Sub(all, hn::ShiftLeft<2>(hn::BitCast(units, start_of(unit))));
+  const auto starts = hn::ShiftLeft<2>(hn::BitCast(units, start_of(unit)));
+  const auto gained = hn::BitCast(tag<int64_t>(), hn::Sub(all, starts));
   total.add(total.split(fold_lanes<integer_total, int64_t>(gained), unit - least_exponent<T>));
 }
 

@@ -43,14 +43,15 @@ struct extreme_fold {
   HWY_INLINE V lift(const T* from) const {
     if constexpr (floating<T>) {
       // Negative NaNs start below -inf, and wrap round to the top.
-      return hn::Sub(_ordered(flipped(from)), splat<lane>(format<Key>::fraction));
+      return wrapping_sub(_ordered(flipped(from)), splat<lane>(format<Key>::fraction));
     } else {
       return flipped(from);
     }
   }
   static HWY_INLINE V combine(V a, V b) { return hn::Max(a, b); }
   HWY_INLINE void store(V all, Key* to) const {
-    if constexpr (floating<T>) all = _ordered(hn::Add(all, splat<lane>(format<Key>::fraction)));
+    if constexpr (floating<T>)
+      all = _ordered(wrapping_add(all, splat<lane>(format<Key>::fraction)));
     HWY_NAMESPACE::store<lane>(hn::Xor(all, splat(flip)), to);
   }
 
@@ -149,13 +150,14 @@ HWY_NOINLINE int find_first(const Bits* from, int count, Bits mask, Bits low, Bi
     auto nearest = splat(hwy::LimitsMax<lane>());
 #pragma GCC unroll 4
     for (int k = 0; k < 4; ++k) {
-      nearest = hn::Min(nearest, hn::Sub(hn::And(load<lane>(from + i + k * width), masks), lows));
+      nearest =
+          hn::Min(nearest, wrapping_sub(hn::And(load<lane>(from + i + k * width), masks), lows));
     }
     if (!hn::AllFalse(tag<lane>(), hn::Lt(nearest, limits))) break;
   }
   for (;; i += width) {
     i = lesser(i, count - width);
-    const auto hits = hn::Lt(hn::Sub(hn::And(load<lane>(from + i), masks), lows), limits);
+    const auto hits = hn::Lt(wrapping_sub(hn::And(load<lane>(from + i), masks), lows), limits);
     if (!hn::AllFalse(tag<lane>(), hits)) {
       return i + static_cast<int>(hn::FindFirstTrue(tag<lane>(), hits));
     }

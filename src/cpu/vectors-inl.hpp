@@ -33,6 +33,17 @@ HWY_INLINE vector<Lane> splat(Lane x) {
   return hn::Set(tag<Lane>(), x);
 }
 
+// For signed lanes that may overflow. GCC's NEON functions are C's operators, so it assumes that
+// they do not.
+template <class V, class D = hn::DFromV<V>, class U = hn::RebindToUnsigned<D>>
+HWY_INLINE V wrapping_add(V a, V b) {
+  return hn::BitCast(D(), hn::Add(hn::BitCast(U(), a), hn::BitCast(U(), b)));
+}
+template <class V, class D = hn::DFromV<V>, class U = hn::RebindToUnsigned<D>>
+HWY_INLINE V wrapping_sub(V a, V b) {
+  return hn::BitCast(D(), hn::Sub(hn::BitCast(U(), a), hn::BitCast(U(), b)));
+}
+
 /// A vector of values `T`, each widened to a `Lane`. A bool comes as 0 or 1.
 template <class Lane, class T>
 HWY_INLINE vector<Lane> load(const T* from) {
