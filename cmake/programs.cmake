@@ -28,6 +28,8 @@ if(LANEFOLD_HIPCC AND LANEFOLD_HIP_RUNTIME)
   add_custom_target(hip)
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/mpi.cmake)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Adds each folder that matches a pattern and has a CMakeLists.txt.

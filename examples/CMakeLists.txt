@@ -1,3 +1,5 @@
+add_subdirectory(slices)
+
 # The host builds need the simulator.
 if(NOT TARGET lanefold::sim)
   return()

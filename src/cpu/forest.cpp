@@ -28,10 +28,16 @@ void run_forest(const job& work, const plan& shape, int64_t first, std::byte* ro
   starts[pieces] = shape.length;
 
   const states partial = memory.blocks_of_states(1, pieces);
+  constexpr int prefetch_bytes = 2 << 10;
+  const int element_size = work.input[widest_array(work)].element_size;
+  const bool is_dense = sequence.rank == 1 && sequence.inner().stride[widest_array(work)] == 1;
   const spacing origin[max_arrays] = {};
   const auto reduce_pieces = [&](int64_t begin, int64_t end) {
     worker mine(work, sequence, 1, bands);
     for (int64_t k = begin; k < end; ++k) {
+      // A small piece's usual prefetch would reach past it, and leave the piece itself cold.
+      const bool is_small = (starts[k + 1] - starts[k]) * element_size < split_bytes;
+      mine.reading_at = is_dense && is_small ? starts[k] + prefetch_bytes / element_size : -1;
       mine.reduce(cut, origin, 1, starts[k], starts[k + 1], nth_block(work.needs, partial, k));
     }
   };

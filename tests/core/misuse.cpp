@@ -55,6 +55,9 @@ void misuse([[maybe_unused]] inputs& x) {
   };
   lf::reduce(cpu, matrix_row{}, lf::sum);
 #endif
+#ifdef CHUNK_OF_ANOTHER_TYPE  // error: must have the accumulator's type
+  lf::accumulator<double, decltype(lf::sum)>{}.add(cpu, x.floats);
+#endif
 #ifdef FLOAT_MASK  // error: a mask holds bools or integers
   lf::reduce(cpu, lf::where(x.floats, x.floats), lf::sum);
 #endif
