@@ -50,19 +50,36 @@ function(_lanefold_wrap wrapper)
 endfunction()
 
 # CMake's HIP language does not know Debian's layout, so hipcc is called by hand.
-function(_lanefold_compile_hip target source)
-  list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+function(_lanefold_run_hipcc target source output)
   set(includes $<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>)
   set(definitions $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
   add_custom_command(
-    OUTPUT ${source}.o DEPENDS ${source} DEPFILE ${source}.d
+    OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
-            ${LANEFOLD_HIPCC} ${architectures} -std=c++20 -O1 -fPIC -Wall -Wextra
+            ${LANEFOLD_HIPCC} ${ARGN} -std=c++20 -fPIC -Wall -Wextra
             $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
             "-I$<JOIN:${includes},;-I>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-            -MD -MF ${source}.d -c ${source} -o ${source}.o
-    COMMAND_EXPAND_LISTS VERBATIM COMMENT "Building HIP object ${source}.o")
-  target_sources(${target} PRIVATE ${source}.o)
+            -MD -MF ${output}.d -c ${source} -o ${output}
+    COMMAND_EXPAND_LISTS VERBATIM COMMENT "Building HIP object ${output}")
+  target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# Where LANEFOLD_HIP_QUICK is set, a program has machine code for the first architecture alone, and
+# little is inlined. For the others its kernels are compiled as far as LLVM's code.
+function(_lanefold_compile_hip target source)
+  list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  if(NOT LANEFOLD_HIP_QUICK)
+    _lanefold_run_hipcc(${target} ${source} ${source}.o ${architectures} -O1)
+    return()
+  endif()
+  list(POP_FRONT architectures first)
+  _lanefold_run_hipcc(${target} ${source} ${source}.o ${first} --hipcc-func-supp -fno-inline
+                      -O0 -Xarch_device -O1)
+  foreach(architecture IN LISTS architectures)
+    string(MAKE_C_IDENTIFIER ${architecture} suffix)
+    _lanefold_run_hipcc(${target} ${source} ${source}${suffix}.bc ${architecture} -O0
+                        --cuda-device-only -emit-llvm -Xclang -disable-llvm-passes)
+  endforeach()
 endfunction()
 
 # lanefold_add_program(<name> SOURCES <file>... [FOR host|cuda|hip...] [LIBRARIES <target>...]

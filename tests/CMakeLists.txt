@@ -2,8 +2,14 @@ add_library(lanefold_test_support INTERFACE)
 target_include_directories(lanefold_test_support INTERFACE .)
 target_link_libraries(lanefold_test_support INTERFACE GTest::gtest_main)
 
-# Compiling is most of the tests' time. nvcc's level is that of its host code alone.
-set(CMAKE_CXX_FLAGS_RELEASE -O2)
+# Compiling is most of the tests' time. So only those that it bears on ask for -O2, which is where
+# GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -fstrict-aliasing")
 set(CMAKE_CUDA_FLAGS_RELEASE -O1)
+# The examples take every kind of kernel to machine code for each AMD GPU.
+option(LANEFOLD_FULL_HIP_TESTS "Build the HIP tests as the examples are, in twice the time" OFF)
+if(NOT LANEFOLD_FULL_HIP_TESTS)
+  set(LANEFOLD_HIP_QUICK ON)
+endif()
 
 lanefold_add_subdirectories(*)

@@ -1,3 +1,8 @@
+# A user's program cannot link a sanitized library.
+if(LANEFOLD_SANITIZER)
+  return()
+endif()
+
 foreach(way IN ITEMS installed fetched)
   add_test(NAME package.${way}
            COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DSOURCE=${PROJECT_SOURCE_DIR}

@@ -1,4 +1,6 @@
+set(CMAKE_CXX_FLAGS_SANITIZE -O0)  # These tests run in no time.
 lanefold_add_test(simd UNITY SOURCES lanes.cpp loads.cpp)
+target_compile_options(simd_test PRIVATE $<$<CONFIG:Release>:-O2>)
 lanefold_add_compile_errors(simd_misuse.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -15,6 +17,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                     LANEFOLD_RUNS_AVX2)
   if(LANEFOLD_RUNS_AVX2)
     lanefold_add_test(simd_avx2 UNITY FOR host SOURCES lanes.cpp loads.cpp)
-    target_compile_options(simd_avx2_test PRIVATE -mavx2 -O1)
+    target_compile_options(simd_avx2_test PRIVATE -mavx2)
   endif()
 endif()

@@ -7,7 +7,7 @@
 
 #include <lanefold/lanefold.hpp>
 
-#if !defined(LF_HAS_GPU)
+#if !defined(LF_HAS_GPU) && !defined(TEST_WITHOUT_SIMULATOR)
 #include <lanefold/sim.hpp>
 #endif
 
@@ -20,12 +20,12 @@ namespace test {
 /// Calls `body(executor)` with lf::gpu, or with lf::sim at both wave sizes. With no GPU, a GPU
 /// build marks the test as skipped, so make buffers inside the body.
 template <class Body>
-void on_each_kernel_executor(const Body& body) {
+void on_each_kernel_executor([[maybe_unused]] const Body& body) {
 #if defined(LF_HAS_GPU)
   if (!lf::gpu::available()) GTEST_SKIP() << "there is no GPU";
   const lf::gpu gpu;
   body(gpu);
-#else
+#elif !defined(TEST_WITHOUT_SIMULATOR)
   for (const int wave_size : {32, 64}) {
     SCOPED_TRACE("lf::sim, wave size " + std::to_string(wave_size));
     body(lf::sim{.wave_size = wave_size});

@@ -2,11 +2,12 @@
 lanefold_add_test(whole UNITY SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp
                   TARGETS targets)
 lanefold_add_test(exact SOURCES exact_sum.cpp known_bits.cpp)
+target_compile_options(exact_test PRIVATE $<$<CONFIG:Release>:-O2>)
 
-if(NOT CMAKE_CROSSCOMPILING)
-  lanefold_add_test(native FOR host SOURCES known_bits.cpp)
-  target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast)
-endif()
+lanefold_add_test(native FOR host SOURCES known_bits.cpp)
+target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast)
+# A sanitizer's checks would stand between the operations that this invites the compiler to fuse.
+target_compile_options(native_test PRIVATE -fno-sanitize=all)
 
 find_path(LANEFOLD_NIST_DIR NumAcc4.dat PATHS ${PROJECT_SOURCE_DIR}/../shared/nist NO_DEFAULT_PATH
           DOC "A folder of NIST's univariate Statistical Reference Datasets")

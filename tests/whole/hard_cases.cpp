@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "support/calls.hpp"
+#include "support/float_mode.hpp"
 
 namespace test {
 namespace {
@@ -177,6 +178,14 @@ TEST(HardCases, LogsumexpDoesNotSubtractInfinities) {
   on_each_executor([](const auto& on) {
     EXPECT_BITS(reduced<float>(on, {-infinity, -infinity}, lf::logsumexp), -infinity);
     EXPECT_BITS(reduced<float>(on, {infinity, 1, infinity}, lf::logsumexp), infinity);
+  });
+}
+
+TEST(HardCases, SubnormalsCountWhereTheCallerFlushesThem) {
+  on_each_executor([](const auto& on) {
+    const odd_float_mode mode;
+    EXPECT_BITS(reduced<float>(on, {0x1p-149F, 0x1p-149F}, lf::sum), 0x1p-148F);
+    EXPECT_BITS(reduced<double>(on, {0x1p-1074, 0x1p-1074}, lf::sum), 0x1p-1073);
   });
 }
 

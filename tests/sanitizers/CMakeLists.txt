@@ -1,0 +1,3 @@
+if(LANEFOLD_SANITIZER)
+  lanefold_add_test(sanitizer FOR host SOURCES reports.cpp)
+endif()
