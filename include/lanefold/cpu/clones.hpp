@@ -4,13 +4,14 @@
 #include <lanefold/port/compiler.hpp>
 
 // GCC's -O2 vectorises only loops of known length, and with AVX-512 it would fuse a user's
-// multiplications into additions.
+// multiplications into additions. Without `noipa`, GCC 12 takes some optimised loops for reads of a
+// null pointer, concludes that they write nothing, and drops the call.
 #if defined(__clang__)
 #define LF_DETAIL_VECTORISED __attribute__((flatten, noinline))
 #define LF_DETAIL_INDEPENDENT
 #else
-#define LF_DETAIL_VECTORISED        \
-  __attribute__((flatten, noinline, \
+#define LF_DETAIL_VECTORISED     \
+  __attribute__((flatten, noipa, \
                  optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")))
 #if defined(__NVCC__)
 #define LF_DETAIL_INDEPENDENT
