@@ -1,6 +1,8 @@
 # The build type Sanitize, for Clang. LANEFOLD_SANITIZER is `thread`, or `address`, which brings
 # UndefinedBehaviorSanitizer with it.
 set(CMAKE_CXX_FLAGS_SANITIZE -O1)
+# Highway then forces no inlining, and the kernels compile with their checks in a quarter of the time.
+add_compile_options(-U__OPTIMIZE__)
 
 if(LANEFOLD_SANITIZER STREQUAL thread)
   set(sanitizers -fsanitize=thread)
@@ -10,13 +12,14 @@ else()
   # The three left out check virtual calls, or repeat what AddressSanitizer does.
   set(sanitizers -fsanitize=address,undefined -fno-sanitize=function,vptr,object-size
                  -fno-sanitize-recover=all)
-  # Checking the arithmetic of the tests themselves would take longer than checking the library's.
+  # Checking the arithmetic of the tests and of other libraries would take longer than the rest.
   set(unchecked ${PROJECT_BINARY_DIR}/unchecked.txt)
   file(CONFIGURE OUTPUT ${unchecked} CONTENT [=[
 [undefined]
 src:@PROJECT_SOURCE_DIR@/tests/*
 src:*/include/c++/*
 src:*/include/gtest/*
+src:*/include/hwy/*
 ]=] @ONLY)
   # Finding a use after return takes a second stack of a megabyte or more for each simulated thread.
   add_compile_options(-fsanitize-ignorelist=${unchecked} -fsanitize-address-use-after-return=never)
