@@ -11,7 +11,7 @@ constexpr int64_t chunk_bytes = 8 << 10;
 constexpr int64_t column_chunk_bytes = 32 << 10;
 /// A window costs a search of the offsets, which is longer where segments are short.
 constexpr int64_t window_bytes = 32 << 10;
-constexpr int64_t short_segment_length = 128;
+constexpr int64_t short_segment_length = 16;
 /// Scratch stays under this, or this share of the input.
 constexpr int64_t scratch_bytes = 1 << 20;
 constexpr int64_t scratch_share = 512;
@@ -43,10 +43,21 @@ struct sizing {
     const double input = static_cast<double>(lines) * static_cast<double>(length * value_bytes);
     const double room = std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
     const double slot_bytes = kernel.state_bytes * width + 4;
-    while (values<length&& static_cast<double>(waves(values)) * slot_bytes> room) values *= 2;
+    const auto too_many = [&] { return static_cast<double>(waves(values)) * slot_bytes > room; };
+    while (values < length && too_many()) values *= 2;
     return values;
   }
 };
+
+/// Scratch for `count` states of whole waves.
+void reserve_slots(schedule& work, int64_t count, const kernel_facts& kernel) {
+  if (kernel.state_bytes <= max_stamped_bytes) {
+    work.first_letter = count + count % 2;
+    work.tickets = work.first_letter + 2 * count * divide_up(kernel.state_bytes, 4);
+  } else {
+    work.tickets = work.slots = count;
+  }
+}
 
 void schedule_rows(schedule& work, const sizing& size) {
   const int64_t tile = int64_t{size.kernel.row_tile} * size.device.wave_size;
@@ -72,7 +83,7 @@ void schedule_rows(schedule& work, const sizing& size) {
   work.chunk = chunk;
   work.chunks = make_divider(work.filled_chunks <= 1 ? 1 : blocks * waves);
   work.waves = work.outputs * work.chunks.divisor;
-  work.tickets = work.slots = blocks > 1 ? work.outputs * blocks : 0;
+  if (blocks > 1) reserve_slots(work, work.outputs * blocks, size.kernel);
 }
 
 void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
@@ -154,8 +165,9 @@ schedule schedule_forest(const plan& shape, int64_t first, kernel_facts kernel,
   const int64_t block_values = work.chunk * waves;
   const int64_t inner_values = std::max<int64_t>(shape.length - (-first & (block_values - 1)), 0);
   work.first = first;
-  work.tickets = work.slots = inner_values / block_values;
-  work.waves = (2 * ceil_log2(block_values) + work.slots) * waves;
+  const int64_t inner_blocks = inner_values / block_values;
+  reserve_slots(work, inner_blocks, kernel);
+  work.waves = (2 * ceil_log2(block_values) + inner_blocks) * waves;
   return work;
 }
 
@@ -169,8 +181,14 @@ schedule schedule_segments(const segments& all, const kernel_facts& kernel,
   const int64_t bytes = window_bytes * (all.size < all.count * short_segment_length ? 2 : 1);
   // A window has two slots, as a wave across two columns has.
   work.chunk = size.chunk(1, positions, tile, 2, 2 * bytes);
-  work.waves = divide_up(positions, work.chunk);
-  work.tickets = work.slots = 2 * work.waves;
+  const int64_t windows = divide_up(positions, work.chunk);
+  // With fewer, windows have already shrunk to fill the machine.
+  const bool plenty = windows >= 2 * size.resident_waves();
+  const int64_t cut = plenty ? floor_power_of_two(size.resident_waves() / 2) : 0;
+  work.cut_bits = plenty ? ceil_log2(cut) : 0;
+  work.whole_windows = windows - cut;
+  work.waves = work.whole_windows + cut * window_parts;
+  reserve_slots(work, 2 * windows, kernel);
   return work;
 }
 

@@ -79,6 +79,41 @@ TEST(Segments, PartsAreConvertedAndSpread) {
   });
 }
 
+struct own_index {
+  LF_INLINE std::int64_t operator()(std::int64_t index) const { return index; }
+};
+
+// With several windows for each wave that the machine holds, the last windows are cut into parts.
+TEST(Segments, EveryValueCountsOnceInALongGrid) {
+  on_each_kernel_executor([](const auto& on) {
+    constexpr std::int64_t size = 900'000 * machine_scale * machine_scale;
+    random source(1);
+    for (const std::int64_t longest : {300, 20'000, 900'000}) {
+      extents cuts{0};
+      std::vector<std::int64_t> right;
+      for (std::int64_t begin = 0; begin < size; begin = cuts.back()) {
+        const std::int64_t end = begin + source.between(0, source.one_in(2) ? 9 : longest);
+        cuts.push_back(std::min(end, size));
+        right.push_back((begin + cuts.back() - 1) * (cuts.back() - begin) / 2);
+      }
+      const buffer<std::int64_t> totals(right.size());
+      const auto sum = [&](const extents& at) {
+        const buffer offsets(at);
+        lf::reduce_segments(on, lf::generate(size, own_index{}), offsets.view(), lf::sum,
+                            totals.view());
+        return totals.read();
+      };
+#if defined(LF_HAS_GPU)
+      // Offsets that fall must leave nothing behind for the next call.
+      extents falling = cuts;
+      for (auto& cut : falling) cut += source.one_in(9) ? source.between(-99'999, 99'999) : 0;
+      sum(falling);
+#endif
+      EXPECT_BITS(sum(cuts), right) << longest;
+    }
+  });
+}
+
 TEST(Segments, BadArraysAreRefused) {
   on_each_executor([](const auto& on) {
     const buffer values(counting<float>(6));

@@ -6,13 +6,14 @@
 // are.
 #pragma once
 
+#include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
 
 template <class Job>
 struct columns_kernel {
-  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  using tune = tuning_of<Job>;
   using state = typename Job::reducer_type::state;
   static constexpr int resident_threads = tune::other_residents;
 
@@ -39,8 +40,8 @@ struct columns_kernel {
     if (chunks > 1) {
       const int64_t first = (span * work.waves_per_span.divisor + across) * chunks;
       state* slots = static_cast<state*>(job.space.slots) + (first << work.column_bits);
-      const meeting_place<state> meeting{job.space.tickets + first, slots + team.column(),
-                                         1 << work.column_bits};
+      const fenced_slots<state> meeting{job.space.tickets + first, slots + team.column(),
+                                        1 << work.column_bits};
       if (!climb<tune>(wave, team, job.task.reducer, s, chunk, chunks, meeting)) return;
     }
     if (team.rank() == 0 && column < work.span) job.write(offsets, job.task.finish(s));

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <lanefold/core/forest.hpp>
+#include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
@@ -14,7 +15,7 @@ namespace lanefold::detail {
 /// The job has a whole plan and a task whose result is the state. It writes them left to right.
 template <class Job>
 struct forest_kernel {
-  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  using tune = tuning_of<Job>;
   using R = typename Job::reducer_type;
   using state = typename R::state;
   static constexpr int resident_threads = tune::row_residents;
@@ -55,20 +56,13 @@ struct forest_kernel {
       s = walk_row<tune>(wave, reducer, job.line_at({}), begin, begin + lesser(size, work.chunk));
     }
 
-    state* slots = Port::template shared<array<state, waves>, forest_kernel>().items;
-    if (wave.rank() == 0) slots[place % waves] = s;
-    t.block().sync();
-    if (skipped != 0) return;
     const int present = at_most(((size - 1) >> trailing_zeros(work.chunk)) + 1, waves);
-    s = worker<R, whole_wave<Port>, tune>::join(
-        wave, reducer, [&](int i) -> const state& { return slots[i]; }, present);
+    if (!join_block<tune>(wave, static_cast<int>(place % waves), reducer, s, present)) return;
 
     const int64_t root = start >> height << height;
     if (height > block_height) {
       const int64_t index = (start - root) >> block_height;
-      const int64_t eldest = inner_block - index;
-      const meeting_place<state> meeting{job.space.tickets + eldest,
-                                         static_cast<state*>(job.space.slots) + eldest, 1};
+      const auto meeting = slots_from<state>(inner_block - index, job.space, work);
       if (!climb<tune>(wave, wave, reducer, s, index, int64_t{1} << (height - block_height),
                        meeting)) {
         return;

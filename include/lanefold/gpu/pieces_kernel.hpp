@@ -11,9 +11,29 @@
 
 namespace lanefold::detail {
 
-/// The tree over a line of `length` values, in the lane that holds its piece 0. This lane holds
-/// piece `piece`, and the next lanes hold the next pieces. A lane with no line gives length 0. No
-/// line in the wave has more than `most_pieces`.
+/// The tree over a line's pieces, in the lane that holds piece 0. The next lanes hold the next
+/// pieces, and `rest` values of the line start at this lane's. No line has more than `most_pieces`.
+template <int Piece, class R, class Port>
+LF_INLINE typename R::state join_pieces(const whole_wave<Port>& wave, const R& reducer,
+                                        typename R::state s, int rest, int most_pieces) {
+  // Lanes that start no subtree join their neighbours too, which is cheaper than asking.
+  for_each_level<typename R::state, Port::wave_size>(most_pieces, [&](int offset) {
+    const auto right = read_lane(wave, s, lesser(wave.rank() + offset, Port::wave_size - 1));
+    if (offset * Piece < rest) s = reducer.combine(s, right);
+  });
+  return s;
+}
+
+/// The state of the `count` values at `start`, the first of which has index `first`.
+template <int Piece, class Port, class R, class Source>
+LF_INLINE typename R::state reduce_window(const R& reducer, const Source& start, int first,
+                                          int count) {
+  const auto window = load_window<Piece, Port>(start, 0, count);
+  return reduce_tile(reducer, open_window<Piece>(start, window, 0, count), first, count);
+}
+
+/// The tree over a line of `length` values, of which this lane takes piece `piece`. A lane with no
+/// line gives length 0.
 template <int Piece, class R, class Port, class Line>
 LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R& reducer,
                                           const Line& values, int length, int piece,
@@ -23,23 +43,16 @@ LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R&
   const auto [start, crosses] = values.locate(count > 0 ? first : 0, count);
   auto s = blank<typename R::state>();
   if (!crosses && has_window(start, values.hulls, count)) {
-    const auto window = load_window<Piece, Port>(start, 0, count);
-    s = reduce_tile(reducer, open_window<Piece>(start, window, 0, count), first, count);
+    s = reduce_window<Piece, Port>(reducer, start, first, count);
   } else {
     s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
   }
-  for_each_level<typename R::state, Port::wave_size>(most_pieces, [&](int offset) {
-    const auto right = read_lane(wave, s, (wave.rank() + offset) & (Port::wave_size - 1));
-    if ((piece & (2 * offset - 1)) == 0 && first + offset * Piece < length) {
-      s = reducer.combine(s, right);
-    }
-  });
-  return s;
+  return join_pieces<Piece>(wave, reducer, s, length - first, most_pieces);
 }
 
 template <class Job, int Piece>
 struct pieces_kernel {
-  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  using tune = tuning_of<Job>;
   static constexpr int resident_threads = tune::other_residents;
 
   Job job;

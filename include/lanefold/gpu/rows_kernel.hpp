@@ -6,13 +6,14 @@
 // Each block joins its waves' states, and the block that finishes last joins the two.
 #pragma once
 
+#include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
 
 template <class Job>
 struct rows_kernel {
-  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  using tune = tuning_of<Job>;
   using R = typename Job::reducer_type;
   using state = typename R::state;
   static constexpr int resident_threads = tune::row_residents;
@@ -43,18 +44,12 @@ struct rows_kernel {
 
     if (work.chunks.divisor > 1) {
       constexpr int waves = tune::threads / Port::wave_size;
-      state* slots = Port::template shared<array<state, waves>, rows_kernel>().items;
-      if (wave.rank() == 0) slots[chunk % waves] = s;
-      t.block().sync();
-      if (chunk % waves != 0) return;
+      const int seat = static_cast<int>(chunk) & (waves - 1);
       const int present = at_most(work.filled_chunks - chunk, waves);
-      const auto slot = [&](int i) -> const state& { return slots[i]; };
-      s = worker<R, whole_wave<Port>, tune>::join(wave, reducer, slot, present);
+      if (!join_block<tune>(wave, seat, reducer, s, present)) return;
 
       const int64_t blocks = work.chunks.divisor / waves;
-      const int64_t first = blocks == 1 ? 0 : row * blocks;
-      const meeting_place<state> meeting{job.space.tickets + first,
-                                         static_cast<state*>(job.space.slots) + first, 1};
+      const auto meeting = slots_from<state>(blocks == 1 ? 0 : row * blocks, job.space, work);
       if (!climb<tune>(wave, wave, reducer, s, chunk / waves, blocks, meeting)) return;
     }
     if (wave.rank() == 0) job.write(offsets, job.task.finish(s));

@@ -100,9 +100,16 @@ struct schedule {
   /// Pieces and threads: the outputs of one wave.
   int outputs_per_wave;
 
-  /// What the scratch must hold.
+  /// Segments: the first `whole_windows` have a wave each. The 2^cut_bits others are cut into
+  /// parts, so that the last waves are soon done.
+  int64_t whole_windows;
+  int cut_bits;
+
+  /// What the scratch must hold. Stamped slots must be 0 between launches too, so they count as
+  /// tickets, from `first_letter` on.
   int64_t tickets;
   int64_t slots;
+  int64_t first_letter;
 };
 
 /// Where waves leave their states for each other. Tickets are 0 between launches.
@@ -111,7 +118,11 @@ struct scratch {
   void* slots;
 };
 
+/// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.
+inline constexpr int max_stamped_bytes = 8;
+
 /// In the segment kernel's order of work, a segment weighs as much as this many values.
 inline constexpr int segment_weight = 8;
+inline constexpr int window_parts = 4;
 
 }  // namespace lanefold::detail

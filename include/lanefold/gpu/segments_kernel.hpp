@@ -1,23 +1,24 @@
 // Ragged segments, balanced for any mix of lengths in one launch.
 //
-// Segment k stands at position offsets[k] + k x segment_weight, and each wave owns one window of
-// `chunk` positions, which it finds by searching the offsets. It reduces the segments that start in
-// its window: short ones as pieces, as many as fill its lanes, and others one at a time. Of a
-// segment longer than a window it takes the first chunk only. Each later chunk starts in the next
-// window, whose wave takes it before its own segments, and the chunks meet as those of a row do.
+// The segments' positions (see segment_map.hpp) are cut into windows of `chunk`. A wave's share is
+// one window, or near the end of the grid a part of one. It finds the segments that start in its
+// share by searching the offsets, and reduces them: short ones as pieces, as many as fill its
+// lanes, and others one at a time. Of a segment longer than a window it takes the first chunk only.
+// Each later chunk starts in another share, whose wave takes it before its own segments, and the
+// chunks meet as those of a row do.
 //
 // With windows of 8,192 and lengths 5, 20,000, 0 and 70: wave 0 takes the first segment and values
 // [0, 8192) of the second, wave 1 takes [8192, 16384), and wave 2 the rest and the last two
 // segments.
 //
-// Offsets are clamped to the input, and a segment that ends before it starts is empty. Even if they
-// fall, the search is monotonic in the position, so every segment has exactly one owner.
+// The search is monotonic, so every segment has exactly one owner even if offsets fall.
 #pragma once
 
+#include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
+#include <lanefold/gpu/seating.hpp>
+#include <lanefold/gpu/segment_map.hpp>
 #include <lanefold/gpu/walk.hpp>
-#include <lanefold/ops/extrema.hpp>
-#include <lanefold/ops/logical.hpp>
 
 namespace lanefold::detail {
 
@@ -33,196 +34,141 @@ struct segments_kernel {
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
-    const auto [wave, window] = wave_in_grid<tune::threads>(t);
-    if (window >= job.work.waves) return;
-    const auto [first, last] = _segments_before(wave, window, window + 1);
+    const auto [wave, place] = wave_in_grid<tune::threads>(t);
+    if (place >= job.work.waves) return;
+    const stretch share = _share_of(place);
+    const int64_t share_end = share.begin + share.length;
+    const auto [first, last] = segments_before(wave, job.all, share.begin, share_end);
 
-    // The segment before the first may reach into this window.
-    int64_t next = first;
-    auto ends = _load_ends(next + wave.rank());
-    if (first > 0) {
-      const extent before = _extent(_load_ends(first - 1));
-      if (before.length > job.work.chunk && _chunk_in(window, first - 1, before) >= 1) {
-        ends = _load_ends(--next + wave.rank());
-      }
-    }
+    int64_t chunk = first > 0 ? _later_chunk_in(share, first - 1) : 0;
+    int64_t next = chunk > 0 ? first - 1 : first;
+    if (next == last) return;
 
+    const uint64_t inner_end = _inner_end();
+    // The next share is read at another time, so what was prefetched of it would be read twice.
+    const int64_t prefetch_end =
+        lesser(share_end - last * segment_weight, job.all.size) - tune::ahead;
+    const auto available = [&next, end = last] {
+      return static_cast<int>(lesser<uint64_t>(end - next, Port::wave_size));
+    };
+    auto ends = load_ends(job.all, next + lesser(wave.rank(), available() - 1));
     LF_DETAIL_ROLLED
-    while (next < last) {
+    do {
       const int64_t segment = next;
-      const extent held = _extent(ends);
-      const packing seats = _pack(wave, held.length, at_most(last - segment, Port::wave_size));
+      const uint64_t from = ends[0];
+      const uint64_t to = ends[1];
+      const bool inner = ballot(wave, (from < _margin) | (from > to) | (to > inner_end)) == 0;
+      stretch held{static_cast<int64_t>(from), static_cast<int64_t>(to - from)};
+      if (!inner) held = values_between(job.all, ends);
+      const auto length = static_cast<int>(lesser<uint64_t>(held.length, 1 << 30));
+      const seating seats = seat_segments<tune::piece>(wave, length, available());
       next += greater(seats.segments, 1);
-      ends = _load_ends(next + wave.rank());
+      ends = load_ends(job.all, next + lesser(wave.rank(), available() - 1));
       if (seats.segments > 0) {
-        _reduce_short(wave, segment, held, seats);
+        _reduce_short(wave, segment, held.begin, length, seats, inner, prefetch_end);
       } else {
-        _reduce_long(wave, window, segment, read_lane(wave, held, 0), segment >= first);
+        _reduce_long(wave, segment, read_lane(wave, held, 0), chunk);
+        chunk = 0;
+        wave.sync();  // Else nvcc doubts that the lanes are together, and asks at every shuffle.
       }
-    }
+    } while (next < last);
   }
 
  private:
-  struct extent {
-    int64_t begin;
-    int64_t length;
-  };
-
-  /// How the next segments are seated in the lanes.
-  struct packing {
-    /// How many fit. 0 if the first needs more lanes than there are.
-    int segments;
-    /// 0 if every one fits in half a piece.
-    int most_pieces;
-    /// This lane's segment, counted from the first, and its piece of it.
-    int seat;
-    int piece;
-  };
-
-  LF_INLINE int64_t _clamped(uint64_t bits) const {
-    return lesser(greater(job.all.offsets.value_of(bits), int64_t{0}), job.all.size);
-  }
-  /// The offsets of segment `k`, or of the last if there is none.
-  LF_INLINE array<uint64_t, 2> _load_ends(int64_t k) const {
-    k = lesser(k, job.all.count - 1);
-    return job.all.offsets.load(array<int64_t, 2>{k, k + 1});
-  }
-  LF_INLINE extent _extent(const array<uint64_t, 2>& ends) const {
-    if (ends[0] <= ends[1] && ends[1] <= job.sound_limit) {
-      return {static_cast<int64_t>(ends[0]), static_cast<int64_t>(ends[1] - ends[0])};
-    }
-    const int64_t begin = _clamped(ends[0]);
-    return {begin, greater(_clamped(ends[1]) - begin, int64_t{0})};
-  }
-  LF_INLINE int64_t _window_of(int64_t k, int64_t begin) const {
-    return (begin + k * segment_weight) >> trailing_zeros(job.work.chunk);
-  }
-  LF_INLINE int64_t _chunks_of(const extent& of) const {
-    return (of.length + job.work.chunk - 1) >> trailing_zeros(job.work.chunk);
-  }
-  /// The chunk of segment `k` that starts in `window`, or -1.
-  LF_INLINE int64_t _chunk_in(int64_t window, int64_t k, const extent& of) const {
-    const int64_t chunk = window - _window_of(k, of.begin);
-    return chunk >= 0 && chunk < _chunks_of(of) ? chunk : -1;
+  /// A segment is *inner* if the source is dense, and its offsets are in order and lie within
+  /// [_margin, _inner_end()]. Then they need no clamping, and whole granules surround its values.
+  static constexpr int _margin = sizeof(granule);
+  LF_INLINE uint64_t _inner_end() const {
+    if (!is_dense(job.source) || job.all.size < _margin) return 0;
+    return lesser<uint64_t>(job.sound_limit, job.all.size - _margin);
   }
 
-  /// The numbers of segments that start before each of two windows. The lanes probe at even steps.
-  template <class Port>
-  LF_INLINE pair<int64_t, int64_t> _segments_before(const whole_wave<Port>& wave, int64_t one,
-                                                    int64_t other) const {
-    constexpr int bits = Port::wave_size == 32 ? 5 : 6;
-    const int64_t windows[2] = {one, other};
-    int64_t before[2] = {};
-    LF_DETAIL_ROLLED
-    for (int height = (63 - leading_zeros(job.all.count)) / bits * bits; height >= 0;
-         height -= bits) {
-      const auto probes = make_array<2>([&](int i) {
-        return lesser(before[i] + (int64_t{wave.rank() + 1} << height) - 1, job.all.count);
-      });
-      const auto begins = job.all.offsets.load(probes);
-      LF_DETAIL_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        const bool passed =
-            probes[i] < job.all.count && _window_of(probes[i], _clamped(begins[i])) < windows[i];
-        // The last lane's probe is the step above's to make.
-        const uint64_t votes = ballot(wave, passed && wave.rank() + 1 < Port::wave_size);
-        before[i] += int64_t{trailing_zeros(~votes)} << height;
-      }
-    }
-    return {before[0], before[1]};
+  LF_INLINE stretch _share_of(int64_t place) const {
+    const schedule& work = job.work;
+    const int64_t beyond = place - work.whole_windows;
+    if (beyond < 0) return {place * work.chunk, work.chunk};
+    // A block takes the same part of neighbouring windows. Within a long segment only one part in
+    // each has a chunk, and so a block's waves are all busy or all idle.
+    const int64_t window = work.whole_windows + (beyond & ((1 << work.cut_bits) - 1));
+    const int64_t part = work.chunk / window_parts;
+    return {window * work.chunk + (beyond >> work.cut_bits) * part, part};
   }
 
-  /// Lane k holds the length of the k-th of `available` segments.
-  template <class Port>
-  LF_INLINE static packing _pack(const whole_wave<Port>& wave, int64_t length, int available) {
-    constexpr int width = Port::wave_size;
-    using lane_mask = unsigned_of_size<width / 8>;
-    const int lane = wave.rank();
-    const auto capped = lesser<uint64_t>(length, (width + 1) * tune::piece);
-    const int values = lane < available ? static_cast<int>(capped) : 0;
-    if (ballot(wave, values > tune::piece / 2) == 0) return {available, 0, lane, 0};
-    if (ballot(wave, values > tune::piece) == 0) return {available, 1, lane, 0};
-
-    const int pieces = greater(static_cast<int>(divide_up<unsigned>(values, tune::piece)), 1);
-    int end = pieces;
-    LF_DETAIL_UNROLL
-    for (int offset = 1; offset < width; offset *= 2) {
-      const int below = read_lane(wave, end, (lane - offset) & (width - 1));
-      end += lane >= offset ? below : 0;
-    }
-    const bool fits = lane < available && end <= width;
-    const int segments = count_ones(ballot(wave, fits));
-    const auto starts = full_tree(wave, bitwise_leaf<lane_mask, word_op::bit_or>{},
-                                  fits ? lane_mask{1} << (end - pieces) : lane_mask{0});
-    const int most_pieces = full_tree(wave, extreme_leaf<int, true>{}, fits ? pieces : 0);
-    // Spare lanes come out as pieces past the end of the last segment.
-    const uint64_t up_to_here = (starts | 1) & ~lane_mask{0} >> (width - 1 - lane);
-    return {segments, most_pieces, count_ones(up_to_here) - 1,
-            lane - (63 - leading_zeros(up_to_here))};
+  LF_INLINE int64_t _chunks_in(int64_t length) const {
+    return (length + job.work.chunk - 1) >> trailing_zeros(job.work.chunk);
+  }
+  /// The chunk of an earlier segment that starts in `share`, or 0 if none does.
+  LF_INLINE int64_t _later_chunk_in(const stretch& share, int64_t segment) const {
+    const stretch of = values_between(job.all, load_ends(job.all, segment));
+    const int64_t distance = share.begin - position_of(segment, of.begin);
+    const int64_t chunk = greater(_chunks_in(distance), int64_t{0});
+    return chunk * job.work.chunk < lesser(of.length, distance + share.length) ? chunk : 0;
   }
 
-  LF_INLINE line<source_type> _line_at(int64_t begin) const {
-    return {job.source.from(begin), job.hulls};
-  }
   LF_INLINE void _write(int64_t segment, const result_of<reducer_type>& result) const {
     const auto offsets =
         make_array<Job::outputs>([&](int k) { return segment * job.sink_strides[k]; });
     job.sink.write(offsets.items, result);
   }
 
+  /// Lane k gives the `begin` and `length` of segment `first + k`.
   template <class Port>
-  LF_INLINE void _reduce_short(const whole_wave<Port>& wave, int64_t first, const extent& held,
-                               const packing& seats) const {
-    int64_t begin = held.begin;
-    auto length = static_cast<int>(held.length);
+  LF_INLINE void _reduce_short(const whole_wave<Port>& wave, int64_t first, int64_t begin,
+                               int length, const seating& seats, bool inner,
+                               int64_t prefetch_end) const {
     if (seats.most_pieces > 1) {
       begin = read_lane(wave, begin, seats.seat);
       length = read_lane(wave, length, seats.seat);
     }
-    const bool seated = seats.seat < seats.segments;
-    if (!seated) length = 0;
-    const auto values = _line_at(begin);
-    if (seats.most_pieces > Port::wave_size / 4) {
-      // Such segments pack badly and leave few loads in flight, so the next round's values are
-      // called for now.
-      const int64_t round_end = read_lane(wave, held.begin + held.length, seats.segments - 1);
-      const int64_t ahead = round_end + wave.rank() * tune::piece;
-      for_each_array(job.source.from(lesser(ahead, job.all.size - 1)),
-                     [](int /*k*/, const auto& array) { Port::prefetch(array.data); });
-    }
     const auto& reducer = job.task.reducer;
+    const int skipped = seats.piece * tune::piece;
+    const int count = lesser(greater(length - skipped, 0), tune::piece);
+    begin += lesser(skipped, length);
     auto s = blank<state>();
-    if (tune::piece > 1 && seats.most_pieces == 0) {
-      s = reduce_pieces<greater(tune::piece / 2, 1)>(wave, reducer, values, length, 0, 1);
+    if (inner) {
+      const auto start = dense_from(job.source, begin);
+      // Seating leaves the memory idle for long, so later rounds' values are called for now.
+      if (begin < prefetch_end) {
+        for_each_array(
+            start, [](int /*k*/, const auto& array) { Port::prefetch(array.data + tune::ahead); });
+      }
+      if (tune::piece > 1 && seats.most_pieces == 0) {
+        s = reduce_window<greater(tune::piece / 2, 1), Port>(reducer, start, 0, count);
+      } else {
+        s = reduce_window<tune::piece, Port>(reducer, start, skipped, count);
+      }
     } else {
-      s = reduce_pieces<tune::piece>(wave, reducer, values, length, seats.piece, seats.most_pieces);
+      const auto values = load_each<tune::piece>(job.source.from(begin), 0, count);
+      s = reduce_tile(reducer, values, skipped, count);
     }
-    if (seated && seats.piece == 0) {
+    s = join_pieces<tune::piece>(wave, reducer, s, length - skipped, seats.most_pieces);
+    if (seats.seat < seats.segments && seats.piece == 0) {
       _write(first + seats.seat, length == 0 ? job.task.nothing() : job.task.finish(s));
     }
   }
 
   template <class Port>
-  LF_INLINE void _reduce_long(const whole_wave<Port>& wave, int64_t window, int64_t segment,
-                              const extent& of, bool owned) const {
-    const int64_t start = _window_of(segment, of.begin);
-    int64_t chunks = _chunks_of(of);
+  LF_INLINE void _reduce_long(const whole_wave<Port>& wave, int64_t segment, const stretch& of,
+                              int64_t chunk) const {
+    const int64_t start = position_of(segment, of.begin);
+    int64_t chunks = _chunks_in(of.length);
     if (chunks > 1) {
       // If offsets fall, some chunk may have no wave. Every wave sees that alike, and the owner
       // then settles for the first chunk, so that no ticket is left drawn.
-      const auto [near, far] = _segments_before(wave, start + 1, start + chunks - 1);
+      const auto [near, far] =
+          segments_before(wave, job.all, start + 1, start + (chunks - 1) * job.work.chunk);
       if (near != segment + 1 || far != segment + 1) chunks = 1;
     }
-    if (chunks == 1 && !owned) return;
+    if (chunk >= chunks) return;
 
-    const int64_t chunk = owned ? 0 : window - start;
     const int64_t begin = chunk * job.work.chunk;
     const int64_t end = lesser(begin + job.work.chunk, of.length);
-    state s = walk_row<tune>(wave, job.task.reducer, _line_at(of.begin), begin, end);
+    const line<source_type> values{job.source.from(of.begin), job.hulls};
+    state s = walk_row<tune>(wave, job.task.reducer, values, begin, end);
     // A window may hold the last chunk of one segment and the first of another: two slots each.
-    const meeting_place<state> meeting{job.space.tickets + 2 * start,
-                                       static_cast<state*>(job.space.slots) + 2 * start, 1};
-    if (climb<tune>(wave, wave, job.task.reducer, s, chunk, chunks, meeting) && wave.rank() == 0) {
+    const int64_t window = start >> trailing_zeros(job.work.chunk);
+    const auto slots = slots_from<state>(2 * window, job.space, job.work);
+    if (climb<tune>(wave, wave, job.task.reducer, s, chunk, chunks, slots) && wave.rank() == 0) {
       _write(segment, job.task.finish(s));
     }
   }

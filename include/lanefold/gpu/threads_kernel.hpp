@@ -12,7 +12,7 @@ namespace lanefold::detail {
 
 template <class Job>
 struct threads_kernel {
-  using tune = tuning<typename Job::source_type, typename Job::reducer_type>;
+  using tune = tuning_of<Job>;
   static constexpr int resident_threads = tune::other_residents;
 
   Job job;

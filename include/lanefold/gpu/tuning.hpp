@@ -66,7 +66,7 @@ struct tuning {
                                                                                        : 1024);
 
   /// Along a row, a lane loads `runs` runs of `run` neighbours before it uses any.
-  static constexpr int run = values_in < Source, uses_bins ? 16 : 32 > ;
+  static constexpr int run = values_in<Source, (uses_bins ? 16 : 32)>;
   static constexpr int runs = lesser(uses_bins ? 8 : 4, values_in<Source, 128>);
 
   /// Down a column, likewise.
@@ -95,14 +95,23 @@ struct tuning {
                                       .half_piece = half_piece,
                                       .thread_values = thread_values,
                                       .uses_bins = uses_bins,
-                                      .order_free = has < R,
-                                      order_free | pads > };
+                                      .order_free = has<R, (order_free | pads)>};
 };
+
+template <class Job>
+using tuning_of = tuning<typename Job::source_type, typename Job::reducer_type>;
 
 /// Short segments need many waves in flight, so long ones make do with fewer registers.
 template <class Source, class R>
 struct segment_tuning : tuning<Source, R> {
-  static constexpr int runs = lesser(2, tuning<Source, R>::runs);
+  using for_rows = tuning<Source, R>;
+
+  /// Segments are seldom aligned, and one long run shifts into place with fewer registers than two.
+  static constexpr int run = for_rows::uses_bins ? for_rows::run : for_rows::piece;
+  static constexpr int runs = lesser(2, for_rows::runs) * for_rows::run / run;
+  static constexpr int join_run = lesser(4, for_rows::join_run);
+  /// How far ahead short segments are prefetched. At twice this, all the waves' values overflow L2.
+  static constexpr int ahead = 2048 / for_rows::value_bytes;
 };
 
 }  // namespace lanefold::detail

@@ -1,4 +1,4 @@
-// How a team reduces its chunk of an output, and how the chunks of one output meet.
+// How a team reduces its chunk of an output.
 #pragma once
 
 #include <lanefold/gpu/exact_worker.hpp>
@@ -118,48 +118,6 @@ LF_INLINE typename R::state walk_column(const interleaved_lanes<Port>& team, con
     work.end_tile(team, reducer, divide_up(count, run));
   }
   return work.take(team, reducer);
-}
-
-/// Where the chunks of one output meet: a ticket and a slot for each.
-template <class State>
-struct meeting_place {
-  uint32_t* tickets;
-  State* slots;
-  int slot_stride;
-};
-
-/// Takes the state `s` of chunk `index` of `count` up the tree. Returns whether this wave reached
-/// the root, which is then in `s`.
-///
-/// Chunks meet in families of 2^k. Each leaves its state in its slot and draws a ticket; the last
-/// joins the family and goes on as one node of the next level, in the slot of its first child. No
-/// wave waits. A family's ticket is that of its second child's slot, which no other family has.
-template <class Tuning, class R, class Port, class Team>
-LF_INLINE bool climb(const whole_wave<Port>& wave, const Team& team, const R& reducer,
-                     typename R::state& s, int64_t index, int64_t count,
-                     const meeting_place<typename R::state>& place) {
-  const int family = team.size() * Tuning::join_run;
-  LF_DETAIL_ROLLED
-  for (int height = 0; (count - 1) >> height > 0; height += trailing_zeros(family)) {
-    const int64_t node = index >> height;
-    const int64_t eldest = node & -int64_t{family};
-    const int children = at_most(((count - 1) >> height) + 1 - eldest, family);
-    if (children == 1) continue;
-    const auto slot = [&](int64_t of) -> auto& {
-      return place.slots[(of << height) * place.slot_stride];
-    };
-
-    if (team.rank() == 0) slot(node) = s;
-    wave.sync();
-    const bool last =
-        wave.rank() == 0 && Port::arrive(place.tickets + ((eldest + 1) << height), children);
-    if (!read_lane(wave, last, 0)) return false;
-    wave.sync();
-    const auto child = [&](int i) -> const auto& { return slot(eldest + i); };
-    s = worker<R, Team, Tuning>::join(team, reducer, child, children);
-    wave.sync();
-  }
-  return true;
 }
 
 }  // namespace lanefold::detail

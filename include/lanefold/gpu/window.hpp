@@ -40,6 +40,26 @@ LF_INLINE bool has_window(const Source& source, const hull* hulls, int count) {
   return inside;
 }
 
+/// Whether each array's values are neighbours in memory.
+template <class Source>
+LF_INLINE bool is_dense(const Source& source) {
+  bool dense = true;
+  for_each_array(source, [&](int /*k*/, const auto& array) { dense &= array.step == 1; });
+  return dense;
+}
+
+/// `source.from(i)` for a dense source, without the multiplications.
+template <class Source>
+LF_INLINE Source dense_from(const Source& source, int64_t i) {
+  if constexpr (requires { source.second; }) {
+    return {dense_from(source.first, i), dense_from(source.second, i)};
+  } else if constexpr (requires { source.data; }) {
+    return {source.data + i, 1};
+  } else {
+    return source.from(i);
+  }
+}
+
 /// The most bytes that may lie before a `T` in its granule.
 template <class T>
 inline constexpr int window_slack = alignof(T) < 16 ? 16 - alignof(T) : 0;

@@ -16,26 +16,24 @@ namespace lanefold::detail {
 template <class R, class Team, class Tuning, class Path = void>
 class worker;
 
-template <bool Whole, class R, int N>
-LF_INLINE typename R::state reduce_own(const R& reducer, const array<typename R::value, N>& values,
-                                       int64_t first, int count) {
-  if constexpr (Whole) {
-    return reduce_tile(reducer, values, first);
-  } else {
-    return reduce_tile(reducer, values, first, count);
-  }
+/// The tree over `count` states, in the lane of rank 0. Each lane holds `Run` neighbours.
+template <class R, class Team, int Run>
+LF_INLINE typename R::state join_held(const Team& team, const R& reducer,
+                                      const array<typename R::state, Run>& mine, int count) {
+  const auto s =
+      partial_tree<Run>(reducer, [&](int k) { return mine[k]; }, count - team.rank() * Run);
+  const int present = divide_up(count, Run);
+  return prefix_tree(team, reducer, s, present, present);
 }
 
-/// The tree over `state_at(0)`, ..., at most `Run` a lane, in the lane of rank 0.
+/// The same over `state_at(0)`, `state_at(1)`, ...
 template <int Run, class R, class Team, class StateAt>
 LF_INLINE typename R::state join_states(const Team& team, const R& reducer, const StateAt& state_at,
                                         int count) {
   const int first = team.rank() * Run;
   // Lanes past the end repeat the last state, which keeps the loads free of branches.
   const auto mine = make_array<Run>([&](int k) { return state_at(lesser(first + k, count - 1)); });
-  const auto s = partial_tree<Run>(reducer, [&](int k) { return mine[k]; }, count - first);
-  const int present = divide_up(count, Run);
-  return prefix_tree(team, reducer, s, present, present);
+  return join_held(team, reducer, mine, count);
 }
 
 /// The subtrees that wait for their right siblings: one for each set bit of the number of tiles. A
@@ -102,7 +100,7 @@ class pending_subtrees {
 template <class R, class Team, class Tuning>
 class leaf_worker {
   using state = typename R::state;
-  static constexpr bool _free = has < R, order_free | pads > ;
+  static constexpr bool _free = has<R, (order_free | pads)>;
   static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
 
  public:
@@ -111,7 +109,8 @@ class leaf_worker {
   template <bool Whole, int N>
   LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
                      int64_t first, int count) {
-    const state s = reduce_own<Whole>(reducer, values, first, count);
+    const state s =
+        Whole ? reduce_tile(reducer, values, first) : reduce_tile(reducer, values, first, count);
     if constexpr (_free) {
       _states[0] = reducer.combine(_states[0], s);
     } else {

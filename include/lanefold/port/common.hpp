@@ -29,6 +29,10 @@ struct common_port {
     return *reinterpret_cast<T*>(bytes);
   }
 
+  LF_DEVICE static bool arrive_unordered(uint32_t* ticket, uint32_t count) {
+    return atomicInc(ticket, count - 1) == count - 1;
+  }
+
   LF_INLINE static void require(bool /*condition*/, const char* /*message*/, site /*at*/) {}
 };
 

@@ -61,6 +61,15 @@ struct hardware_port : common_port {
                  : "memory");
     return before == count - 1;
   }
+
+  LF_DEVICE static void post(uint64_t* to, uint64_t letter) {
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(to), "l"(letter) : "memory");
+  }
+  LF_DEVICE static uint64_t peek(const uint64_t* at) {
+    uint64_t letter = 0;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(letter) : "l"(at) : "memory");
+    return letter;
+  }
 };
 
 }  // namespace lanefold::detail

@@ -49,9 +49,16 @@ struct hardware_port : common_port {
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     __threadfence();
-    const bool last = atomicInc(ticket, count - 1) == count - 1;
+    const bool last = arrive_unordered(ticket, count);
     __threadfence();
     return last;
+  }
+
+  LF_DEVICE static void post(uint64_t* to, uint64_t letter) {
+    __atomic_store_n(to, letter, __ATOMIC_RELAXED);
+  }
+  LF_DEVICE static uint64_t peek(const uint64_t* at) {
+    return __atomic_load_n(at, __ATOMIC_RELAXED);
   }
 };
 

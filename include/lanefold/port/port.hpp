@@ -16,9 +16,10 @@
 //   wave_sync(members, site), block_sync(site)   barriers that order memory among their threads
 //   shared<T, Tag>()                        the block's one uninitialised `T` for this `Tag`
 //   read(const granule*)                    a load from memory that no thread of the kernel writes
-//   arrive(ticket, count)                   true for the last of `count` callers, who then sees
-//   what
-//                                           all wrote before; the ticket goes from 0 back to 0
+//   arrive_unordered(ticket, count)         true for the last of `count` callers; the ticket goes
+//                                           from 0 back to 0
+//   arrive(ticket, count)                   the same, and the last sees what all wrote before
+//   post(to, letter), peek(at)              a relaxed atomic store and load of 64 bits
 //   prefetch(address)                       a hint that the kernel will soon read there
 //   require(condition, message, site)       the simulator throws if false; hardware does not look
 #pragma once

@@ -136,6 +136,13 @@ struct sim_port {
     *ticket = (*ticket + 1) % count;
     return *ticket == 0;
   }
+  LF_INLINE static bool arrive_unordered(uint32_t* ticket, uint32_t count, site at = {}) {
+    return arrive(ticket, count, at);
+  }
+  LF_INLINE static void post(uint64_t* to, uint64_t letter) {
+    __builtin_memcpy(to, &letter, sizeof letter);
+  }
+  LF_INLINE static uint64_t peek(const uint64_t* at) { return copy_from(at); }
 
   LF_INLINE static void require(bool condition, [[maybe_unused]] const char* message,
                                 [[maybe_unused]] site at) {
