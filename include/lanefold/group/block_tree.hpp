@@ -39,13 +39,15 @@ struct block_exchange {
   typename Port::site at;
   block_buffer& buffer = Port::template shared<block_buffer, block_buffer>();
 
+  template <int Round>
+  LF_INLINE void fill(int wave, const words_t<State>& from) const {
+    copy_words<part<Round>>(buffer.slots + wave * slot, from.items + Round * slot);
+  }
   /// Each wave's first lane fills the wave's slot.
   template <int Round>
   LF_INLINE void publish(const words_t<State>& mine) const {
     if (Round != 0) block.sync(at);
-    if (block.wave().rank() == 0) {
-      copy_words<part<Round>>(buffer.slots + block.wave_index() * slot, mine.items + Round * slot);
-    }
+    if (block.wave().rank() == 0) fill<Round>(block.wave_index(), mine);
     block.sync(at);
   }
   template <int Round>
@@ -72,9 +74,21 @@ LF_INLINE typename R::state tree_of_few_waves(const block_group<Port, Size>& blo
                                               typename Port::site at) {
   using state = typename R::state;
   const block_exchange<state, Port, Size> exchange{block, at};
-  exchange.template publish<0>(detail::to_words(s));
+  constexpr int few = few_waves<state>;
+  // If the size is not a constant, spare lanes pad the slots, since all wait for thread 0's steps.
+  constexpr bool padded_slots = has<R, pads> && Size == 0;
+  if constexpr (padded_slots) {
+    const bool leads = block.wave().rank() == 0;
+    const int slot = leads ? block.wave_index() : block.rank();
+    const state given = detail::choose(leads, s, reducer.identity());
+    if ((leads == (slot < present)) & (slot < few)) {
+      exchange.template fill<0>(slot, detail::to_words(given));
+    }
+    block.sync(at);
+  } else {
+    exchange.template publish<0>(detail::to_words(s));
+  }
   if (block.rank() == 0) {
-    constexpr int few = few_waves<state>;
     const auto states = make_array<few>([&](int wave) {
       words_t<state> words{};
       exchange.template collect<0>(words, wave);
@@ -82,7 +96,7 @@ LF_INLINE typename R::state tree_of_few_waves(const block_group<Port, Size>& blo
     });
     if constexpr (has<R, pads>) {
       s = balanced_tree<few>(reducer, [&](int i) {
-        return detail::choose(i < present, states[i], reducer.identity());
+        return detail::choose(padded_slots || i < present, states[i], reducer.identity());
       });
     } else {
       s = partial_tree<few>(reducer, [&](int i) { return states[i]; }, present);
