@@ -137,6 +137,8 @@ TEST(HardCases, OrderIsNotAssumedFree) {
   });
 }
 
+// Under compute-sanitizer's racecheck, give it --force-blocking-launches. Without that, version
+// 2025.3 loses track of a launch and hangs in any program whose threads share a stream.
 TEST(HardCases, HostThreadsShareAnExecutor) {
   on_each_executor([](const auto& on) {
     const auto work = [&on](int64_t size) {
