@@ -1,0 +1,45 @@
+# The package: the native module, its Python, and the headers that NVRTC compiles.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE src ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(_core PRIVATE lanefold ${CMAKE_DL_LIBS})
+target_compile_options(_core PRIVATE -O2 -Wall -Wextra -fno-fast-math -ffp-contract=off
+                                     -fno-trapping-math)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+
+set(into COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS _core LIBRARY DESTINATION lanefold ${into})
+install(DIRECTORY lanefold DESTINATION . ${into} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/lanefold src/kernel
+        DESTINATION lanefold/_include ${into})
+
+# A wheel holds no links, so a shared Highway goes in under the name that the module asks for.
+get_target_property(highway_type hwy::hwy TYPE)
+if(highway_type STREQUAL SHARED_LIBRARY)
+  install(FILES $<TARGET_FILE:hwy::hwy> DESTINATION lanefold
+          RENAME $<TARGET_SONAME_FILE_NAME:hwy::hwy> ${into})
+endif()
+
+if(LANEFOLD_BUILD_TESTS OR LANEFOLD_BUILD_BENCHMARKS)
+  set(site ${PROJECT_BINARY_DIR}/site)
+  add_custom_target(site ALL DEPENDS _core
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${site}
+    COMMAND ${CMAKE_COMMAND} --install ${CMAKE_CURRENT_BINARY_DIR} --component python
+            --prefix ${site} > ${site}.log)
+endif()
+if(LANEFOLD_BUILD_TESTS)
+  file(GLOB tests CONFIGURE_DEPENDS tests/test_*.py)
+  foreach(test IN LISTS tests)
+    cmake_path(GET test STEM name)
+    add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
+    # A file whose tests were all skipped counts as skipped.
+    set_tests_properties(python.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${site} TIMEOUT 900
+                         SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  endforeach()
+endif()

@@ -1,0 +1,258 @@
+"""One call: NumPy's checks of its arguments, then a native program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._function import Function
+from ._libraries import CPU, NUMPY, Array, beside, describe
+from ._libraries.base import PLAIN
+from ._operators import BUILTINS, Operator
+from ._programs import Part, Signature, cpu_program, gpu_program
+from ._promotion import STATISTICS, types_of
+from ._types import BOOL
+
+#: The operators that one pass takes.
+_MAX_PARTS = 8
+
+
+def one_axis(axis: Any) -> Any:
+    """The axis of an argmin or an argmax."""
+    if isinstance(axis, tuple):
+        raise TypeError("argmin and argmax take one axis or None, not a tuple")
+    return axis
+
+
+def call(
+    operator: Operator,
+    a: Any,
+    axis: Any,
+    keepdims: Any,
+    dtype: Any = None,
+    out: Any = None,
+    initial: Any = None,
+    where: Any = True,
+    stream: Any = None,
+    correction: float = 0.0,
+) -> Any:
+    """Reduce with one operator."""
+    plain = dtype is None and out is None and initial is None and where is True and stream is None
+    if plain and (shortcut := operator.shortcuts.get((type(a), getattr(a, "dtype", None)))):
+        result = shortcut(a, axis, bool(keepdims), correction)
+        if result is not None:
+            return result
+    reduction = Reduction([operator], a, dtype, out, initial, where, stream, correction)
+    (result,) = reduction.over_axes(axis, keepdims)
+    if plain and hasattr(a, "dtype") and (shortcut := reduction.shortcut()):
+        operator.shortcuts[type(a), a.dtype] = shortcut
+    return result
+
+
+class Reduction:
+    """The checked arguments of a call. Nothing is written until all of them have passed."""
+
+    def __init__(
+        self,
+        operators: Sequence[Operator],
+        a: Any,
+        dtype: Any = None,
+        out: Any = None,
+        initial: Any = None,
+        where: Any = True,
+        stream: Any = None,
+        correction: float = 0.0,
+    ) -> None:
+        self.operators = operators
+        self.x = x = describe(a, stream)
+        self.correction = correction
+        self.where = where
+        self.given = self._outs_of(out)
+        self.outs = [None if each is None else self._out(each) for each in self.given]
+        self.cast, self.parts = types_of(operators, x, dtype, self.outs)
+        self.init = None if initial is None else self._init(initial)
+        self._scope = nullcontext() if stream is None else x.library.on_stream(x)
+        self._last: tuple[_core.CpuProgram | _core.GpuProgram, Array] | None = None
+
+    def over_axes(self, axis: Any, keepdims: Any) -> list[Any]:
+        """The results along some axes."""
+        x = self.x
+        if not x.shape and type(axis) is int and axis in (0, -1):
+            # NumPy lets a scalar pass for one value along an axis, except in its statistics.
+            axis = axis if any(op.name in STATISTICS for op in self.operators) else None
+        shape = _core.result_shape(x.shape, axis, bool(keepdims))
+        if 0 in x.shape:
+            kept = _core.result_shape(x.shape, axis, True)
+            if x.shape.count(0) > kept.count(0):
+                self._require_initial("a zero-size array has", self.operators)
+        return self._run(axis, None, shape)
+
+    def over_segments(self, offsets: Any) -> list[Any]:
+        """The results of the segments between offsets."""
+        self._require_initial(
+            "a segment may be empty, and then has",
+            [op for op in self.operators if isinstance(op, Function)],
+        )
+        if len(self.x.shape) != 1:
+            raise ValueError(f"segments need an array of one dimension, not shape {self.x.shape}")
+        if offsets is None:
+            raise TypeError("offsets must be integers, not None")
+        return self._run(None, offsets, ())
+
+    def shortcut(self) -> Any:
+        """A quicker way to repeat the last run with other axes, if there is one."""
+        operator = self.operators[0]
+        checks_result = operator.positional and operator.skips_nan
+        if self._last is None or self.x.hidden is not None or checks_result:
+            return None
+        return self.x.library.shortcut(self.x, *self._last)
+
+    def _outs_of(self, out: Any) -> Sequence[Any]:
+        if out is None:
+            return [None] * len(self.operators)
+        outs = out if isinstance(out, tuple) else (out,)
+        if len(outs) != len(self.operators):
+            raise ValueError(f"out needs one entry for each of {len(self.operators)} operators")
+        return outs
+
+    def _out(self, out: Any) -> Array:
+        if not hasattr(out, "shape") or isinstance(out, np.generic):
+            raise TypeError(f"out must be an array, not {type(out).__name__}")
+        found = beside(self.x, out, "out", upload=False)
+        if not found.writable:
+            raise ValueError("out is read-only")
+        if found.library is not NUMPY and found.form != PLAIN:
+            raise TypeError("out is a lazy view; write out.resolve_conj().resolve_neg()")
+        if self.x.hidden is not None:
+            raise TypeError("out cannot hold the mask of a masked array's result; leave it out")
+        return found
+
+    def _init(self, initial: Any) -> bytes:
+        (operator, result, _), *others = self.parts
+        if others or not operator.takes_initial:
+            raise TypeError("initial goes with one operator: a sum, product, min, max or function")
+        return result.encode(initial)
+
+    def _require_initial(self, case: str, operators: Sequence[Operator]) -> None:
+        for operator in operators:
+            if operator.needs_values and self.init is None:
+                advice = "; pass initial" if operator.takes_initial else ""
+                raise ValueError(f"{case} no {operator.name}{advice}")
+
+    def _mask(self) -> tuple[Array | None, bool]:
+        """The mask, and whether it marks the values to leave out."""
+        x, where = self.x, self.where
+        if where is True:
+            hides = x.hidden is not None and (x.hidden.ndim > 0 or bool(x.hidden))
+            return (NUMPY.describe(x.hidden, None) if hides else None), hides
+        self._require_initial(
+            "where may leave nothing, which has", [op for op in self.operators if not op.positional]
+        )
+        if not hasattr(where, "shape") or isinstance(where, np.generic):
+            where = np.asarray(where, dtype=bool)
+        mask = beside(x, where, "where")
+        if mask.type is not BOOL:
+            raise TypeError(f"where must hold bools, not {mask.type.name}; write where != 0")
+        if x.hidden is not None:
+            return NUMPY.describe(x.hidden | ~np.asarray(mask.owner), None), True
+        return mask, False
+
+    def _offsets(self, offsets: Any) -> Array:
+        found = beside(self.x, offsets, "offsets")
+        if len(found.shape) != 1 or found.shape == (0,):
+            raise ValueError("offsets needs one dimension, and one entry more than the segments")
+        if found.type.kind not in "iu" or found.form != PLAIN:
+            raise TypeError(f"offsets must hold plain integers, not {found.type.name}")
+        return found
+
+    def _target(
+        self, part: Part, out: Array | None, shape: tuple[int, ...], used: list[Array]
+    ) -> Array:
+        """The array that the program writes: `out`, if that is safe."""
+        if out is None:
+            return self.x.library.empty(self.x, shape, part.output)
+        if out.shape != shape:
+            raise ValueError(f"out has shape {out.shape}, and the result has shape {shape}")
+        if out.library is NUMPY:
+            data = out.owner
+            may_fail = part.operator.positional or isinstance(part.operator, Function)
+            odd = (
+                out.form != PLAIN
+                or not data.flags.aligned
+                or any(s % data.itemsize for s in data.strides)
+            )
+            if (
+                may_fail
+                or odd
+                or any(a.library is NUMPY and np.may_share_memory(data, a.owner) for a in used)
+            ):
+                return NUMPY.empty(out, shape, part.output)
+        return out
+
+    def _run(self, axis: Any, offsets: Any, shape: tuple[int, ...]) -> list[Any]:
+        x = self.x
+        with self._scope:
+            mask, hides = self._mask()
+            cuts = None if offsets is None else self._offsets(offsets)
+            if cuts:
+                shape = (cuts.shape[0] - 1,)
+            used = [array for array in (x, mask, cuts) if array]
+            targets = [
+                self._target(part, out, shape, used)
+                for part, out in zip(self.parts, self.outs, strict=True)
+            ]
+        common = (
+            x.memory,
+            mask and mask.memory,
+            cuts.memory if cuts else axis,
+            cuts.type.code if cuts else None,
+            self.correction,
+            self.init,
+        )
+        for first in range(0, len(targets), _MAX_PARTS):
+            batch = slice(first, first + _MAX_PARTS)
+            parts = tuple(self.parts[batch])
+            signature = Signature(x.type, x.form, self.cast, mask is not None, hides, parts)
+            outputs = tuple(target.memory for target in targets[batch])
+            if x.device == CPU:
+                self._last = (on_cpu := cpu_program(signature)), targets[0]
+                on_cpu.run(*common, outputs)
+            else:
+                self._last = (on_gpu := gpu_program(signature, x.device)), targets[0]
+                on_gpu.run(*common, outputs, x.stream)
+
+        if x.hidden is not None:
+            self._mask_results(targets, mask, axis, cuts)
+        elif x.device == CPU and not cuts:
+            self._refuse_all_nan(targets)
+        results = []
+        for target, out, given in zip(targets, self.outs, self.given, strict=True):
+            if out and out is not target:
+                out.owner[...] = target.owner
+            if out:
+                out.library.wrote(out)
+            results.append(given if out else x.library.deliver(target, used))
+        return results
+
+    def _refuse_all_nan(self, targets: list[Array]) -> None:
+        for operator, target in zip(self.operators, targets, strict=True):
+            may_be_empty = operator.positional and operator.skips_nan and 0 not in target.shape
+            if may_be_empty and call(BUILTINS["min"], target.owner, None, False) < 0:
+                raise ValueError("All-NaN slice encountered")
+
+    def _mask_results(
+        self, targets: list[Array], mask: Array | None, axis: Any, cuts: Array | None
+    ) -> None:
+        """Hide each result of a masked array that has no values, as NumPy does."""
+        hidden = np.broadcast_to(mask.owner if mask and self.init is None else False, self.x.shape)
+        every = Reduction([BUILTINS["all"]], hidden)
+        (empty,) = every.over_segments(cuts.owner) if cuts else every.over_axes(axis, False)
+        empty = np.reshape(empty, targets[0].shape) & (self.init is None)
+        for operator, target in zip(self.operators, targets, strict=True):
+            if operator.name != "count_nonzero" and (not operator.positional or empty.any()):
+                target.owner[empty] = 0
+                target.hidden = np.array(empty)

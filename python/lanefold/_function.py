@@ -1,0 +1,182 @@
+"""A Python function as an operator, compiled by Numba."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+from ._operators import Operator
+from ._types import BOOL, FLOAT32, Type
+
+Binary = Callable[[Any, Any], Any]
+
+
+def value_type(values: Type) -> Type:
+    """The type that a function takes and gives. Half types are rounded once, at the end."""
+    return FLOAT32 if values.is_half else values
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import a module that an extra of the package brings."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"this call needs {module}, which did not load ({error}); "
+            f"run: pip install 'lanefold[{extra}]'"
+        ) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Operator):
+    """The fold of a binary function."""
+
+    function: Binary = field(kw_only=True)
+    _compiled: dict[Hashable, Any] = field(default_factory=dict)
+
+    def cpu_loops(self, values: Type) -> tuple[int, int]:
+        """The addresses of `halve` and `absorb`, as cpu/part.hpp describes them."""
+        if values not in self._compiled:
+            self._compiled[values] = self._compile_loops(values)
+        halve, absorb = self._compiled[values]
+        return halve.address, absorb.address
+
+    def lto_ir(self, values: Type, architecture: int) -> bytes:
+        """`lanefold_step`, as kernel/program.hpp declares it."""
+        if (values, architecture) not in self._compiled:
+            self._compiled[values, architecture] = self._compile_step(values, architecture)
+        return bytes(self._compiled[values, architecture])
+
+    def _inner(self, jit: Callable[[Binary], Binary], values: Type) -> Binary:
+        function = getattr(self.function, "py_func", self.function)
+        inner = jit(function) if isinstance(function, FunctionType) else function
+        return jit(lambda a, b: bool(inner(a != 0, b != 0))) if values is BOOL else inner
+
+    def _compile_loops(self, values: Type) -> tuple[Any, Any]:
+        numba = import_extra("numba", "numba")
+        combine = self._inner(numba.njit(error_model="numpy"), values)
+
+        def halve(out: Any, level: Any, count: int) -> bool:
+            try:
+                for i in range(count):
+                    out[i] = combine(level[2 * i], level[2 * i + 1])
+            except Exception:
+                return True
+            return False
+
+        def absorb(left: Any, right: Any, count: int) -> bool:
+            try:
+                for i in range(count):
+                    left[i] = combine(left[i], right[i])
+            except Exception:
+                return True
+            return False
+
+        pointer = numba.types.CPointer(getattr(numba.types, _stored_as(values)))
+        jit = numba.cfunc(numba.boolean(pointer, pointer, numba.int64), error_model="numpy")
+        with self._explained(values, "CPU"):
+            return jit(halve), jit(absorb)
+
+    def _compile_step(self, values: Type, architecture: int) -> Any:
+        import_extra("numba_cuda", "numba")
+        cuda = import_extra("numba.cuda", "numba")
+        types = import_extra("numba.types", "numba")
+        combine = self._inner(cuda.jit(device=True), values)
+
+        def step(out: Any, left: Any, right: Any) -> None:
+            out[0] = combine(left[0], right[0])
+
+        pointer = types.CPointer(getattr(types, _stored_as(values)))
+        with self._explained(values, "GPU"):
+            code, _ = cuda.compile(
+                step,
+                types.void(pointer, pointer, pointer),
+                cc=divmod(architecture, 10),
+                abi="c",
+                abi_info={"abi_name": "lanefold_step"},
+                output="ltoir",
+            )
+        return code
+
+    @contextmanager
+    def _explained(self, values: Type, processor: str) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except Exception as error:  # Numba's have no one base.
+            raise TypeError(
+                f"Numba cannot compile {self.name} for the {processor}. It must take two "
+                f"{values.name} values, give one, and use only arithmetic, `math` and functions "
+                f"that Numba has compiled. Numba says: {error}"
+            ) from error
+
+
+def _stored_as(values: Type) -> str:
+    """Numba cannot load a bool through a pointer."""
+    return "uint8" if values is BOOL else values.name
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _fingerprint(value: Any) -> Hashable:
+    """Equal for values that Numba would freeze into the same code."""
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, tuple):
+        return type(value), *map(_fingerprint, value)
+    if isinstance(value, (int, float, complex)):
+        return type(value).__name__, repr(value)
+    return value if isinstance(value, Hashable) else id(value)
+
+
+def _frozen(function: FunctionType) -> FunctionType:
+    """A copy that later changes to its globals and its closure do not reach."""
+    names = {"__builtins__", "__name__", *_names_in(function.__code__)}
+    scope = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+    cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
+    return FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
+
+
+@dataclass(frozen=True)
+class _Identity:
+    """Makes a lambda that is written in a loop the same function each time round."""
+
+    key: Hashable
+    function: Binary = field(compare=False)
+
+
+@lru_cache(maxsize=256)
+def _operator(identity: _Identity) -> Function:
+    function = identity.function
+    if isinstance(function, FunctionType):
+        function = _frozen(function)
+    name = getattr(function, "__name__", "the function")
+    return Function(
+        name, lambda values: values, takes_initial=True, needs_values=True, function=function
+    )
+
+
+def operator_of(function: Binary) -> Function:
+    """The operator of a function, as its globals and its closure now stand."""
+    key: Hashable = id(function)
+    if isinstance(function, FunctionType):
+        captured = (
+            function.__defaults__,
+            *(cell.cell_contents for cell in function.__closure__ or ()),
+            *map(function.__globals__.get, _names_in(function.__code__)),
+        )
+        key = function.__code__, _fingerprint(captured)
+    return _operator(_Identity(key, function))

@@ -1,0 +1,91 @@
+"""The calls that take their operator as an argument."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ._call import Reduction, call, one_axis
+from ._function import Binary, operator_of
+from ._operators import BUILTINS, Operator
+from ._statistics import correction_of
+
+#: A function's name, several names, or an associative function of two values.
+Op = str | Sequence[str] | Binary
+
+
+def _named(name: Any, exact: bool) -> Operator:
+    if not isinstance(name, str):
+        raise TypeError(f"op takes a name, several names or one function, not {name!r}")
+    if name not in BUILTINS or "exact" in name:
+        known = ", ".join(each for each in BUILTINS if "exact" not in each)
+        raise ValueError(f"there is no operator {name!r}; the names are {known}")
+    return BUILTINS[name.replace("sum", "exact_sum") if exact and name.endswith("sum") else name]
+
+
+def operators_of(op: Op, exact: bool) -> tuple[list[Operator], bool]:
+    """The operators that `op` names, and whether they give a tuple."""
+    if callable(op):
+        return [operator_of(op)], False
+    if not isinstance(op, (tuple, list)):
+        return [_named(op, exact)], False
+    if not op:
+        raise ValueError("op names no operator")
+    return [_named(name, exact) for name in op], True
+
+
+def reduce(
+    a: Any,
+    op: Op,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+    *,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    stream: Any = None,
+) -> Any:
+    """Reduce with a named operator, with several in one pass, or with a function.
+
+    Several names give a tuple, and take one as `out`. A function must be associative; Numba
+    compiles it. It keeps the array's type, and needs `initial` where there may be no values.
+    """
+    operators, several = operators_of(op, exact)
+    correction = correction_of(ddof, correction)
+    if any(operator.positional for operator in operators):
+        axis = one_axis(axis)
+    if several or callable(op):
+        checked = Reduction(operators, a, dtype, out, initial, where, stream, correction)
+        results = checked.over_axes(axis, keepdims)
+        return tuple(results) if several else results[0]
+    return call(operators[0], a, axis, keepdims, dtype, out, initial, where, stream, correction)
+
+
+def reduce_segments(
+    a: Any,
+    offsets: Any,
+    op: Op,
+    dtype: Any = None,
+    out: Any = None,
+    initial: Any = None,
+    where: Any = True,
+    *,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    stream: Any = None,
+) -> Any:
+    """Reduce each `a[offsets[k]:offsets[k + 1]]`. `op` is as in `reduce`.
+
+    An empty segment gives the result of nothing, and an index counts from its segment's start.
+    Offsets that fall or pass the end raise ValueError on the CPU, and are clamped on a GPU.
+    """
+    operators, several = operators_of(op, exact)
+    correction = correction_of(ddof, correction)
+    checked = Reduction(operators, a, dtype, out, initial, where, stream, correction)
+    results = checked.over_segments(offsets)
+    return tuple(results) if several else results[0]

@@ -1,0 +1,93 @@
+"""What lanefold needs of an array library."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._operators import Shortcut
+from .._programs import Form
+from .._types import Type
+
+#: The device of an array in host memory.
+CPU = -1
+PLAIN = Form()
+
+
+@dataclass(slots=True)
+class Array:
+    """An array of any library."""
+
+    library: Library
+    #: The library's object, which keeps the memory alive.
+    owner: Any
+    #: As the native module takes it.
+    memory: Any
+    shape: tuple[int, ...]
+    type: Type
+    device: int = CPU
+    #: The stream on which it is ready to be used.
+    stream: int = 0
+    form: Form = PLAIN
+    writable: bool = True
+    #: A masked array's mask, which marks the values to leave out.
+    hidden: NDArray[np.bool_] | None = None
+
+
+def handle_of(stream: Any) -> int:
+    """The driver's handle of a stream of any library."""
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    for attribute in ("cuda_stream", "ptr"):
+        if hasattr(stream, attribute):
+            return int(getattr(stream, attribute))
+    if isinstance(stream, bool) or not hasattr(stream, "__index__"):
+        raise TypeError(f"stream must be a CUDA stream or its handle, not {type(stream).__name__}")
+    handle = operator.index(stream)
+    if handle not in (0, 1, 2) and not 1 << 16 <= handle < 1 << 63:
+        raise ValueError(f"stream={handle} is not the handle of a CUDA stream")
+    return handle
+
+
+class Library(ABC):
+    """An array library. `like` is an array of it, whose device and stream new arrays take."""
+
+    @abstractmethod
+    def describe(self, array: Any, stream: int | None) -> Array:
+        """Refuse an array whose meaning would be lost. Without `stream`, use the library's own."""
+
+    @abstractmethod
+    def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
+        """A new row-major array."""
+
+    def upload(self, like: Array, host: NDArray[Any]) -> Array:
+        """A copy on the GPU."""
+        raise NotImplementedError
+
+    def on_stream(self, like: Array) -> AbstractContextManager[Any]:
+        """Have the library allocate and copy on a stream that the caller named."""
+        return nullcontext()
+
+    def result_type(self, natural: Type, widened: bool) -> Type:
+        """A result's type, where NumPy's is `natural`. `widened` marks a sum's or product's own."""
+        return natural
+
+    def deliver(self, result: Array, used: list[Array]) -> Any:
+        """What the caller gets for a new array, which queued work on `used` writes."""
+        return result.owner
+
+    def wrote(self, out: Array) -> None:  # noqa: B027
+        """Note that an array of the caller's has changed."""
+
+    def shortcut(
+        self, like: Array, program: _core.CpuProgram | _core.GpuProgram, result: Array
+    ) -> Shortcut | None:
+        """A quicker way to repeat a call on any array of this class and dtype."""
+        return None

@@ -1,0 +1,104 @@
+"""JAX arrays. JAX shows no stream, so DLPack orders the work before and after ours."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core, _types
+from .._types import Type
+from .base import CPU, Array, Library
+from .numpy import dtype_of
+
+#: DLPack's number for CUDA's legacy default stream, which is also the driver's.
+_DEFAULT_STREAM = 1
+
+
+@dataclass
+class _Held:
+    """An array, and the capsule that keeps JAX from moving or donating its memory."""
+
+    array: Any
+    capsule: object = None
+
+
+@dataclass
+class _Written:
+    """An array that is ready once a marker has passed."""
+
+    array: Any
+    marker: _core.Marker
+
+    def __dlpack_device__(self) -> Any:
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        self.marker.precede(stream or _DEFAULT_STREAM)
+        return self.array.__dlpack__(stream=stream, **options)
+
+
+class Jax(Library):
+    def __init__(self) -> None:
+        # JAX would reuse memory that our kernels have yet to touch, so it is held until they have.
+        self._in_use: deque[tuple[_core.Marker, list[Array]]] = deque()
+        self._lock = threading.Lock()
+
+    def describe(self, array: Any, stream: int | None) -> Array:
+        if isinstance(array, jax.core.Tracer):
+            raise TypeError(
+                "lanefold does not reduce a value that JAX is tracing; call it outside jit, grad "
+                "and vmap, or write jax.pure_callback(lf.sum, result_shape, x)"
+            )
+        device, *others = array.devices()
+        if others:
+            raise TypeError(
+                "lanefold does not reduce an array on several devices; write "
+                "jax.device_put(x, jax.devices()[0])"
+            )
+        element = _types.of_dtype(array.dtype)
+        if device.platform == "cpu":
+            return Array(
+                self, _Held(array), np.asarray(array), array.shape, element, writable=False
+            )
+        kind, number = array.__dlpack_device__()
+        if kind.name != "kDLCUDA":
+            raise TypeError(f"lanefold cannot read {device}; write numpy.asarray(x)")
+        stream = stream or _DEFAULT_STREAM
+        held = _Held(array, array.__dlpack__(stream=stream))
+        memory = _core.dlpack_memory(held.capsule)
+        return Array(self, held, memory, array.shape, element, number, stream, writable=False)
+
+    def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
+        if like.device == CPU:
+            data = np.empty(shape, dtype_of(element))
+            return Array(self, data, data, shape, element)
+        with jax.ensure_compile_time_eval():
+            blank = jax.numpy.empty(shape, dtype_of(element), device=like.owner.array.device)
+        return self.describe(blank, like.stream)
+
+    def upload(self, like: Array, host: NDArray[Any]) -> Array:
+        # Where JAX has no 64-bit integers, it would wrap large offsets.
+        with jax.enable_x64(True):
+            return self.describe(jax.device_put(host, like.owner.array.device), like.stream)
+
+    def result_type(self, natural: Type, widened: bool) -> Type:
+        return _types.of_dtype(jax.dtypes.canonicalize_dtype(dtype_of(natural)))
+
+    def deliver(self, result: Array, used: list[Array]) -> Any:
+        if result.device == CPU:
+            return jax.device_put(result.owner, used[0].owner.array.device)
+        marker = _core.Marker(result.device, result.stream)
+        with self._lock:
+            while self._in_use and self._in_use[0][0].has_passed():
+                self._in_use.popleft()
+            self._in_use.append((marker, [result, *used]))
+        return jax.dlpack.from_dlpack(_Written(result.owner.array, marker))
+
+
+LIBRARY = Jax()

@@ -1,0 +1,88 @@
+"""Element types, and NumPy's rules for them."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from . import _core
+
+
+@dataclass(frozen=True, eq=False)
+class Type:
+    """An element type. There is one object for each."""
+
+    name: str
+    #: NumPy's letter: b, i, u, f or c.
+    kind: str
+    size: int
+    #: Its spelling in a kernel.
+    cxx: str
+    code: _core.Element
+
+    @property
+    def is_inexact(self) -> bool:
+        return self.kind in "fc"
+
+    @property
+    def is_half(self) -> bool:
+        return self.kind == "f" and self.size == 2
+
+    @property
+    def real(self) -> Type:
+        return TYPES[f"float{4 * self.size}"] if self.kind == "c" else self
+
+    def encode(self, value: Any) -> bytes:
+        """Cast a scalar as NumPy casts `initial`, and give its bytes."""
+        cell = np.empty((), "float64" if self is BFLOAT16 else self.name)
+        cell[()] = value
+        return _core.from_double(float(cell), self.code) if self is BFLOAT16 else cell.tobytes()
+
+
+TYPES = {
+    name: Type(name, kind, size, cxx, _core.Element[name])
+    for name, kind, size, cxx in [
+        ("bool", "b", 1, "bool"),
+        *((f"int{8 * size}", "i", size, f"int{8 * size}_t") for size in (1, 2, 4, 8)),
+        *((f"uint{8 * size}", "u", size, f"uint{8 * size}_t") for size in (1, 2, 4, 8)),
+        ("float16", "f", 2, "float16"),
+        ("bfloat16", "f", 2, "bfloat16"),
+        ("float32", "f", 4, "float"),
+        ("float64", "f", 8, "double"),
+        ("complex64", "c", 8, "complex<float>"),
+        ("complex128", "c", 16, "complex<double>"),
+    ]
+}
+BOOL, INT64, UINT64 = TYPES["bool"], TYPES["int64"], TYPES["uint64"]
+BFLOAT16, FLOAT32, FLOAT64 = TYPES["bfloat16"], TYPES["float32"], TYPES["float64"]
+
+
+@cache
+def of_dtype(dtype: Any) -> Type:
+    """The type of a NumPy or PyTorch dtype."""
+    name = dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+    if name in TYPES:
+        return TYPES[name]
+    advice = "x.view('int64')" if name.startswith(("datetime", "timedelta")) else "x.astype(float)"
+    if not isinstance(dtype, np.dtype):
+        advice = "x.float()"
+    raise TypeError(f"lanefold does not reduce values of type {name}; write {advice} first")
+
+
+def of_argument(dtype: Any) -> Type:
+    """The type that a `dtype=` argument names."""
+    if isinstance(dtype, str) and dtype in TYPES:
+        return TYPES[dtype]
+    torch = sys.modules.get("torch")
+    return of_dtype(dtype if torch and isinstance(dtype, torch.dtype) else np.dtype(dtype))
+
+
+def promote(a: Type, b: Type) -> Type:
+    """NumPy's common type, in which bfloat16 counts as float32."""
+    if a is b:
+        return a
+    return of_dtype(np.result_type(*(FLOAT32.name if t is BFLOAT16 else t.name for t in (a, b))))

@@ -1,0 +1,35 @@
+#include "cpu/builtin_part.hpp"
+
+namespace lanefold::detail::python {
+namespace {
+
+class library_part final : public part {
+ public:
+  explicit library_part(const compiled_part& code) : part(code.is), _code(code) {}
+
+  void reduce(on_cpu::tile& shape, const on_cpu::operand* arrays,
+              on_cpu::states out) const override {
+    _code.tiles.reduce(_code.tiles, shape, arrays, out);
+  }
+  void combine(on_cpu::states left, on_cpu::states right, int count) const override {
+    _code.tiles.combine(_code.tiles, left, right, count);
+  }
+  void finish(const settings& given, on_cpu::states roots, int count,
+              void* results) const override {
+    _code.finish(given, roots, count, results);
+  }
+
+ private:
+  compiled_part _code;
+};
+
+}  // namespace
+
+std::unique_ptr<part> builtin_part(name op, bool skip_nan, bool masked, element type) {
+  const element work =
+      with_type(type, [&]<class T>(type_tag<T>) { return work_type<T>(op, skip_nan, masked); });
+  return std::make_unique<library_part>(
+      with_type(work, [&]<class T>(type_tag<T>) { return find_part<T>(op, skip_nan, masked); }));
+}
+
+}  // namespace lanefold::detail::python

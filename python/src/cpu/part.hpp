@@ -1,0 +1,50 @@
+// One operator of a call, on tiles of one element type.
+#pragma once
+
+#include <memory>
+
+#include "elements.hpp"
+#include "kernel/recipes.hpp"
+
+namespace lanefold::detail::python {
+
+class part {
+ public:
+  struct traits {
+    /// The types that it takes and gives.
+    element value;
+    element result;
+    on_cpu::demands needs;
+    int state_alignment;
+    unsigned properties;
+  };
+  const traits is;
+
+  explicit part(const traits& all) : is(all) {}
+  virtual ~part() = default;
+
+  /// `arrays` has the mask, if there is one, and then the values.
+  virtual void reduce(on_cpu::tile& shape, const on_cpu::operand* arrays,
+                      on_cpu::states out) const = 0;
+  /// left[k] = combine(left[k], right[k]).
+  virtual void combine(on_cpu::states left, on_cpu::states right, int count) const = 0;
+  /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
+  virtual void finish(const settings& given, on_cpu::states roots, int count,
+                      void* results) const = 0;
+};
+
+/// The part for values `type`. It may take another type, to which they convert with no change in
+/// the result.
+std::unique_ptr<part> builtin_part(name op, bool skip_nan, bool masked, element type);
+
+/// A function's loops, which Numba has compiled. Each returns whether the function raised.
+struct function_loops {
+  /// out[i] = f(in[2i], in[2i + 1])
+  bool (*halve)(void* out, const void* in, int64_t count);
+  /// left[i] = f(left[i], right[i])
+  bool (*absorb)(void* left, const void* right, int64_t count);
+};
+/// With a mask or with no values, the call must give an init.
+std::unique_ptr<part> function_part(function_loops loops, bool masked, element type);
+
+}  // namespace lanefold::detail::python

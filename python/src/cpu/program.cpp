@@ -1,0 +1,200 @@
+#include "cpu/program.hpp"
+
+#include <cstring>
+
+#include <lanefold/core/float_mode.hpp>
+
+namespace lanefold::detail::python {
+namespace {
+
+using namespace on_cpu;
+
+void add_cast(std::vector<pass>& passes, element from, element to) {
+  if (from != to) passes.push_back(cast_pass(from, to));
+}
+
+/// Leaves room in a tile for a pass that writes elements of `size` bytes.
+void make_room(demands& needs, int size) {
+  needs.tile_values = lesser(needs.tile_values, stage_bytes / size);
+  needs.pass_bytes += size;
+  needs.streams = false;
+}
+
+template <class Then>
+void through(std::span<const pass> passes, tile& shape, operand values, const Then& then);
+
+/// Not inlined, so that only a call with passes pays for the stack.
+template <class Then>
+[[gnu::noinline]] void through_first(std::span<const pass> passes, tile& shape, operand values,
+                                     const Then& then) {
+  buffer<std::byte, stage_bytes + line_bytes> room;
+  passes.front()(shape, values, room.data());
+  through(passes.subspan(1), shape, {room.data(), shape.length}, then);
+}
+
+/// Calls `then` with the values after all the passes.
+template <class Then>
+void through(std::span<const pass> passes, tile& shape, operand values, const Then& then) {
+  passes.empty() ? then(values) : through_first(passes, shape, values, then);
+}
+
+template <class Unit>
+void scatter(const void* from, int count, spacing places, void* to) {
+  for (int k = 0; k < count; ++k) {
+    std::memcpy(static_cast<Unit*>(to) + places[k], static_cast<const Unit*>(from) + k,
+                sizeof(Unit));
+  }
+}
+
+}  // namespace
+
+struct cpu_program::context {
+  const cpu_program& program;
+  const request& call;
+  bool regular;
+  settings given;
+};
+
+cpu_program::cpu_program(const reading& how)
+    : _stored(how.stored), _cast(how.cast), _passes{load_pass(how.stored)} {
+  _needs.tile_values = stage_bytes;
+  _needs.across = _needs.compiled = _needs.streams = true;
+  if (how.byte_swapped) _passes.push_back(byte_swap_pass(how.stored));
+  if (how.negated || how.conjugated) {
+    _passes.push_back(flip_pass(how.stored, how.negated, how.conjugated));
+  }
+  add_cast(_passes, how.stored, how.cast);
+  if (_passes.size() > 1) make_room(_needs, greater(bytes_of(how.stored), bytes_of(how.cast)));
+  if (how.mask_hides) _mask_passes.push_back(not_pass());
+}
+
+void cpu_program::add(std::unique_ptr<part> op, element result, element output) {
+  if (_steps.size() == max_parts) refuse("one pass takes at most ", max_parts, " operators");
+  const part::traits is = op->is;
+  const int offset = divide_up(_needs.state_size, is.state_alignment) * is.state_alignment;
+  step next{std::move(op), static_cast<std::size_t>(offset), {}, {}, result};
+  add_cast(next.before, _cast, is.value);
+  add_cast(next.after, is.result, result);
+  add_cast(next.after, result, output);
+
+  _needs.tile_values = lesser(_needs.tile_values, is.needs.tile_values);
+  _needs.state_size = offset + is.needs.state_size;
+  _needs.alignment = greater(_needs.alignment, is.needs.alignment);
+  _needs.pass_bytes += is.needs.pass_bytes;
+  _needs.across &= is.needs.across;
+  _needs.compiled &= is.needs.compiled;
+  _needs.streams &= is.needs.streams && _steps.empty();
+  if (!next.before.empty()) make_room(_needs, greater(bytes_of(_cast), bytes_of(is.value)));
+  _state_alignment = greater(_state_alignment, is.state_alignment);
+  _properties &= is.properties;
+  _steps.push_back(std::move(next));
+  _outputs.push_back(output);
+}
+
+void cpu_program::run(request& call, int threads) const {
+  context now{*this, call, call.input.is_regular(_stored), call.given};
+  checked_arrays arrays(call, _stored, now.regular, _outputs);
+  const standard_float_mode mode;
+  if (const step& first = _steps.front(); call.given.has_init) {
+    cast_value(first.result, call.given.init.items, first.op->is.result, now.given.init.items);
+  }
+  if (call.segmented) {
+    int64_t strides[max_arrays];
+    const segments all = arrays.plan_segments(strides);
+    check_offsets(all);
+    return run_segments(_job(now, arrays, threads), all, strides);
+  }
+  const plan shape = arrays.plan_axes((_properties & follows_layout) != 0);
+  job work = _job(now, arrays, threads);
+  if (shape.kind == plan_case::whole && shape.length > 0) {
+    work.needs.across = false;  // So a block holds one state, laid out as a struct.
+    // The largest state is that of a complex exact sum.
+    buffer<fixed_point<double>, 2 * max_parts> root;
+    const states one{root.bytes, 1, 0};
+    const spacing origins[max_parts] = {};
+    run_whole(work, shape, 0, one);
+    work.write(work, one, 1, origins);
+  } else if (shape.outputs > 0) {
+    run_axes(work, shape);
+  }
+}
+
+job cpu_program::_job(const context& call, const checked_arrays& arrays, int threads) const {
+  job work;
+  work.needs = _needs;
+  work.threads = threads;
+  work.inputs = 0;
+  work.outputs = static_cast<int>(_steps.size());
+  for (const layout& array : arrays.inputs()) {
+    work.input[work.inputs++] = {static_cast<const std::byte*>(array.data), 0,
+                                 array.rank > 0 ? array.strides[0] : 1,
+                                 static_cast<int>(array.element_size), false};
+  }
+  if (!call.regular) {
+    input_array& addresses = work.input[work.inputs - 1];
+    addresses = {nullptr, reinterpret_cast<int64_t>(call.call.input.data), addresses.step,
+                 sizeof(int64_t), true};
+    make_room(work.needs, max_element_bytes);
+  }
+  work.needs.state_size = divide_up(_needs.state_size, _state_alignment) * _state_alignment;
+  work.task = &call;
+  work.reduce = [](const job& self, tile& shape, const operand* operands, states out) {
+    const auto& now = *static_cast<const context*>(self.task);
+    now.program._reduce(shape, operands, out, now);
+  };
+  work.combine = [](const job& self, states left, states right, int count) {
+    for (const step& each : static_cast<const context*>(self.task)->program._steps) {
+      each.op->combine(left.field(each.offset), right.field(each.offset), count);
+    }
+  };
+  work.write = [](const job& self, states roots, int count, const spacing* places) {
+    const auto& now = *static_cast<const context*>(self.task);
+    for (int k = 0; k < self.outputs; ++k) now.program._write(k, roots, count, places[k], now);
+  };
+  return work;
+}
+
+void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
+                          const context& call) const {
+  const bool masked = call.call.masked;
+  through(_mask_passes, shape, arrays[0], [&](operand mask) {
+    const auto passes = std::span(_passes).subspan(call.regular ? 1 : 0);
+    through(passes, shape, arrays[masked ? 1 : 0], [&](operand prepared) {
+      for (const step& each : _steps) {
+        through(each.before, shape, prepared, [&](operand values) {
+          const operand both[] = {mask, values};
+          each.op->reduce(shape, masked ? both : &values, out.field(each.offset));
+        });
+      }
+    });
+  });
+}
+
+void cpu_program::_write(std::size_t k, states roots, int count, spacing places,
+                         const context& call) const {
+  const step& each = _steps[k];
+  void* const output = call.call.outputs[k].data;
+  const auto from = [&](int done) {
+    return roots.data != nullptr ? roots.field(each.offset).from(done) : roots;
+  };
+  if (each.after.empty() && (count == 1 || (places.list == nullptr && places.stride == 1))) {
+    return each.op->finish(call.given, from(0), count,
+                           static_cast<std::byte*>(output) + places[0] * bytes_of(_outputs[k]));
+  }
+  constexpr int batch = 256;
+  buffer<std::byte, batch * max_element_bytes> rooms[2];
+  for (int done = 0; done < count; done += batch) {
+    const int size = lesser(batch, count - done);
+    int at = 0;
+    each.op->finish(call.given, from(done), size, rooms[at].data());
+    for (const pass loop : each.after) {
+      apply_pass(loop, rooms[at].data(), size, rooms[1 - at].data());
+      at = 1 - at;
+    }
+    with_type(_outputs[k], [&]<class T>(type_tag<T>) {
+      scatter<array<std::byte, sizeof(T)>>(rooms[at].data(), size, places.from(done), output);
+    });
+  }
+}
+
+}  // namespace lanefold::detail::python

@@ -1,0 +1,35 @@
+// Element types as run-time values.
+#pragma once
+
+#include <tuple>
+
+#include <lanefold/cpu/kernels.hpp>
+
+namespace lanefold::detail::python {
+
+using on_cpu::element;
+using on_cpu::element_of;
+
+/// `function(type_tag<T>{})`, for the `T` that `type` stands for.
+template <class F, std::size_t I = 0>
+constexpr auto with_type(element type, const F& function) {
+  using types = std::tuple<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+                           bool, float16, bfloat16, float, double, complex<float>, complex<double>>;
+  using T = std::tuple_element_t<I, types>;
+  if constexpr (I + 1 < std::tuple_size_v<types>) {
+    if (type != element_of<T>()) return with_type<F, I + 1>(type, function);
+  }
+  return function(type_tag<T>{});
+}
+
+constexpr int bytes_of(element type) {
+  return with_type(type, []<class T>(type_tag<T>) { return int{sizeof(T)}; });
+}
+constexpr int alignment_of(element type) {
+  return with_type(type, []<class T>(type_tag<T>) { return int{alignof(T)}; });
+}
+
+/// The bytes of the widest element.
+inline constexpr int max_element_bytes = 16;
+
+}  // namespace lanefold::detail::python

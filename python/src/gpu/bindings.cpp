@@ -1,0 +1,106 @@
+#include "bindings.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <memory>
+
+#include "gpu/program.hpp"
+
+namespace lanefold::detail::python {
+namespace {
+
+runtime::stream as_stream(std::uintptr_t handle) {
+  return reinterpret_cast<runtime::stream>(handle);
+}
+
+void make_program(gpu_program* self, int device, const nb::bytes& facts, element stored,
+                  std::vector<element> outputs, nb::callable compile) {
+  program_facts read;
+  if (facts.size() != sizeof(read)) refuse("the kernel headers are not those of this module");
+  std::memcpy(&read, facts.data(), sizeof(read));
+  new (self) gpu_program(device, read, stored, std::move(outputs),
+                         [compile = std::move(compile)](const char* kernel) {
+                           const nb::gil_scoped_acquire locked;
+                           const auto cubin = nb::cast<nb::bytes>(compile(kernel));
+                           return std::string(cubin.c_str(), cubin.size());
+                         });
+}
+
+/// The place that a stream has reached.
+class marker {
+ public:
+  marker(int device, std::uintptr_t stream) : _device(device) {
+    const runtime::device_scope scope(device);
+    _event.reset(runtime::make_event());
+    runtime::record(_event.get(), as_stream(stream));
+  }
+  bool has_passed() const { return runtime::has_passed(_event.get()); }
+  void precede(std::uintptr_t stream) const {
+    const runtime::device_scope scope(_device);
+    runtime::follow(_event.get(), as_stream(stream));
+  }
+
+ private:
+  int _device;
+  std::unique_ptr<runtime::event_object, void (*)(runtime::event)> _event{nullptr,
+                                                                          runtime::destroy_event};
+};
+
+/// The array in a DLPack capsule, which keeps it.
+nb::tuple dlpack_memory(const nb::capsule& capsule) {
+  const auto& tensor = *static_cast<const nb::dlpack::dltensor*>(capsule.data("dltensor"));
+  return nb::make_tuple(
+      reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset,
+      tuple_of(std::span(tensor.shape, tensor.ndim)),
+      tensor.strides != nullptr ? tuple_of(std::span(tensor.strides, tensor.ndim)) : nb::none(),
+      tensor.dtype.bits / 8);
+}
+
+}  // namespace
+
+void bind_gpu(nb::module_& core) {
+  const auto optional = nb::arg().none();
+  nb::class_<gpu_program>(core, "GpuProgram")
+      .def("__init__", make_program)
+      .def(
+          "run",
+          [](const gpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,
+             nb::handle offset_type, double correction, nb::handle init, const nb::tuple& outputs,
+             std::uintptr_t stream) {
+            arguments all(input, correction);
+            read_call(all, mask, cut, offset_type, init, outputs, self.output_types());
+            const nb::gil_scoped_release unlocked;
+            self.run(all.call, as_stream(stream));
+          },
+          nb::arg(), optional, optional, optional, nb::arg(), optional, nb::arg(), nb::arg())
+      .def(
+          "run_to_host",
+          [](const gpu_program& self, nb::handle input, nb::handle init, std::uintptr_t stream) {
+            arguments all(input, 0);
+            read_call(all, nb::none(), nb::none(), nb::none(), init, nb::make_tuple(0),
+                      self.output_types());
+            std::string result;
+            {
+              const nb::gil_scoped_release unlocked;
+              result = self.run_to_host(all.call, as_stream(stream));
+            }
+            return nb::bytes(result.data(), result.size());
+          },
+          nb::arg(), optional, nb::arg());
+
+  nb::class_<marker>(core, "Marker")
+      .def(nb::init<int, std::uintptr_t>())
+      .def("has_passed", &marker::has_passed)
+      .def("precede", &marker::precede);
+
+  core.def("dlpack_memory", dlpack_memory);
+  core.def("has_gpu", runtime::has_device);
+  core.def("architecture", [](int device) { return runtime::properties_of(device).architecture; });
+  core.def("device_of", [](std::uintptr_t address) {
+    return runtime::device_of(reinterpret_cast<const void*>(address));
+  });
+}
+
+}  // namespace lanefold::detail::python

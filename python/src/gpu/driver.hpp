@@ -1,0 +1,63 @@
+// The `runtime` that the library's workspace needs, over CUDA's driver, which is loaded at first
+// use. So the module is built with no toolkit, and imports where there is no GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace lanefold::detail::runtime {
+
+using stream = struct stream_object*;
+using event = struct event_object*;
+using function = struct function_object*;
+
+/// Whether there is a GPU, and a driver for it.
+bool has_device();
+int current_device();
+/// The device that holds an address.
+int device_of(const void* address);
+
+/// Makes a device's primary context, which the array libraries share, current for a while.
+class device_scope {
+ public:
+  explicit device_scope(int device);
+  ~device_scope();
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+ private:
+  bool _pushed;
+};
+
+struct properties {
+  int wave_size;
+  int processors;
+  /// 90 for compute capability 9.0.
+  int architecture;
+};
+properties properties_of(int device);
+
+// These are as in port/runtime.hpp.
+bool is_per_thread(stream handle);
+void* allocate(std::size_t bytes);
+void release(void* memory);
+void* allocate_pinned(std::size_t bytes);
+void release_pinned(void* memory);
+void wait(stream on);
+void zero(void* memory, std::size_t bytes, stream on);
+void zero_now(void* memory, std::size_t bytes);
+event make_event();
+void destroy_event(event marker);
+void record(event marker, stream on);
+void follow(event marker, stream on);
+bool is_capturing(stream on);
+bool give_to_graph(stream on, void* object, void (*done)(void*));
+
+/// Whether the work before a recorded event has ended.
+bool has_passed(event marker);
+/// Loads a cubin for good, and finds a kernel in it.
+function load(const std::string& cubin, const char* kernel);
+void launch(function entry, std::int64_t blocks, int threads, stream on, void* parameter);
+
+}  // namespace lanefold::detail::runtime

@@ -1,0 +1,161 @@
+#include "gpu/program.hpp"
+
+#include <cstring>
+#include <map>
+
+#include <lanefold/gpu/frames.hpp>
+#include <lanefold/gpu/workspace.hpp>
+
+namespace lanefold::detail::python {
+namespace {
+
+constexpr const char* kernel_names[] = {"rows",    "columns",  "pieces", "half_pieces",
+                                        "threads", "segments", "whole"};
+constexpr int whole_kernel = static_cast<int>(kernel_kind::segments) + 1;
+static_assert(std::size(kernel_names) == whole_kernel + 1);
+
+/// That of a stream of the current device. None is destroyed: the driver may go first.
+workspace& workspace_of(int device, runtime::stream on) {
+  static std::mutex lock;
+  static auto& all = *new std::map<std::pair<int, runtime::stream>, workspace>;
+  const std::scoped_lock hold(lock);
+  return all.try_emplace({device, on}, on).first->second;
+}
+
+/// Calls `function<Inputs, Outputs>()` with a call's numbers of arrays.
+template <class F>
+void with_counts(const checked_arrays& arrays, const F& function) {
+  for_each_index<max_parts>([&]<int I>(constant<I>) {
+    if (arrays.outputs().size() != I + 1) return;
+    arrays.inputs().size() == 1 ? function.template operator()<1, I + 1>()
+                                : function.template operator()<2, I + 1>();
+  });
+}
+
+}  // namespace
+
+/// Lays out a kernel's parameter, as `kernels_of` describes it, and launches.
+class gpu_program::launch {
+ public:
+  launch(const gpu_program& program, request& call, runtime::stream on)
+      : _program(program),
+        _call(call),
+        _arrays(call, program._stored, true, program._outputs),
+        _space(workspace_of(program._device, on)),
+        _device{_space.properties.wave_size, _space.properties.processors} {}
+
+  void over_axes() {
+    const plan shape = _arrays.plan_axes(_program._facts.follows_layout);
+    if (shape.outputs == 0) return;
+    const kernel_facts& facts = _program._facts.for_axes;
+    const schedule work = schedule_axes(shape, facts, _device);
+    _put_operands(shape.reduced[shape.reduced_rank - 1].stride);
+    with_counts(_arrays, [&]<int Inputs, int Outputs>() {
+      const auto start = [&]<int Capacity>(constant<Capacity>, int kernel) {
+        auto& frame = *new (_end) axes_frame<Inputs, Outputs, Capacity>;
+        for (int k = 0; k < Inputs; ++k) {
+          const layout& array = _arrays.inputs()[k];
+          frame.hulls[k] = make_hull(array.data, array.element_size, shape, k);
+        }
+        set_axes(frame.axes, shape, Inputs + Outputs);
+        _start(kernel, facts, frame.work = work, frame.space);
+      };
+      if (shape.outputs == 1 && shape.reduced_rank == 1) return start(constant<1>{}, whole_kernel);
+      start(constant<max_rank>{}, static_cast<int>(work.kernel));
+    });
+  }
+
+  void over_segments() {
+    int64_t steps[2], output_strides[max_parts];
+    const segments all = _arrays.plan_segments(output_strides);
+    if (all.count == 0) return;
+    const kernel_facts& facts = _program._facts.for_segments;
+    const schedule work = schedule_segments(all, facts, _device);
+    with_counts(_arrays, [&]<int Inputs, int Outputs>() {
+      for (int k = 0; k < Inputs; ++k) steps[k] = _arrays.inputs()[k].strides[0];
+      _put_operands(steps);
+      auto& frame = *new (_end) segments_frame<Inputs, Outputs>;
+      for (int k = 0; k < Inputs; ++k) {
+        const layout& array = _arrays.inputs()[k];
+        frame.hulls[k] = make_hull(array.data, array.element_size, steps[k], all);
+      }
+      set_segments(frame, all, std::span(output_strides, Outputs));
+      _start(static_cast<int>(work.kernel), facts, frame.work = work, frame.space);
+    });
+  }
+
+  static constexpr int max_task_bytes = 512;
+
+ private:
+  template <class T>
+  void _put(const T& value, std::size_t room = sizeof(T)) {
+    std::memset(_end, 0, room);
+    std::memcpy(_end, static_cast<const void*>(&value), sizeof(T));
+    _end += room;
+  }
+  void _put_operands(const int64_t* steps) {
+    for (const layout& array : _arrays.inputs()) _put(array.data), _put(*steps++);
+    _put(_call.given, _program._facts.task_bytes);
+    for (const layout& array : _arrays.outputs()) _put(array.data);
+  }
+
+  void _start(int kernel, const kernel_facts& facts, const schedule& work, scratch& space) {
+    const runtime::function entry = _program._kernel(kernel);
+    std::unique_lock<std::mutex> turn;
+    space = work.tickets == 0 ? scratch{}
+                              : _space.reserve(work.tickets, work.slots * facts.state_bytes, turn);
+    runtime::launch(entry, divide_up(work.waves, facts.threads / _device.wave_size), facts.threads,
+                    _space.stream, _parameter);
+    if (turn) _space.mark_use();
+  }
+
+  const gpu_program& _program;
+  const request& _call;
+  checked_arrays _arrays;
+  workspace& _space;
+  device_facts _device;
+  alignas(16) std::byte _parameter[16 * 2 + max_task_bytes + 8 * max_parts +
+                                   sizeof(axes_frame<2, max_parts, max_rank>)];
+  std::byte* _end = _parameter;
+};
+
+gpu_program::gpu_program(int device, const program_facts& facts, element stored,
+                         std::vector<element> outputs, compiler compile)
+    : _device(device),
+      _facts(facts),
+      _stored(stored),
+      _outputs(std::move(outputs)),
+      _compile(std::move(compile)) {
+  if (_outputs.size() > max_parts || facts.task_bytes > launch::max_task_bytes) {
+    refuse("one pass takes at most ", max_parts, " operators");
+  }
+}
+
+runtime::function gpu_program::_kernel(int index) const {
+  if (_kernels[index] == nullptr) {
+    _kernels[index] = runtime::load(_compile(kernel_names[index]), "lanefold_reduce");
+  }
+  return _kernels[index];
+}
+
+void gpu_program::run(request& call, runtime::stream on) const {
+  const runtime::device_scope scope(_device);
+  launch one(*this, call, on);
+  call.segmented ? one.over_segments() : one.over_axes();
+}
+
+std::string gpu_program::run_to_host(request& call, runtime::stream on) const {
+  const runtime::device_scope scope(_device);
+  if (runtime::is_capturing(on)) refuse("the stream is being captured, and this call must wait");
+  workspace& space = workspace_of(_device, on);
+  const auto bytes = static_cast<std::size_t>(call.outputs[0].size() * bytes_of(_outputs[0]));
+  workspace::pinned_block slot = space.borrow_pinned(bytes);
+  call.outputs[0].data = slot.memory.get();
+  run(call, on);
+  runtime::wait(on);
+  std::string result(static_cast<const char*>(slot.memory.get()), bytes);
+  space.return_pinned(std::move(slot));
+  return result;
+}
+
+}  // namespace lanefold::detail::python

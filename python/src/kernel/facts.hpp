@@ -1,0 +1,16 @@
+// What the host must know of a kernel that it did not compile.
+#pragma once
+
+#include <lanefold/gpu/tuning.hpp>
+
+namespace lanefold::detail::python {
+
+struct program_facts {
+  kernel_facts for_axes;
+  kernel_facts for_segments;
+  /// The size of the task, which lies between the source and the sink.
+  int task_bytes;
+  bool follows_layout;
+};
+
+}  // namespace lanefold::detail::python

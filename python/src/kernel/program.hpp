@@ -1,0 +1,103 @@
+// What NVRTC compiles: the library's kernels, over a recipe that the package spells as a type.
+#pragma once
+
+#include <lanefold/core/view.hpp>
+#include <lanefold/gpu/kernels.hpp>
+
+#include "facts.hpp"
+#include "recipes.hpp"
+
+/// A Python function, which nvJitLink inlines: *out = f(*left, *right).
+extern "C" __device__ void lanefold_step(void* out, const void* left, const void* right);
+
+namespace lanefold::detail::python {
+
+struct linked_function {
+  template <class T>
+  LF_INLINE T operator()(T left, T right) const {
+    T out;
+    lanefold_step(&out, &left, &right);
+    return out;
+  }
+};
+
+/// The fold of the linked function over values `T`.
+template <class T>
+struct folding {
+  LF_INLINE static auto make(double /*correction*/) {
+    return lanefold::map(cast_to<T>{}, fold(linked_function{}));
+  }
+};
+
+/// `Recipe`, with its result rounded to `Result` and then stored as `Output`.
+template <class Recipe, class Result, class Output>
+struct part {
+  using result = Result;
+  using sink = array_sink<Output>;
+  struct to_output {
+    template <class T>
+    LF_INLINE Output operator()(const T& x) const {
+      return canonical_nan(cast_to<Output>{}(cast_to<Result>{}(x)));
+    }
+  };
+  LF_INLINE static auto make(double correction) {
+    return then(Recipe::make(correction), to_output{});
+  }
+};
+
+/// Reads values `Stored`, applies `Flip`, casts them to `Cast`, and gives them to each part.
+template <class Stored, class Flip, class Cast, bool Masked, class First, class... Rest>
+struct program {
+  struct prepare {
+    static constexpr bool _total = true;
+    LF_INLINE Cast operator()(const Stored& x) const { return cast_to<Cast>{}(Flip{}(x)); }
+  };
+  LF_INLINE static auto make(double correction) {
+    if constexpr (sizeof...(Rest) == 0) {
+      return lanefold::map(prepare{}, First::make(correction));
+    } else {
+      return lanefold::map(prepare{}, fuse(First::make(correction), Rest::make(correction)...));
+    }
+  }
+
+  using values = array_source<Stored>;
+  using source =
+      conditional_t<Masked, joined_source<mask_values, array_source<bool>, values>, values>;
+  using sink = conditional_t<sizeof...(Rest) == 0, typename First::sink,
+                             split_sink<typename First::sink, typename Rest::sink...>>;
+  using init = typename First::result;
+};
+
+template <class Program>
+struct kernels_of {
+  using source = typename Program::source;
+  using sink = typename Program::sink;
+  using task = late_task<typename source::value, Program, typename Program::init>;
+  using tune = tuning<source, typename task::reducer_type>;
+  using job = axes_job<source, task, sink, max_rank>;
+
+  using whole = rows_kernel<axes_job<source, task, sink, 1>>;
+  using rows = rows_kernel<job>;
+  using columns = columns_kernel<job>;
+  using pieces = pieces_kernel<job, tune::piece>;
+  using half_pieces = pieces_kernel<job, tune::half_piece>;
+  using threads = threads_kernel<job>;
+  using segments = segments_kernel<segments_job<source, task, sink>>;
+
+  // The host lays a parameter out as words: the source's, the task's, the sink's, the frame's.
+  static_assert(sizeof(operands<source, task, sink>) ==
+                16 * source::arrays + sizeof(task) + 8 * sink::arrays);
+  static constexpr program_facts facts{
+      tune::facts, segment_tuning<source, typename task::reducer_type>::facts, sizeof(task),
+      has<typename task::reducer_type, follows_layout>};
+};
+
+}  // namespace lanefold::detail::python
+
+/// Defines the entry point of one member of `kernels_of`.
+#define LF_DETAIL_ENTRY(Kernel)                                                      \
+  extern "C" LF_DETAIL_KERNEL(Kernel::tune::threads,                                 \
+                              Kernel::resident_threads / Kernel::tune::threads) void \
+  lanefold_reduce(LF_DETAIL_PARAMETER Kernel kernel) {                               \
+    kernel(thread<hardware_port>{});                                                 \
+  }

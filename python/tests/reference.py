@@ -1,0 +1,160 @@
+"""The recursive tree, and each operator on it, in NumPy's scalar arithmetic."""
+
+import math
+from fractions import Fraction
+
+import ml_dtypes
+import numpy as np
+
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+
+
+def tree(combine, states):
+    """None stands for a value that is masked out."""
+    if len(states) <= 1:
+        return states[0] if states else None
+    half = 1 << (len(states) - 1).bit_length() - 1
+    left, right = tree(combine, states[:half]), tree(combine, states[half:])
+    return right if left is None else left if right is None else combine(left, right)
+
+
+def is_inexact(dtype):
+    return dtype.kind in "fc" or dtype == BFLOAT16
+
+
+def sum_type(dtype):
+    if is_inexact(dtype):
+        return np.dtype("float32") if dtype.itemsize == 2 else dtype
+    return np.dtype("uint64" if dtype.kind == "u" else "int64")
+
+
+def mean_type(dtype):
+    return sum_type(dtype) if is_inexact(dtype) else np.dtype("float64")
+
+
+def _pack(like, real, imag):
+    return np.array([real, imag], like.real.dtype).view(like.dtype)[0]
+
+
+def _multiply(a, b):
+    if not np.iscomplexobj(a):
+        return a * b
+    return _pack(a, a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
+def _fold(combine, values, initial, nothing):
+    root = tree(combine, values)
+    total = tree(combine, [initial, root])
+    return nothing if total is None else total
+
+
+def _join_moments(a, b):
+    (count_a, first_a, offset_a, squares_a), (count_b, first_b, offset_b, squares_b) = a, b
+    delta = (first_b - first_a) + (offset_b - offset_a)
+    shift = delta * (count_b / (count_a + count_b))
+    squares = (squares_a + squares_b) + delta * shift * count_a
+    return count_a + count_b, first_a, offset_a + shift, squares
+
+
+def _variance(values, real, correction):
+    count, squares = real(sum(x is not None for x in values)), real(0)
+    if count == 0:
+        return real("nan")
+    is_complex = any(map(np.iscomplexobj, values))
+    for part in (np.real, np.imag) if is_complex else (np.real,):
+        leaves = [x if x is None else (real(1), part(x), real(0), real(0)) for x in values]
+        _, first, _, own = tree(_join_moments, leaves)
+        squares += own + (first - first)
+    return squares / max(count - real(correction), real(0))
+
+
+def _norm(values, real):
+    """Right for doubles only between 2^-500 and 2^470, where none is scaled."""
+    squares = [
+        x if x is None else np.float64(x.real) ** 2 + np.float64(x.imag) ** 2 for x in values
+    ]
+    return real(np.sqrt(_fold(np.add, squares, None, 0.0)))
+
+
+def _best(values, greatest):
+    kept = [(i, x) for i, x in enumerate(values) if x is not None]
+    nans = [i for i, x in kept if x != x]
+    if nans or not kept:
+        return nans[0] if nans else -1
+    return (max if greatest else min)(kept, key=lambda each: each[1])[0]
+
+
+def _extreme(values, greatest):
+    kept = [x for x in values if x is not None]
+    if not kept or any(x != x for x in kept):
+        return np.nan
+    return (max if greatest else min)(kept, key=lambda x: (x, math.copysign(1, x)))
+
+
+def nearest(exact, dtype):
+    """The value of a floating-point type that is nearest to a fraction, ties to even."""
+    info = ml_dtypes.finfo(dtype)
+    size = abs(exact)
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    exponent -= size < Fraction(2) ** exponent
+    unit = Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
+    rounded = round(exact / unit) * unit
+    if abs(rounded) > Fraction(float(info.max)):
+        return dtype.type(np.inf if exact > 0 else -np.inf)
+    return dtype.type(float(rounded))
+
+
+def exact_sum(values):
+    return nearest(sum(Fraction(float(x)) for x in values), values.dtype)
+
+
+def reduce_row(name, row, keep=True, initial=None, correction=0):
+    """An operator over one row, before its result is cast to the type that NumPy gives."""
+    keep = np.broadcast_to(keep, row.shape)
+    if name.startswith("nan"):
+        name, keep = name[3:], keep & (row == row)
+    in_sum_type = name in ("sum", "prod", "min", "max", "argmin", "argmax")
+    wide = sum_type(row.dtype) if in_sum_type else mean_type(row.dtype)
+    values = [x if kept else None for x, kept in zip(row.astype(wide), keep, strict=True)]
+    initial = None if initial is None else np.asarray(initial).astype(wide)[()]
+    zero, real = wide.type(0), np.zeros((), wide).real.dtype.type
+    match name:
+        case "sum":
+            return _fold(np.add, values, initial, zero) + zero
+        case "prod":
+            product = _fold(_multiply, values, initial, wide.type(1))
+            return product + zero if wide.kind == "c" else product
+        case "min" | "max":
+            return _extreme([initial, *values], name == "max")
+        case "argmin" | "argmax":
+            return _best(values, name == "argmax")
+        case "any" | "all" | "count_nonzero":
+            return getattr(np, name)(row[keep] != 0)
+        case "mean":
+            total, count = _fold(np.add, values, None, zero) + zero, real(keep.sum())
+            if wide.kind == "c":
+                return _pack(total, total.real / count, total.imag / count)
+            return total / count
+        case "var":
+            return _variance(values, real, correction) + real(0)
+        case "std":
+            return np.sqrt(_variance(values, real, correction)) + real(0)
+        case "norm":
+            return _norm(values, real)
+    raise AssertionError(name)
+
+
+def canonical(values):
+    """An array's bytes, with every NaN the one quiet NaN."""
+    values = np.array(values, order="C", ndmin=1)
+    if values.dtype.kind == "c":
+        values = values.view(values.real.dtype)
+    if is_inexact(values.dtype):
+        values[values != values] = np.nan
+    return values.tobytes()
+
+
+def assert_same_bits(actual, expected):
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    assert actual.tobytes() == canonical(expected), f"{actual!r} != {expected!r}"

@@ -1,0 +1,110 @@
+"""Kernels compile, link and are cached. None of it needs a GPU."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pytest
+from lanefold import _core
+from lanefold._cache import cached
+from lanefold._function import operator_of
+from lanefold._operators import BUILTINS
+from lanefold._programs import Form, Part, Signature, cubin, facts
+from lanefold._types import TYPES
+
+FLOAT32 = TYPES["float32"]
+
+
+def signature(names, stored, cast=None, masked=False, form=Form()):  # noqa: B008
+    cast = TYPES[cast or stored]
+    operators = [BUILTINS.get(name) or operator_of(name) for name in names]
+    parts = tuple(Part(op, op.result(cast), op.result(cast)) for op in operators)
+    return Signature(TYPES[stored], form, cast, masked, False, parts)
+
+
+@pytest.fixture
+def nvrtc():
+    pytest.importorskip("cuda.bindings.nvrtc")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("LANEFOLD_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "call"),
+    [
+        ("whole", signature(["exact_sum"], "bfloat16")),
+        ("rows", signature(["sum"], "complex128", "float32", form=Form(False, True, True))),
+        ("columns", signature(["nanmin"], "float32", masked=True)),
+        ("pieces", signature(["argmax", "var", "logsumexp"], "float64")),
+        ("half_pieces", signature(["any", "count_nonzero"], "float16")),
+        ("threads", signature(["prod", "norm", "mean"], "int32")),
+        ("segments", signature(["max"], "uint64")),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_kernel_compiles(nvrtc, kernel, call):
+    code = cubin(call, 80, kernel)
+    assert code.startswith(b"\x7fELF")
+    assert b"lanefold_reduce" in code
+    _core.GpuProgram(0, facts(call, 80), call.stored.code, [], bytes)
+
+
+def test_a_function_is_inlined(nvrtc):
+    pytest.importorskip("numba_cuda")
+    code = cubin(signature([max], "float32"), 90, "whole")
+    assert b"lanefold_reduce" in code
+    assert b"lanefold_step" not in code
+
+
+def test_a_missing_extra_is_named(folder):
+    script = """if True:
+        import sys
+        sys.modules["cuda.bindings.nvrtc"] = None
+        from lanefold._compiler import compiled
+        compiled("", 90, "PTX")"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "pip install 'lanefold[cuda]'" in done.stderr
+
+
+@pytest.mark.skipif(_core.has_gpu(), reason="there is a driver")
+def test_a_missing_driver_is_named():
+    with pytest.raises(RuntimeError, match="driver"):
+        _core.architecture(0)
+
+
+def test_an_entry_is_built_once(folder):
+    assert cached(b"key", lambda: b"first") == cached(b"key", lambda: b"second") == b"first"
+    assert cached(b"other key", lambda: b"second") == b"second"
+
+
+@pytest.mark.parametrize("damage", [lambda e: b"", lambda e: e[:-1], lambda e: e[:-1] + b"?"])
+def test_a_damaged_entry_is_rebuilt(folder, damage):
+    cached(b"key", lambda: b"first")
+    (entry,) = folder.iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert cached(b"key", lambda: b"second") == cached(b"key", lambda: b"third") == b"second"
+
+
+def test_a_home_that_cannot_be_written(tmp_path, monkeypatch):
+    # Permissions do not stop root, but a file where a folder should be does.
+    (tmp_path / "home").touch()
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path / "home")})
+    assert [cached(b"key", lambda n=n: n) for n in (b"1", b"2")] == [b"1", b"2"]
+
+
+def _use_cache(_):
+    keys = [bytes([k]) for k in range(40)]
+    return all(cached(key, lambda key=key: key * 200_000) == key * 200_000 for key in keys)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_processes_share_the_cache(folder):
+    with ProcessPoolExecutor(6, get_context("fork")) as pool:
+        assert all(pool.map(_use_cache, range(6)))
+    assert len(list(folder.iterdir())) == 40
