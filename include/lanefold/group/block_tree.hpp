@@ -37,7 +37,10 @@ struct block_exchange {
 
   block_group<Port, Size> block;
   typename Port::site at;
-  block_buffer& buffer = Port::template shared<block_buffer, block_buffer>();
+  // The index is 0. If nvcc cannot tell, it keeps the address in a register, and else it may read a
+  // slow special register at each use.
+  block_buffer& buffer =
+      (&Port::template shared<block_buffer, block_buffer>())[(block.count() - 1U) / max_block_size];
 
   template <int Round>
   LF_INLINE void fill(int wave, const words_t<State>& from) const {
@@ -112,7 +115,11 @@ LF_INLINE typename R::state tree_of_waves(const block_group<Port, Size>& block, 
                                           typename R::state s, int present,
                                           typename Port::site at = {}) {
   using state = typename R::state;
-  if (block.wave_count() == 1) return s;
+  if (block.wave_count() == 1) {
+    // Once every path ends in a barrier, nvcc need not ask whether a wave's lanes are together.
+    if constexpr (Size == 0) block.sync(at);
+    return s;
+  }
   if constexpr (few_waves<state> > 0) {
     if (present <= few_waves<state>) return tree_of_few_waves(block, reducer, s, present, at);
   }
