@@ -150,8 +150,8 @@ class trial {
     const extents& strides = p.values.strides;
     if (_model.follows_layout &&
         operand::pick(strides, reduced) == operand::pick(_partner.view.strides, reduced)) {
-      std::stable_sort(reduced.begin(), reduced.end(), [&](std::int64_t a, std::int64_t b) {
-        return std::abs(strides[a]) > std::abs(strides[b]);
+      std::sort(reduced.begin(), reduced.end(), [&](std::int64_t a, std::int64_t b) {
+        return std::pair(-std::abs(strides[a]), a) < std::pair(-std::abs(strides[b]), b);
       });
     }
     const extents steps = _values.positions(reduced, 0);

@@ -54,7 +54,8 @@ struct is_nonzero {
   template <class T>
   LF_INLINE bool operator()(const T& x) const {
     if constexpr (complex_number<T>) {
-      return (*this)(x.re) | (*this)(x.im);
+      const bool re = (*this)(x.re), im = (*this)(x.im);
+      return re | im;
     } else if constexpr (floating<T>) {
       return (bit_cast<bits_t<T>>(x) & (format<T>::sign - 1)) != 0;
     } else {
