@@ -72,9 +72,13 @@ class Numba:
         self.module = pytest.importorskip("numba.cuda")
 
     def put(self, x):
+        if x.dtype == BFLOAT16:  # Numba copies only types that have a buffer format.
+            return self.put(x.view("int16")).view(BFLOAT16)
         return self.module.to_device(x)
 
     def get(self, x):
+        if x.dtype == BFLOAT16:
+            return self.get(x.view("int16")).view(BFLOAT16)
         host = x.copy_to_host()
         self.module.synchronize()
         return host

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -43,6 +44,13 @@ class _Written:
         return self.array.__dlpack__(stream=stream, **options)
 
 
+@lru_cache(maxsize=256)
+def _maker(shape: tuple[int, ...], element: Type, device: Any) -> Any:
+    """Makes new arrays, in a fraction of the time that `jax.numpy.empty` takes."""
+    there = jax.sharding.SingleDeviceSharding(device)
+    return jax.jit(lambda: jax.numpy.zeros(shape, dtype_of(element)), out_shardings=there)
+
+
 class Jax(Library):
     def __init__(self) -> None:
         # JAX would reuse memory that our kernels have yet to touch, so it is held until they have.
@@ -79,7 +87,7 @@ class Jax(Library):
             data = np.empty(shape, dtype_of(element))
             return Array(self, data, data, shape, element)
         with jax.ensure_compile_time_eval():
-            blank = jax.numpy.empty(shape, dtype_of(element), device=like.owner.array.device)
+            blank = _maker(shape, element, like.owner.array.device)()
         return self.describe(blank, like.stream)
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:

@@ -71,34 +71,40 @@ class Torch(Library):
     ) -> Shortcut | None:
         if like.form != PLAIN or type(like.owner) is not torch.Tensor:
             return None
-        device, size, strided = like.device, like.type.size, torch.strided
+        # Each query of a tensor costs 1% of a small call, so these ask no more than they must.
+        device, size, may_conjugate = like.device, like.type.size, like.type.kind == "c"
         run: Any = program.run
-        result_shape, dual = _core.result_shape, torch.autograd.forward_ad
-        current_stream = None if device == CPU else torch._C._cuda_getCurrentRawStream
-        is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
-        # Copying the options of a tensor is quicker than parsing them.
-        scalar = result.owner.new_empty(())
-        empty_like, new_empty = torch.empty_like, scalar.new_empty
+        dual, native = torch.autograd.forward_ad, torch._C
+        dtype, new_empty = result.owner.dtype, result.owner.new_empty(()).new_empty
+        # The allocator of PyTorch's own generated code takes a third of the time of `torch.empty`.
+        allocate = getattr(native._dynamo.guards, f"_empty_strided_{like.owner.device.type}")
 
         def call(x: Any, axis: Any, keepdims: bool, correction: float) -> Any:
-            if x.requires_grad or x.is_conj() or x.is_neg() or dual._current_level >= 0:
+            if x.requires_grad or dual._current_level >= 0:
                 return None
-            if x.layout is not strided or x.is_nested or is_wrapped(x):
+            if x.is_neg() or (may_conjugate and x.is_conj()):
                 return None
             if not (x.is_cpu if device == CPU else x.is_cuda and x.get_device() == device):
                 return None
-            shape = x.shape
+            try:
+                memory = x.data_ptr(), (shape := x.shape), x.stride(), size
+            except RuntimeError:  # It is sparse, nested or inside a transform.
+                return None
             if not shape or 0 in shape:
                 return None
-            if axis is None and not keepdims:
-                out = empty_like(scalar)
+            if (
+                axis is None
+                and not keepdims
+                and (device == CPU or device == native._cuda_getDevice())
+            ):
+                out = allocate((), (), dtype)
             else:
-                out = new_empty(result_shape(shape, axis, keepdims))
-            memory, outputs = (x.data_ptr(), shape, x.stride(), size), (out.data_ptr(),)
-            if current_stream is None:
-                run(memory, None, axis, None, correction, None, outputs)
+                out = new_empty(_core.result_shape(shape, axis, keepdims))
+            if device == CPU:
+                run(memory, None, axis, None, correction, None, (out.data_ptr(),))
             else:
-                run(memory, None, axis, None, correction, None, outputs, current_stream(device))
+                stream = native._cuda_getCurrentRawStream(device)
+                run(memory, None, axis, None, correction, None, (out.data_ptr(),), stream)
             return out
 
         return call

@@ -1,6 +1,9 @@
 #include "bindings.hpp"
 
+#include <nanobind/stl/vector.h>
+
 #include <atomic>
+#include <cstring>
 #include <optional>
 
 #include "cpu/pool.hpp"
@@ -20,26 +23,57 @@ void run(const cpu_program& program, request& call) {
   program.run(call, thread_limit);
 }
 
+nb::bytes reduce_slice(const cpu_program& program, nb::handle input, nb::handle mask,
+                       int64_t offset) {
+  arguments all(input, 0);
+  read_call(all, mask, nb::none(), nb::none(), nb::none(), nb::tuple(), {});
+  return to_bytes([&] {
+    std::optional<nb::gil_scoped_release> unlocked;
+    if (all.call.input.size() >= least_unlocked) unlocked.emplace();
+    return program.reduce_slice(all.call, offset, thread_limit);
+  }());
+}
+
 /// Calls a program of one part on a NumPy array, and makes its result: the whole of a call that has
 /// no keyword but its axes. It gives None for an empty array, which has rules of its own.
-struct numpy_call {
-  const cpu_program& program;
-  nb::object empty;
-  nb::object dtype;
+class numpy_call {
+ public:
+  numpy_call(const cpu_program& program, nb::object empty, nb::object dtype)
+      : _program(program),
+        _empty(std::move(empty)),
+        _dtype(std::move(dtype)),
+        _cell(_empty(nb::tuple(), _dtype)),
+        _cell_data(arguments(_cell, 0).call.input.data) {}
 
-  nb::object operator()(nb::handle array, nb::handle axis, bool keepdims, double correction) const {
+  nb::object run(nb::handle array, nb::handle axis, bool keepdims, double correction) const {
     arguments all(array, correction);
     if (all.call.input.rank == 0 || all.call.input.size() == 0) return nb::none();
     all.set_axes(axis);
-    int64_t extents[max_rank];
-    const int rank = result_shape(all.call.input, std::span(all.call.axes, all.call.axis_count),
-                                  keepdims, extents);
-    const nb::object shape = tuple_of(std::span(extents, rank));
-    const nb::object result = empty(shape, dtype);
-    all.set_output(0, result, program.output_types()[0]);
-    run(program, all.call);
-    return rank == 0 ? result[shape] : result;
+    const element type = _program.output_types()[0];
+    memory& output = all.call.outputs[0];
+    output.rank = result_shape(all.call.input, std::span(all.call.axes, all.call.axis_count),
+                               keepdims, output.shape);
+    const nb::object shape = tuple_of(std::span(output.shape, output.rank));
+    if (output.rank > 0) {
+      nb::object result = _empty(shape, _dtype);
+      all.set_output(0, result, type);
+      python::run(_program, all.call);
+      return result;
+    }
+    // A scalar is copied out of an array that is kept for it, and that only the GIL guards.
+    alignas(max_element_bytes) char scalar[max_element_bytes];
+    output.data = scalar;
+    python::run(_program, all.call);
+    std::memcpy(_cell_data, scalar, bytes_of(type));
+    return _cell[shape];
   }
+
+ private:
+  const cpu_program& _program;
+  nb::object _empty;
+  nb::object _dtype;
+  nb::object _cell;
+  void* _cell_data;
 };
 
 }  // namespace
@@ -64,6 +98,8 @@ void bind_cpu(nb::module_& core) {
                                         reinterpret_cast<decltype(loops.absorb)>(absorb)};
              self.add(function_part(loops, masked, type), result, output);
            })
+      .def("value_types", &cpu_program::value_types)
+      .def("slice", reduce_slice, nb::arg(), optional, nb::arg())
       .def(
           "run",
           [](const cpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,
@@ -76,7 +112,7 @@ void bind_cpu(nb::module_& core) {
 
   nb::class_<numpy_call>(core, "NumpyCall")
       .def(nb::init<const cpu_program&, nb::object, nb::object>(), nb::keep_alive<1, 2>())
-      .def("run", &numpy_call::operator(), nb::arg(), optional, nb::arg(), nb::arg());
+      .def("run", &numpy_call::run, nb::arg(), optional, nb::arg(), nb::arg());
 
   core.def("from_double", [](double value, element type) {
     char bytes[max_element_bytes];

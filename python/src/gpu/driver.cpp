@@ -160,6 +160,10 @@ void zero(void* memory, std::size_t bytes, stream on) {
   call<"cuMemsetD8Async">(memory, std::uint8_t{0}, bytes, on);
 }
 
+void upload(void* to, const void* from, std::size_t bytes, stream on) {
+  call<"cuMemcpyHtoDAsync_v2">(to, from, bytes, on);
+}
+
 void zero_now(void* memory, std::size_t bytes) {
   const relaxed_capture relaxed;
   stream side = nullptr;
@@ -201,10 +205,13 @@ bool give_to_graph(stream on, void* object, void (*done)(void*)) {
 
 function load(const std::string& cubin, const char* kernel) {
   const relaxed_capture relaxed;
-  void* module = nullptr;
+  void* code = nullptr;
+  void* found = nullptr;
+  void* const none = nullptr;
   function entry = nullptr;
-  call<"cuModuleLoadData">(&module, cubin.data());
-  call<"cuModuleGetFunction">(&entry, module, kernel);
+  call<"cuLibraryLoadData">(&code, cubin.data(), none, none, 0U, none, none, 0U);
+  call<"cuLibraryGetKernel">(&found, code, kernel);
+  call<"cuKernelGetFunction">(&entry, found);
   return entry;
 }
 
