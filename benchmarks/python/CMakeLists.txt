@@ -1,0 +1,1 @@
+lanefold_add_python_benchmark(bench_python)

@@ -1,0 +1,72 @@
+"""The CPU's cases, beside NumPy, PyTorch and bottleneck. Each library uses the threads it likes."""
+
+from __future__ import annotations
+
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import lanefold as lf
+import numpy as np
+from timing import AxisCase, Bench, Call
+
+AXIS_CASES = [
+    AxisCase("sum", (8192, 8192), 0),
+    AxisCase("sum", (8192, 8192), 1),
+    AxisCase("sum", (1 << 24, 3), 0),
+    AxisCase("sum", (1 << 24, 3), 1),
+    AxisCase("sum", (4, 1 << 24), 1),
+    AxisCase("sum", (1 << 20, 50), 1),
+    AxisCase("sum", (64, 4096, 256), 1),
+    AxisCase("argmax", (1 << 20, 50), 1),
+    AxisCase("argmax", (8192, 8192), 0),
+    AxisCase("var", (1 << 16, 768), 1),
+    AxisCase("var", (83, 64, 112, 112), (0, 2, 3)),
+]
+WHOLE_CASES = [AxisCase(operator, (1 << 26,), None) for operator in ("sum", "max", "argmax", "var")]
+
+
+def torch_call(case: AxisCase, x: Any) -> Call:
+    """PyTorch's way to do a case on a tensor."""
+    extra = {"correction": 0} if case.operator == "var" else {}
+    axis = () if case.axis is None else (case.axis,)
+    return partial(getattr(x, case.operator), *axis, **extra)
+
+
+def _calls(case: AxisCase, x: Any) -> dict[str, Call]:
+    calls: dict[str, Call] = {
+        "lanefold": partial(getattr(lf, case.operator), x, case.axis),
+        "NumPy": partial(getattr(np, case.operator), x, case.axis),
+    }
+    if find_spec("torch"):
+        import torch
+
+        calls["PyTorch"] = torch_call(case, torch.from_numpy(x))
+    if find_spec("bottleneck") and not isinstance(case.axis, tuple):
+        import bottleneck
+
+        calls["bottleneck"] = partial(getattr(bottleneck, f"nan{case.operator}"), x, axis=case.axis)
+    return calls
+
+
+def run(bench: Bench) -> None:
+    pool = np.random.default_rng(0).standard_normal(1 << 26, "float32")
+    for group, cases, target in (("CPU whole", WHOLE_CASES, None), ("CPU axes", AXIS_CASES, 0.95)):
+        for case in cases:
+            if bench.wants(f"{group}: {case.name}"):
+                x = pool[: np.prod(case.shape)].reshape(case.shape)
+                calls = _calls(case, x)
+                precise = {"dtype": "float64"} if case.operator in ("sum", "var") else {}
+                case.check(calls["lanefold"](), getattr(np, case.operator)(x, case.axis, **precise))
+                bench.compare(group, case.name, calls, x.nbytes, target)
+
+    if bench.wants("CPU whole: a Python function") and find_spec("numba"):
+        larger = partial(lf.reduce, pool, lambda a, b: a if abs(a) > abs(b) else b)
+        assert abs(larger()) == np.abs(pool).max()
+        calls = {"lanefold": larger, "NumPy": lambda: pool[np.abs(pool).argmax()]}
+        bench.compare("CPU whole", "a Python function: the larger magnitude", calls, pool.nbytes)
+
+    if bench.wants("calls: sum of 100 values on the CPU"):
+        case, x = AxisCase("sum", (100,), None), pool[:100]
+        case.check(lf.sum(x), x.sum(dtype="float64"))
+        bench.compare("calls", "sum of 100 values on the CPU", _calls(case, x), target=2)

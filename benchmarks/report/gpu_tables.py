@@ -1,0 +1,85 @@
+"""Tables of bench_gpu_cuda's figures."""
+
+from __future__ import annotations
+
+from statistics import median
+
+from markdown import Row, number, speed_up, table, target
+
+
+def _cases(rows: list[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        goals = [
+            number(row["ceiling_target"], 2, " of the ceiling"),
+            number(row["peer_target"], 3, "").rstrip("0") + "x" * bool(row["peer_target"]),
+        ]
+        large = row["bytes"] >= 1 << 24
+        return [
+            row["case"],
+            number(row["microseconds"], 1 if row["microseconds"] > 20 else 2),
+            number(row["gb_per_s"], 0) if large else "",
+            number(row["of_ceiling"], 3) if large else "",
+            row["peer"] or "",
+            speed_up(row["speed_up"], 3),
+            target(", ".join(filter(None, goals)), not row["missed"]),
+        ]
+
+    return table("Case|µs|GB/s|Of the ceiling|Peer|Speed-up|Target", map(cells, rows))
+
+
+def _groups(rows: list[Row], *groups: str) -> list[Row]:
+    return [row for row in rows if row["group"] in groups]
+
+
+def setup(rows: list[Row]) -> str:
+    first = rows[0]
+    return (
+        f"{first['device']}, CUDA {first['cuda']}, CUB {first['cub']}. "
+        f"The ceiling is {first['ceiling_gb_per_s']:,.0f} GB/s."
+    )
+
+
+def whole(rows: list[Row]) -> str:
+    small = [row for row in _groups(rows, "size") if row["peer_target"]]
+    return _cases(_groups(rows, "whole") + small + _groups(rows, "statistics", "exact"))
+
+
+def newest_cub(rows: list[Row]) -> str:
+    """What has a target against CUB, and what only a newer CUB has."""
+    compared = _groups(rows, "whole", "size", "exact", "ragged")
+    chosen = [r for r in compared if r["peer"] and (r["group"] != "size" or r["peer_target"])]
+    return _cases(chosen)
+
+
+def types(rows: list[Row]) -> str:
+    by_type: dict[str, list[str]] = {}
+    for row in _groups(rows, "type"):
+        share = target(number(row["of_ceiling"], 3), not row["missed"])
+        peer = f" ({speed_up(row['speed_up'])} CUB)" if row["peer"] else ""
+        by_type.setdefault(row["case"].split()[1], []).append(share + peer)
+    return table("Type|sum|min|max|argmin|argmax", ([name, *all] for name, all in by_type.items()))
+
+
+def kernels(rows: list[Row]) -> str:
+    return _cases(_groups(rows, "kernel"))
+
+
+def shapes(rows: list[Row]) -> str:
+    ragged = [{**row, "case": f"ragged, {row['case']}"} for row in _groups(rows, "ragged")]
+    return _cases(_groups(rows, "axis") + ragged)
+
+
+def sweeps(rows: list[Row]) -> str:
+    def cells(series: str) -> list[str]:
+        points = [row for row in rows if row["series"] == series]
+        worst = min(points, key=lambda row: row["of_ceiling"])
+        return [
+            series,
+            number(worst["of_ceiling"]),
+            number(worst["length"], 0),
+            number(median(row["of_ceiling"] for row in points)),
+            target(number(worst["ceiling_target"]), not worst["missed"]),
+        ]
+
+    names = dict.fromkeys(row["series"] for row in _groups(rows, "sweep"))
+    return table("Sweep|Slowest|At length|Median|Target", map(cells, names))
