@@ -2,9 +2,11 @@
 
 The functions take NumPy, PyTorch, CuPy, JAX and Numba arrays with no copy, work where the array
 lives, and give an array of its library. Keywords, result types and errors are NumPy's. On a GPU,
-`stream` names a stream to use in place of the library's current one.
+`stream` names a stream to use in place of the library's current one. With `comm`, an mpi4py
+communicator, a call reduces all the ranks' arrays as one sequence.
 """
 
+from ._accumulator import Accumulator
 from ._general import reduce, reduce_segments
 from ._reductions import (
     all,
@@ -27,6 +29,7 @@ from ._statistics import logsumexp, mean, nanmean, nanstd, nanvar, norm, std, va
 from ._threads import get_num_threads, set_num_threads
 
 __all__ = [
+    "Accumulator",
     "all",
     "any",
     "argmax",

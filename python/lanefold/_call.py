@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,29 @@ from . import _core
 from ._function import Function
 from ._libraries import CPU, NUMPY, Array, beside, describe
 from ._libraries.base import PLAIN
-from ._operators import BUILTINS, Operator
+from ._operators import BUILTINS, Operator, require_initial
 from ._programs import Part, Signature, cpu_program, gpu_program
 from ._promotion import STATISTICS, types_of
+from ._ranks import over_ranks, shared
 from ._types import BOOL
 
 #: The operators that one pass takes.
 _MAX_PARTS = 8
 
 
-def one_axis(axis: Any) -> Any:
+def one_axis(axis: Any, comm: Any = None) -> Any:
     """The axis of an argmin or an argmax."""
     if isinstance(axis, tuple):
-        raise TypeError("argmin and argmax take one axis or None, not a tuple")
+        raise shared(comm, TypeError("argmin and argmax take one axis or None, not a tuple"))
     return axis
+
+
+def encoded_initial(parts: Sequence[Part], initial: Any) -> bytes:
+    """The bytes of `initial`, in the result's type."""
+    (operator, result, _), *others = parts
+    if others or not operator.takes_initial:
+        raise TypeError("initial goes with one operator: a sum, product, min, max or function")
+    return result.encode(initial)
 
 
 def call(
@@ -38,9 +48,13 @@ def call(
     initial: Any = None,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
     correction: float = 0.0,
 ) -> Any:
     """Reduce with one operator."""
+    if comm is not None:
+        check = partial(Reduction, [operator], a, dtype, out, initial, where, stream, correction)
+        return over_ranks(comm, axis, keepdims, check)[0]
     plain = dtype is None and out is None and initial is None and where is True and stream is None
     if plain and (shortcut := operator.shortcuts.get((type(a), getattr(a, "dtype", None)))):
         result = shortcut(a, axis, bool(keepdims), correction)
@@ -74,8 +88,8 @@ class Reduction:
         self.given = self._outs_of(out)
         self.outs = [None if each is None else self._out(each) for each in self.given]
         self.cast, self.parts = types_of(operators, x, dtype, self.outs)
-        self.init = None if initial is None else self._init(initial)
-        self._scope = nullcontext() if stream is None else x.library.on_stream(x)
+        self.init = None if initial is None else encoded_initial(self.parts, initial)
+        self.scope = nullcontext() if stream is None else x.library.on_stream(x)
         self._last: tuple[_core.CpuProgram | _core.GpuProgram, Array] | None = None
 
     def over_axes(self, axis: Any, keepdims: Any) -> list[Any]:
@@ -131,27 +145,18 @@ class Reduction:
             raise TypeError("out cannot hold the mask of a masked array's result; leave it out")
         return found
 
-    def _init(self, initial: Any) -> bytes:
-        (operator, result, _), *others = self.parts
-        if others or not operator.takes_initial:
-            raise TypeError("initial goes with one operator: a sum, product, min, max or function")
-        return result.encode(initial)
+    def _require_initial(
+        self, case: str, operators: Sequence[Operator], positions: bool = True
+    ) -> None:
+        if self.init is None:
+            require_initial(case, operators, positions)
 
-    def _require_initial(self, case: str, operators: Sequence[Operator]) -> None:
-        for operator in operators:
-            if operator.needs_values and self.init is None:
-                advice = "; pass initial" if operator.takes_initial else ""
-                raise ValueError(f"{case} no {operator.name}{advice}")
-
-    def _mask(self) -> tuple[Array | None, bool]:
+    def mask(self) -> tuple[Array | None, bool]:
         """The mask, and whether it marks the values to leave out."""
         x, where = self.x, self.where
         if where is True:
             hides = x.hidden is not None and (x.hidden.ndim > 0 or bool(x.hidden))
             return (NUMPY.describe(x.hidden, None) if hides else None), hides
-        self._require_initial(
-            "where may leave nothing, which has", [op for op in self.operators if not op.positional]
-        )
         if not hasattr(where, "shape") or isinstance(where, np.generic):
             where = np.asarray(where, dtype=bool)
         mask = beside(x, where, "where")
@@ -168,6 +173,13 @@ class Reduction:
         if found.type.kind not in "iu" or found.form != PLAIN:
             raise TypeError(f"offsets must hold plain integers, not {found.type.name}")
         return found
+
+    def targets(self, shape: tuple[int, ...], used: list[Array]) -> list[Array]:
+        """The arrays that take the results of work on `used`."""
+        return [
+            self._target(part, out, shape, used)
+            for part, out in zip(self.parts, self.outs, strict=True)
+        ]
 
     def _target(
         self, part: Part, out: Array | None, shape: tuple[int, ...], used: list[Array]
@@ -195,16 +207,15 @@ class Reduction:
 
     def _run(self, axis: Any, offsets: Any, shape: tuple[int, ...]) -> list[Any]:
         x = self.x
-        with self._scope:
-            mask, hides = self._mask()
+        if self.where is not True:
+            self._require_initial("where may leave nothing, which has", self.operators, False)
+        with self.scope:
+            mask, hides = self.mask()
             cuts = None if offsets is None else self._offsets(offsets)
             if cuts:
                 shape = (cuts.shape[0] - 1,)
             used = [array for array in (x, mask, cuts) if array]
-            targets = [
-                self._target(part, out, shape, used)
-                for part, out in zip(self.parts, self.outs, strict=True)
-            ]
+            targets = self.targets(shape, used)
         common = (
             x.memory,
             mask and mask.memory,
@@ -229,13 +240,17 @@ class Reduction:
             self._mask_results(targets, mask, axis, cuts)
         elif x.device == CPU and not cuts:
             self._refuse_all_nan(targets)
+        return self.deliver(targets, used)
+
+    def deliver(self, targets: list[Array], used: list[Array]) -> list[Any]:
+        """What the caller gets, once the targets are written."""
         results = []
         for target, out, given in zip(targets, self.outs, self.given, strict=True):
             if out and out is not target:
                 out.owner[...] = target.owner
             if out:
                 out.library.wrote(out)
-            results.append(given if out else x.library.deliver(target, used))
+            results.append(given if out else self.x.library.deliver(target, used))
         return results
 
     def _refuse_all_nan(self, targets: list[Array]) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ._call import Reduction, call, one_axis
 from ._function import Binary, operator_of
 from ._operators import BUILTINS, Operator
+from ._ranks import over_ranks, shared
 from ._statistics import correction_of
 
 #: A function's name, several names, or an associative function of two values.
@@ -48,21 +50,30 @@ def reduce(
     correction: float | None = None,
     exact: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """Reduce with a named operator, with several in one pass, or with a function.
 
     Several names give a tuple, and take one as `out`. A function must be associative; Numba
     compiles it. It keeps the array's type, and needs `initial` where there may be no values.
     """
-    operators, several = operators_of(op, exact)
-    correction = correction_of(ddof, correction)
+    try:
+        operators, several = operators_of(op, exact)
+    except Exception as error:
+        shared(comm, error)
+        raise
+    correction = correction_of(ddof, correction, comm)
     if any(operator.positional for operator in operators):
-        axis = one_axis(axis)
+        axis = one_axis(axis, comm)
     if several or callable(op):
-        checked = Reduction(operators, a, dtype, out, initial, where, stream, correction)
-        results = checked.over_axes(axis, keepdims)
+        check = partial(Reduction, operators, a, dtype, out, initial, where, stream, correction)
+        if comm is None:
+            results = check().over_axes(axis, keepdims)
+        else:
+            results = over_ranks(comm, axis, keepdims, check)
         return tuple(results) if several else results[0]
-    return call(operators[0], a, axis, keepdims, dtype, out, initial, where, stream, correction)
+    (only,) = operators
+    return call(only, a, axis, keepdims, dtype, out, initial, where, stream, comm, correction)
 
 
 def reduce_segments(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,14 @@ class Operator:
         if name == "exact_sum":
             name = "exact_half_sum" if values.is_half else name if values.is_inexact else "sum"
         return _core.Name[name], self.skips_nan and values.is_inexact
+
+
+def require_initial(case: str, operators: Sequence[Operator], positions: bool = True) -> None:
+    """Refuse a case that may have no values, in a call with no `initial`."""
+    for operator in operators:
+        if operator.needs_values and (positions or not operator.positional):
+            advice = "; pass initial" if operator.takes_initial else ""
+            raise ValueError(f"{case} no {operator.name}{advice}")
 
 
 def _builtins() -> dict[str, Operator]:

@@ -38,6 +38,8 @@ class Signature(NamedTuple):
     masked: bool
     mask_hides: bool
     parts: tuple[Part, ...]
+    #: For kernels that stop at a slice's states: the type of each part's values.
+    states_of: tuple[Type, ...] = ()
 
 
 @lru_cache(maxsize=1024)
@@ -66,13 +68,20 @@ def _source(call: Signature, definition: str) -> str:
         name, skip_nan = operator.recipe(call.cast)
         return f"named<name::{name.name}, {skip_nan:d}>"
 
-    parts = (f"part<{recipe(op)}, {result.cxx}, {output.cxx}>" for op, result, output in call.parts)
+    recipes = [recipe(part.operator) for part in call.parts]
+    for k, values in enumerate(call.states_of):
+        recipes[k] = f"casting<{values.cxx}, {recipes[k]}>"
+    parts = (
+        f"part<{each}, {part.result.cxx}, {part.output.cxx}>"
+        for each, part in zip(recipes, call.parts, strict=True)
+    )
+    kernels = "slice_kernels_of" if call.states_of else "kernels_of"
     flip = f"flip<{call.form.negated:d}, {call.form.conjugated:d}>"
     arguments = ", ".join((call.stored.cxx, flip, call.cast.cxx, f"{call.masked:d}", *parts))
     return (
         "#include <kernel/program.hpp>\n"
         "namespace lanefold::detail::python {\n"
-        f"using chosen = kernels_of<program<{arguments}>>;\n"
+        f"using chosen = {kernels}<program<{arguments}>>;\n"
         f"{definition}\n"
         "}\n"
     )
@@ -104,6 +113,6 @@ def gpu_program(call: Signature, device: int) -> _core.GpuProgram:
         device,
         facts(call, architecture),
         call.stored.code,
-        [part.output.code for part in call.parts],
+        [_core.Element["uint8"]] if call.states_of else [part.output.code for part in call.parts],
         lambda kernel: cubin(call, architecture, kernel),
     )

@@ -19,10 +19,11 @@ def sum(
     *,
     exact: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The sum. With `exact`, the true sum, rounded once."""
     operator = BUILTINS["exact_sum" if exact else "sum"]
-    return call(operator, a, axis, keepdims, dtype, out, initial, where, stream)
+    return call(operator, a, axis, keepdims, dtype, out, initial, where, stream, comm)
 
 
 def nansum(
@@ -36,10 +37,11 @@ def nansum(
     *,
     exact: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`sum`, without the NaNs."""
     operator = BUILTINS["nanexact_sum" if exact else "nansum"]
-    return call(operator, a, axis, keepdims, dtype, out, initial, where, stream)
+    return call(operator, a, axis, keepdims, dtype, out, initial, where, stream, comm)
 
 
 def prod(
@@ -52,9 +54,10 @@ def prod(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The product."""
-    return call(BUILTINS["prod"], a, axis, keepdims, dtype, out, initial, where, stream)
+    return call(BUILTINS["prod"], a, axis, keepdims, dtype, out, initial, where, stream, comm)
 
 
 def nanprod(
@@ -67,9 +70,10 @@ def nanprod(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`prod`, without the NaNs."""
-    return call(BUILTINS["nanprod"], a, axis, keepdims, dtype, out, initial, where, stream)
+    return call(BUILTINS["nanprod"], a, axis, keepdims, dtype, out, initial, where, stream, comm)
 
 
 def min(
@@ -81,9 +85,10 @@ def min(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The least value. NaN wins, and -0 is below +0."""
-    return call(BUILTINS["min"], a, axis, keepdims, None, out, initial, where, stream)
+    return call(BUILTINS["min"], a, axis, keepdims, None, out, initial, where, stream, comm)
 
 
 def max(
@@ -95,9 +100,10 @@ def max(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The greatest value. NaN wins, and +0 is above -0."""
-    return call(BUILTINS["max"], a, axis, keepdims, None, out, initial, where, stream)
+    return call(BUILTINS["max"], a, axis, keepdims, None, out, initial, where, stream, comm)
 
 
 def nanmin(
@@ -109,9 +115,10 @@ def nanmin(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`min`, without the NaNs; NaN if nothing is left."""
-    return call(BUILTINS["nanmin"], a, axis, keepdims, None, out, initial, where, stream)
+    return call(BUILTINS["nanmin"], a, axis, keepdims, None, out, initial, where, stream, comm)
 
 
 def nanmax(
@@ -123,9 +130,10 @@ def nanmax(
     where: Any = True,
     *,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`max`, without the NaNs; NaN if nothing is left."""
-    return call(BUILTINS["nanmax"], a, axis, keepdims, None, out, initial, where, stream)
+    return call(BUILTINS["nanmax"], a, axis, keepdims, None, out, initial, where, stream, comm)
 
 
 def argmin(
@@ -135,9 +143,12 @@ def argmin(
     *,
     keepdims: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The index of the first least value, or of the first NaN."""
-    return call(BUILTINS["argmin"], a, one_axis(axis), keepdims, None, out, None, True, stream)
+    return call(
+        BUILTINS["argmin"], a, one_axis(axis, comm), keepdims, None, out, None, True, stream, comm
+    )
 
 
 def argmax(
@@ -147,9 +158,12 @@ def argmax(
     *,
     keepdims: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The index of the first greatest value, or of the first NaN."""
-    return call(BUILTINS["argmax"], a, one_axis(axis), keepdims, None, out, None, True, stream)
+    return call(
+        BUILTINS["argmax"], a, one_axis(axis, comm), keepdims, None, out, None, True, stream, comm
+    )
 
 
 def nanargmin(
@@ -159,9 +173,21 @@ def nanargmin(
     *,
     keepdims: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`argmin`, without the NaNs. If nothing is left the CPU raises, and a GPU gives -1."""
-    return call(BUILTINS["nanargmin"], a, one_axis(axis), keepdims, None, out, None, True, stream)
+    return call(
+        BUILTINS["nanargmin"],
+        a,
+        one_axis(axis, comm),
+        keepdims,
+        None,
+        out,
+        None,
+        True,
+        stream,
+        comm,
+    )
 
 
 def nanargmax(
@@ -171,9 +197,21 @@ def nanargmax(
     *,
     keepdims: bool = False,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`argmax`, without the NaNs. If nothing is left the CPU raises, and a GPU gives -1."""
-    return call(BUILTINS["nanargmax"], a, one_axis(axis), keepdims, None, out, None, True, stream)
+    return call(
+        BUILTINS["nanargmax"],
+        a,
+        one_axis(axis, comm),
+        keepdims,
+        None,
+        out,
+        None,
+        True,
+        stream,
+        comm,
+    )
 
 
 def any(
@@ -184,9 +222,10 @@ def any(
     *,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """Whether some value is not zero."""
-    return call(BUILTINS["any"], a, axis, keepdims, None, out, None, where, stream)
+    return call(BUILTINS["any"], a, axis, keepdims, None, out, None, where, stream, comm)
 
 
 def all(
@@ -197,9 +236,10 @@ def all(
     *,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """Whether no value is zero."""
-    return call(BUILTINS["all"], a, axis, keepdims, None, out, None, where, stream)
+    return call(BUILTINS["all"], a, axis, keepdims, None, out, None, where, stream, comm)
 
 
 def count_nonzero(
@@ -210,6 +250,7 @@ def count_nonzero(
     out: Any = None,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The number of values that are not zero."""
-    return call(BUILTINS["count_nonzero"], a, axis, keepdims, None, out, None, where, stream)
+    return call(BUILTINS["count_nonzero"], a, axis, keepdims, None, out, None, where, stream, comm)

@@ -7,15 +7,17 @@ from typing import Any
 
 from ._call import call
 from ._operators import BUILTINS
+from ._ranks import shared
 
 
-def correction_of(ddof: float, correction: float | None) -> float:
+def correction_of(ddof: float, correction: float | None, comm: Any = None) -> float:
     """The one number that NumPy's `ddof` and the array API's `correction` give."""
     if correction is not None and ddof != 0:
-        raise ValueError("ddof and correction can't be provided simultaneously")
+        raise shared(comm, ValueError("ddof and correction can't be provided simultaneously"))
     chosen = ddof if correction is None else correction
     if type(chosen) is not int and not isinstance(chosen, Real):
-        raise TypeError(f"ddof or correction must be a real number, not {type(chosen).__name__}")
+        text = f"ddof or correction must be a real number, not {type(chosen).__name__}"
+        raise shared(comm, TypeError(text))
     return float(chosen)
 
 
@@ -28,9 +30,10 @@ def mean(
     *,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The sum over the count."""
-    return call(BUILTINS["mean"], a, axis, keepdims, dtype, out, None, where, stream)
+    return call(BUILTINS["mean"], a, axis, keepdims, dtype, out, None, where, stream, comm)
 
 
 def nanmean(
@@ -42,9 +45,10 @@ def nanmean(
     *,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`mean`, without the NaNs."""
-    return call(BUILTINS["nanmean"], a, axis, keepdims, dtype, out, None, where, stream)
+    return call(BUILTINS["nanmean"], a, axis, keepdims, dtype, out, None, where, stream, comm)
 
 
 def var(
@@ -58,10 +62,13 @@ def var(
     where: Any = True,
     correction: float | None = None,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The variance, in one pass. It divides by the count less `ddof` or `correction`."""
-    correction = correction_of(ddof, correction)
-    return call(BUILTINS["var"], a, axis, keepdims, dtype, out, None, where, stream, correction)
+    correction = correction_of(ddof, correction, comm)
+    return call(
+        BUILTINS["var"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
+    )
 
 
 def std(
@@ -75,10 +82,13 @@ def std(
     where: Any = True,
     correction: float | None = None,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The square root of `var`."""
-    correction = correction_of(ddof, correction)
-    return call(BUILTINS["std"], a, axis, keepdims, dtype, out, None, where, stream, correction)
+    correction = correction_of(ddof, correction, comm)
+    return call(
+        BUILTINS["std"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
+    )
 
 
 def nanvar(
@@ -92,10 +102,13 @@ def nanvar(
     where: Any = True,
     correction: float | None = None,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`var`, without the NaNs."""
-    correction = correction_of(ddof, correction)
-    return call(BUILTINS["nanvar"], a, axis, keepdims, dtype, out, None, where, stream, correction)
+    correction = correction_of(ddof, correction, comm)
+    return call(
+        BUILTINS["nanvar"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
+    )
 
 
 def nanstd(
@@ -109,10 +122,13 @@ def nanstd(
     where: Any = True,
     correction: float | None = None,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`std`, without the NaNs."""
-    correction = correction_of(ddof, correction)
-    return call(BUILTINS["nanstd"], a, axis, keepdims, dtype, out, None, where, stream, correction)
+    correction = correction_of(ddof, correction, comm)
+    return call(
+        BUILTINS["nanstd"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
+    )
 
 
 def norm(
@@ -124,9 +140,10 @@ def norm(
     keepdims: bool = False,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """The root of the sum of squared magnitudes, with no overflow or underflow on the way."""
-    return call(BUILTINS["norm"], a, axis, keepdims, dtype, out, None, where, stream)
+    return call(BUILTINS["norm"], a, axis, keepdims, dtype, out, None, where, stream, comm)
 
 
 def logsumexp(
@@ -138,6 +155,7 @@ def logsumexp(
     keepdims: bool = False,
     where: Any = True,
     stream: Any = None,
+    comm: Any = None,
 ) -> Any:
     """`log(sum(exp(a)))`, in one pass and with no overflow on the way."""
-    return call(BUILTINS["logsumexp"], a, axis, keepdims, dtype, out, None, where, stream)
+    return call(BUILTINS["logsumexp"], a, axis, keepdims, dtype, out, None, where, stream, comm)

@@ -9,6 +9,11 @@ namespace lanefold::detail::python {
 
 void bind_cpu(nb::module_& core);
 void bind_gpu(nb::module_& core);
+void bind_forests(nb::module_& core);
+
+inline nb::bytes to_bytes(std::span<const std::byte> all) {
+  return nb::bytes(all.data(), all.size());
+}
 
 /// Reads the rest of a call. `cut` is an axis argument, or with `offset_type` the offsets.
 inline void read_call(arguments& all, nb::handle mask, nb::handle cut, nb::handle offset_type,

@@ -30,6 +30,7 @@ void bind(nb::module_& core) {
   core.def("result_shape", shape_after, nb::arg(), nb::arg().none(), nb::arg());
   bind_cpu(core);
   bind_gpu(core);
+  bind_forests(core);
 }
 
 }  // namespace

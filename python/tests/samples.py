@@ -28,6 +28,13 @@ def values(shape, dtype="float32", seed=0, specials=False):
     return result
 
 
+def cuts(size, parts, seed):
+    """The bounds of `parts` slices of `size` values, some of them empty."""
+    random = np.random.default_rng(seed)
+    places = random.integers(size + 1, size=parts + 1)
+    return [0, *sorted(random.choice(places, parts - 1).tolist()), size]
+
+
 def _packed(x):
     record = np.zeros(x.shape, [("pad", "u1"), ("value", x.dtype)])
     record["value"] = x

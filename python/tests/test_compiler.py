@@ -6,12 +6,14 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 from lanefold import _core
 from lanefold._cache import cached
 from lanefold._function import operator_of
 from lanefold._operators import BUILTINS
-from lanefold._programs import Form, Part, Signature, cubin, facts
+from lanefold._programs import Form, Part, Signature, cpu_program, cubin, facts
+from lanefold._slices import on_kernels
 from lanefold._types import TYPES
 
 FLOAT32 = TYPES["float32"]
@@ -53,6 +55,21 @@ def test_each_kernel_compiles(nvrtc, kernel, call):
     assert code.startswith(b"\x7fELF")
     assert b"lanefold_reduce" in code
     _core.GpuProgram(0, facts(call, 80), call.stored.code, [], bytes)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "call"),
+    [
+        ("straight_forest", signature(["prod", "argmin"], "complex64", "float16", masked=True)),
+        ("rows", signature(["max", "any"], "int8", masked=True)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_kernels_of_slices_compile_with_the_states_of_the_cpu(nvrtc, kernel, call):
+    assert b"lanefold_reduce" in cubin(on_kernels(call), 80, kernel)
+    one_value = cpu_program(call).slice(np.ones(1, call.stored.name), np.ones(1, bool), 0)
+    state_bytes = np.frombuffer(facts(on_kernels(call), 80), "int32")[3]
+    assert len(one_value) == state_bytes
 
 
 def test_a_function_is_inlined(nvrtc):

@@ -11,20 +11,6 @@ struct accumulator_options {
   any_integer offset = 0;
 };
 
-/// The state that a mask which keeps every value would have given.
-template <class Masked, class State>
-Masked as_if_masked(const State& s) {
-  if constexpr (same<Masked, State>) {
-    return s;
-  } else if constexpr (same<Masked, masked<State>>) {
-    return {s, true};
-  } else {
-    return [&]<int... I>(indices<I...>) {
-      return Masked{as_if_masked<plain_t<decltype(get<I>(declared<Masked>()))>>(get<I>(s))...};
-    }(indices_below<part_count<State>>{});
-  }
-}
-
 }  // namespace detail
 
 /// Reduces values of type `T` a chunk at a time, with the bits of one call over all of them. It

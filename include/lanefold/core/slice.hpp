@@ -20,6 +20,20 @@ void store_state(std::byte* bytes, const State& s) {
   std::memcpy(bytes, &s, sizeof(State));
 }
 
+/// The state that a mask which keeps every value would have given. Its numbers may be wider.
+template <class Masked, class State>
+Masked as_if_masked(const State& s) {
+  if constexpr (same<Masked, State> || number<Masked>) {
+    return s;
+  } else if constexpr (same<Masked, masked<State>>) {
+    return {s, true};
+  } else {
+    return [&]<int... I>(indices<I...>) {
+      return Masked{as_if_masked<plain_t<decltype(get<I>(declared<Masked>()))>>(get<I>(s))...};
+    }(indices_below<part_count<State>>{});
+  }
+}
+
 // Back ends count a slice's values from 0. A built-in's indices are put right afterwards, in its
 // state. A user's operator is told its origin beforehand, since its state is opaque.
 

@@ -18,6 +18,10 @@ class library_part final : public part {
               void* results) const override {
     _code.finish(given, roots, count, results);
   }
+  void shift(std::byte* state, int64_t distance) const override { _code.shift(state, distance); }
+  void as_masked(const std::byte* state, std::byte* to) const override {
+    _code.as_masked(state, to);
+  }
 
  private:
   compiled_part _code;

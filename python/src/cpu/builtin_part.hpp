@@ -1,6 +1,7 @@
 // The built-in operators as parts. Each group of element types is compiled in a file of its own.
 #pragma once
 
+#include <lanefold/core/slice.hpp>
 #include <lanefold/cpu/cpu.hpp>
 
 #include "cpu/part.hpp"
@@ -34,7 +35,21 @@ struct compiled_part {
   part::traits is;
   on_cpu::job tiles;
   void (*finish)(const settings&, on_cpu::states, int, void*);
+  void (*shift)(std::byte*, int64_t);
+  void (*as_masked)(const std::byte*, std::byte*);
 };
+
+template <class R>
+void shift_bytes(std::byte* state, int64_t distance) {
+  auto s = load_state<typename R::state>(state);
+  shift_state(blank<R>(), s, distance);
+  store_state(state, s);
+}
+
+template <class State, class Masked>
+void copy_as_masked(const std::byte* state, std::byte* to) {
+  store_state(to, as_if_masked<Masked>(load_state<State>(state)));
+}
 
 template <class Task>
 void finish_results(const settings& given, on_cpu::states roots, int count, void* results) {
@@ -63,7 +78,8 @@ struct tree_of<finished<Inner, F, Init>> : tree_of<Inner> {};
 template <class T, class F, class Inner>
 struct tree_of<mapped<T, F, Inner>> : type_tag<mapped<T, F, typename tree_of<Inner>::type>> {};
 
-template <class T, class Recipe, bool Masked>
+/// `Wide` is the type that the operator's masked part takes.
+template <class T, class Wide, class Recipe, bool Masked>
 compiled_part compile_part() {
   using source_type =
       conditional_t<Masked, joined_source<mask_values, array_source<bool>, array_source<T>>,
@@ -76,7 +92,9 @@ compiled_part compile_part() {
   return {{element_of<T>(), element_of<result>(), tiles.needs, alignof(typename R::state),
            R::properties},
           tiles,
-          finish_results<late_task<typename source_type::value, Recipe, result>>};
+          finish_results<late_task<typename source_type::value, Recipe, result>>,
+          shift_bytes<typename tree_of<R>::type>,
+          copy_as_masked<typename R::state, typename reducer_for<masked<Wide>, Recipe>::state>};
 }
 
 template <class T>
@@ -87,7 +105,8 @@ compiled_part find_part(name op, bool skip_nan, bool masked) {
     constexpr bool skips = I % 2 != 0, masks = I / 2 % 2 != 0;
     if constexpr (has_part<T>(each, skips, masks)) {
       if (each == op && skips == skip_nan && masks == masked) {
-        found = compile_part<T, named<each, skips>, masks>;
+        using wide = conditional_t<work_type<T>(each, skips, true) == element_of<T>(), T, sum_t<T>>;
+        found = compile_part<T, wide, named<each, skips>, masks>;
       }
     }
   };

@@ -81,6 +81,12 @@ class folding_part final : public part {
     }
   }
 
+  void shift(std::byte* /*state*/, int64_t /*distance*/) const override {}
+  void as_masked(const std::byte* state, std::byte* to) const override {
+    std::memcpy(to, state, _size);
+    to[_size] = _masked ? state[_size] : std::byte{1};
+  }
+
  private:
   static constexpr int batch = 256;
   struct cells {

@@ -31,6 +31,12 @@ class part {
   /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
   virtual void finish(const settings& given, on_cpu::states roots, int count,
                       void* results) const = 0;
+
+  // These take one state, with no alignment.
+  /// Adds to the index in it, if it has one.
+  virtual void shift(std::byte* state, int64_t distance) const = 0;
+  /// Copies it in the form that the operator's masked part keeps.
+  virtual void as_masked(const std::byte* state, std::byte* to) const = 0;
 };
 
 /// The part for values `type`. It may take another type, to which they convert with no change in

@@ -4,6 +4,8 @@
 
 #include <lanefold/core/float_mode.hpp>
 
+#include "cpu/context.hpp"
+
 namespace lanefold::detail::python {
 namespace {
 
@@ -48,13 +50,6 @@ void scatter(const void* from, int count, spacing places, void* to) {
 
 }  // namespace
 
-struct cpu_program::context {
-  const cpu_program& program;
-  const request& call;
-  bool regular;
-  settings given;
-};
-
 cpu_program::cpu_program(const reading& how)
     : _stored(how.stored), _cast(how.cast), _passes{load_pass(how.stored)} {
   _needs.tile_values = stage_bytes;
@@ -91,13 +86,18 @@ void cpu_program::add(std::unique_ptr<part> op, element result, element output) 
   _outputs.push_back(output);
 }
 
-void cpu_program::run(request& call, int threads) const {
-  context now{*this, call, call.input.is_regular(_stored), call.given};
-  checked_arrays arrays(call, _stored, now.regular, _outputs);
-  const standard_float_mode mode;
-  if (const step& first = _steps.front(); call.given.has_init) {
-    cast_value(first.result, call.given.init.items, first.op->is.result, now.given.init.items);
+settings cpu_program::_settings(const request& call) const {
+  settings given = call.given;
+  if (const step& first = _steps.front(); given.has_init) {
+    cast_value(first.result, call.given.init.items, first.op->is.result, given.init.items);
   }
+  return given;
+}
+
+void cpu_program::run(request& call, int threads) const {
+  const standard_float_mode mode;
+  const context now{*this, call, call.input.is_regular(_stored), _settings(call)};
+  checked_arrays arrays(call, _stored, now.regular, _outputs);
   if (call.segmented) {
     int64_t strides[max_arrays];
     const segments all = arrays.plan_segments(strides);
@@ -136,7 +136,7 @@ job cpu_program::_job(const context& call, const checked_arrays& arrays, int thr
                  sizeof(int64_t), true};
     make_room(work.needs, max_element_bytes);
   }
-  work.needs.state_size = divide_up(_needs.state_size, _state_alignment) * _state_alignment;
+  work.needs.state_size = static_cast<int>(_state_size());
   work.task = &call;
   work.reduce = [](const job& self, tile& shape, const operand* operands, states out) {
     const auto& now = *static_cast<const context*>(self.task);

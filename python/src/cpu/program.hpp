@@ -7,6 +7,8 @@
 
 #include <vector>
 
+#include <lanefold/core/byte_forest.hpp>
+
 #include "cpu/part.hpp"
 #include "cpu/passes.hpp"
 #include "request.hpp"
@@ -36,6 +38,18 @@ class cpu_program {
   std::span<const element> output_types() const { return _outputs; }
   void run(request& call, int threads) const;
 
+  // For slices of a longer sequence.
+  state_rules rules() const;
+  /// The type that each part takes, which decides its state.
+  std::vector<element> value_types() const;
+  /// The states of a request with no outputs, whose indices count from 0.
+  packed_states reduce_slice(request& call, int64_t offset, int threads) const;
+  /// The forest of such states of `maker`, which has the same operators. This program is masked.
+  byte_forest adopt(const cpu_program& maker, std::span<const std::byte> states, int64_t offset,
+                    int64_t length) const;
+  /// Writes the results. It reads only the request's settings and its outputs' addresses.
+  void finish(const byte_forest& all, const request& call) const;
+
  private:
   struct step {
     std::unique_ptr<part> op;
@@ -48,6 +62,11 @@ class cpu_program {
   };
   struct context;
 
+  std::size_t _state_size() const {
+    return divide_up<std::size_t>(_needs.state_size, _state_alignment) * _state_alignment;
+  }
+  /// With the init in the type that its part takes.
+  settings _settings(const request& call) const;
   on_cpu::job _job(const context& call, const checked_arrays& arrays, int threads) const;
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
                const context& call) const;

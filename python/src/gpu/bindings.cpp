@@ -28,6 +28,18 @@ void make_program(gpu_program* self, int device, const nb::bytes& facts, element
                          });
 }
 
+nb::bytes reduce_slice(const gpu_program& program, nb::handle input, nb::handle mask,
+                       int64_t offset, bool is_one_state, std::uintptr_t stream) {
+  arguments all(input, 0);
+  read_call(all, mask, nb::none(), nb::none(), nb::none(), nb::make_tuple(0),
+            program.output_types());
+  const std::string states = [&] {
+    const nb::gil_scoped_release unlocked;
+    return program.reduce_slice(all.call, offset, is_one_state, as_stream(stream));
+  }();
+  return nb::bytes(states.data(), states.size());
+}
+
 /// The place that a stream has reached.
 class marker {
  public:
@@ -64,6 +76,7 @@ void bind_gpu(nb::module_& core) {
   const auto optional = nb::arg().none();
   nb::class_<gpu_program>(core, "GpuProgram")
       .def("__init__", make_program)
+      .def("slice", reduce_slice, nb::arg(), optional, nb::arg(), nb::arg(), nb::arg())
       .def(
           "run",
           [](const gpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,

@@ -54,6 +54,8 @@ void follow(event marker, stream on);
 bool is_capturing(stream on);
 bool give_to_graph(stream on, void* object, void (*done)(void*));
 
+/// Copies from pageable memory, which may be freed at once.
+void upload(void* to, const void* from, std::size_t bytes, stream on);
 /// Whether the work before a recorded event has ended.
 bool has_passed(event marker);
 /// Loads a cubin for good, and finds a kernel in it.

@@ -3,16 +3,19 @@
 #include <cstring>
 #include <map>
 
+#include <lanefold/core/byte_forest.hpp>
 #include <lanefold/gpu/frames.hpp>
 #include <lanefold/gpu/workspace.hpp>
 
 namespace lanefold::detail::python {
 namespace {
 
-constexpr const char* kernel_names[] = {"rows",    "columns",  "pieces", "half_pieces",
-                                        "threads", "segments", "whole"};
+constexpr const char* kernel_names[] = {"rows",        "columns", "pieces",
+                                        "half_pieces", "threads", "segments",
+                                        "whole",       "forest",  "straight_forest"};
 constexpr int whole_kernel = static_cast<int>(kernel_kind::segments) + 1;
-static_assert(std::size(kernel_names) == whole_kernel + 1);
+constexpr int folded_forest = whole_kernel + 1, straight_forest = whole_kernel + 2;
+static_assert(std::size(kernel_names) == straight_forest + 1);
 
 /// That of a stream of the current device. None is destroyed: the driver may go first.
 workspace& workspace_of(int device, runtime::stream on) {
@@ -47,22 +50,14 @@ class gpu_program::launch {
   void over_axes() {
     const plan shape = _arrays.plan_axes(_program._facts.follows_layout);
     if (shape.outputs == 0) return;
-    const kernel_facts& facts = _program._facts.for_axes;
-    const schedule work = schedule_axes(shape, facts, _device);
-    _put_operands(shape.reduced[shape.reduced_rank - 1].stride);
-    with_counts(_arrays, [&]<int Inputs, int Outputs>() {
-      const auto start = [&]<int Capacity>(constant<Capacity>, int kernel) {
-        auto& frame = *new (_end) axes_frame<Inputs, Outputs, Capacity>;
-        for (int k = 0; k < Inputs; ++k) {
-          const layout& array = _arrays.inputs()[k];
-          frame.hulls[k] = make_hull(array.data, array.element_size, shape, k);
-        }
-        set_axes(frame.axes, shape, Inputs + Outputs);
-        _start(kernel, facts, frame.work = work, frame.space);
-      };
-      if (shape.outputs == 1 && shape.reduced_rank == 1) return start(constant<1>{}, whole_kernel);
-      start(constant<max_rank>{}, static_cast<int>(work.kernel));
-    });
+    const schedule work = schedule_axes(shape, _program._facts.for_axes, _device);
+    _over_plan(shape, work, whole_kernel, static_cast<int>(work.kernel));
+  }
+
+  void over_forest(int64_t offset) {
+    const plan shape = _arrays.plan_axes(false);
+    _over_plan(shape, schedule_forest(shape, offset, _program._facts.for_axes, _device),
+               straight_forest, folded_forest);
   }
 
   void over_segments() {
@@ -87,6 +82,25 @@ class gpu_program::launch {
   static constexpr int max_task_bytes = 512;
 
  private:
+  /// `straight` is the kernel for one output along one axis.
+  void _over_plan(const plan& shape, const schedule& work, int straight, int general) {
+    const kernel_facts& facts = _program._facts.for_axes;
+    _put_operands(shape.reduced[shape.reduced_rank - 1].stride);
+    with_counts(_arrays, [&]<int Inputs, int Outputs>() {
+      const auto start = [&]<int Capacity>(constant<Capacity>, int kernel) {
+        auto& frame = *new (_end) axes_frame<Inputs, Outputs, Capacity>;
+        for (int k = 0; k < Inputs; ++k) {
+          const layout& array = _arrays.inputs()[k];
+          frame.hulls[k] = make_hull(array.data, array.element_size, shape, k);
+        }
+        set_axes(frame.axes, shape, Inputs + Outputs);
+        _start(kernel, facts, frame.work = work, frame.space);
+      };
+      if (shape.outputs == 1 && shape.reduced_rank == 1) return start(constant<1>{}, straight);
+      start(constant<max_rank>{}, general);
+    });
+  }
+
   template <class T>
   void _put(const T& value, std::size_t room = sizeof(T)) {
     std::memset(_end, 0, room);
@@ -144,18 +158,36 @@ void gpu_program::run(request& call, runtime::stream on) const {
   call.segmented ? one.over_segments() : one.over_axes();
 }
 
-std::string gpu_program::run_to_host(request& call, runtime::stream on) const {
+template <class Start>
+std::string gpu_program::_to_host(request& call, std::size_t bytes, runtime::stream on,
+                                  const Start& start) const {
   const runtime::device_scope scope(_device);
   if (runtime::is_capturing(on)) refuse("the stream is being captured, and this call must wait");
   workspace& space = workspace_of(_device, on);
-  const auto bytes = static_cast<std::size_t>(call.outputs[0].size() * bytes_of(_outputs[0]));
   workspace::pinned_block slot = space.borrow_pinned(bytes);
   call.outputs[0].data = slot.memory.get();
-  run(call, on);
+  start();
   runtime::wait(on);
   std::string result(static_cast<const char*>(slot.memory.get()), bytes);
   space.return_pinned(std::move(slot));
   return result;
+}
+
+std::string gpu_program::run_to_host(request& call, runtime::stream on) const {
+  const auto bytes = static_cast<std::size_t>(call.outputs[0].size() * bytes_of(_outputs[0]));
+  return _to_host(call, bytes, on, [&] { run(call, on); });
+}
+
+std::string gpu_program::reduce_slice(request& call, int64_t offset, bool is_one_state,
+                                      runtime::stream on) const {
+  const auto size = static_cast<std::size_t>(_facts.for_axes.state_bytes);
+  const state_rules rules{size, is_one_state, nullptr, nullptr, nullptr};
+  const std::size_t count = rules.count(offset, checked_end(offset, call.input.size()));
+  if (count == 0) return {};
+  return _to_host(call, count * size, on, [&] {
+    launch one(*this, call, on);
+    is_one_state ? one.over_axes() : one.over_forest(offset);
+  });
 }
 
 }  // namespace lanefold::detail::python

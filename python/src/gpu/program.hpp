@@ -25,9 +25,15 @@ class gpu_program {
   void run(request& call, runtime::stream on) const;
   /// Waits, and gives the bytes of the one output, which the request has with no address.
   std::string run_to_host(request& call, runtime::stream on) const;
+  /// The same for the kernels of `slice_kernels_of`: it gives the states of a slice.
+  std::string reduce_slice(request& call, int64_t offset, bool is_one_state,
+                           runtime::stream on) const;
 
  private:
   class launch;
+  template <class Start>
+  std::string _to_host(request& call, std::size_t bytes, runtime::stream on,
+                       const Start& start) const;
   runtime::function _kernel(int index) const;
 
   int _device;
@@ -35,8 +41,8 @@ class gpu_program {
   element _stored;
   std::vector<element> _outputs;
   compiler _compile;
-  /// One for each `kernel_kind`, then one for whole arrays along one axis.
-  mutable std::atomic<runtime::function> _kernels[7] = {};
+  /// One for each `kernel_kind`, then one for whole arrays along one axis, then two for forests.
+  mutable std::atomic<runtime::function> _kernels[9] = {};
 };
 
 }  // namespace lanefold::detail::python

@@ -21,13 +21,20 @@ struct linked_function {
   }
 };
 
-/// The fold of the linked function over values `T`.
-template <class T>
-struct folding {
-  LF_INLINE static auto make(double /*correction*/) {
-    return lanefold::map(cast_to<T>{}, fold(linked_function{}));
+/// `Recipe`, over values that are cast to `T`.
+template <class T, class Recipe>
+struct casting {
+  LF_INLINE static auto make(double correction) {
+    return lanefold::map(cast_to<T>{}, Recipe::make(correction));
   }
 };
+
+struct linked_fold {
+  LF_INLINE static auto make(double /*correction*/) { return fold(linked_function{}); }
+};
+/// The fold of the linked function over values `T`.
+template <class T>
+using folding = casting<T, linked_fold>;
 
 /// `Recipe`, with its result rounded to `Result` and then stored as `Output`.
 template <class Recipe, class Result, class Output>
@@ -90,6 +97,23 @@ struct kernels_of {
   static constexpr program_facts facts{
       tune::facts, segment_tuning<source, typename task::reducer_type>::facts, sizeof(task),
       has<typename task::reducer_type, follows_layout>};
+};
+
+/// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
+template <class Program>
+struct slice_kernels_of : kernels_of<Program> {
+  struct task : kernels_of<Program>::task {
+    using result = typename task::state;
+    LF_INLINE result finish(const result& root) const { return root; }
+    LF_INLINE result nothing() const { return blank<result>(); }
+  };
+  template <int Capacity>
+  using job = axes_job<typename Program::source, task, array_sink<typename task::result>, Capacity>;
+
+  using whole = rows_kernel<job<1>>;
+  using rows = rows_kernel<job<max_rank>>;
+  using straight_forest = forest_kernel<job<1>>;
+  using forest = forest_kernel<job<max_rank>>;
 };
 
 }  // namespace lanefold::detail::python

@@ -1,0 +1,138 @@
+"""What every rank runs for test_ranks.py. The argument names one function."""
+
+import re
+import sys
+from pathlib import Path
+
+import lanefold as lf
+import mpi4py
+import numpy as np
+import pytest
+from reference import assert_same_bits
+from samples import cuts, values
+
+mpi4py.rc.initialize = False
+from mpi4py import MPI  # noqa: E402
+
+
+class Counting(MPI.Intracomm):
+    collectives = 0
+
+    def allreduce(self, *arguments, **keywords):
+        self.collectives += 1
+        return super().allreduce(*arguments, **keywords)
+
+    def exscan(self, *arguments):
+        self.collectives += 1
+        return super().exscan(*arguments)
+
+
+def share(comm, x, seed):
+    bounds = cuts(len(x), comm.size, seed)
+    return x[bounds[comm.rank] : bounds[comm.rank + 1]]
+
+
+def same_bits(comm):
+    functions = [name for name in lf.__all__ if "comm" in getattr(lf, name).__annotations__]
+    functions.remove("reduce")
+    assert len(functions) == 23
+    for seed, name in enumerate(functions):
+        x = values(3 ** (seed % 9 + 2), seed=seed, specials=name.startswith("nan"))
+        function = getattr(lf, name)
+        assert_same_bits(function(share(comm, x, seed), comm=comm), function(x))
+
+    x, keep = values((50, 40), "int8"), values((50, 40), bool)
+    mine, kept = share(comm, x, 1), share(comm, keep, 1)
+    found = lf.reduce(np.asfortranarray(mine), ("argmax", "var"), ddof=1, comm=comm)
+    assert found == lf.reduce(x, ("argmax", "var"), ddof=1)
+    out = np.zeros((1, 1), ">f4")
+    keywords = {"keepdims": True, "initial": 3, "axis": (0, 1)}
+    assert lf.sum(mine, out=out, where=kept, comm=comm, **keywords) is out
+    assert out == lf.sum(x, out=np.zeros_like(out), where=keep, **keywords)
+    last = comm.size - 1
+    assert lf.min(np.ma.array([comm.rank], mask=True) if comm.rank < last else [9], comm=comm) == 9
+    assert lf.min(np.ma.array([1], mask=True), comm=comm) is np.ma.masked
+
+    for op, collectives in (("argmin", 1), (("max", "sum"), 1), ("mean", 3)):
+        counting = Counting(comm)
+        lf.reduce(mine, op, comm=counting)
+        assert counting.collectives == collectives
+
+
+def errors(comm):
+    good = {"a": np.float32([1, 2]), "op": "sum"}
+    faults = [
+        ({"a": ["x"]}, TypeError, "does not reduce"),
+        ({"a": np.ones((2, 2), "float32"), "axis": 0}, ValueError, "whole array"),
+        ({"axis": 3}, ValueError, "out of bounds"),
+        ({"op": "average"}, ValueError, "no operator"),
+        ({"op": "argmax", "axis": (0,)}, TypeError, "one axis"),
+        ({"ddof": "1"}, TypeError, "real number"),
+        ({"out": np.zeros(2, "float32")}, ValueError, "shape"),
+        ({"where": [True] * 3}, ValueError, "broadcast"),
+    ]
+    if comm.size > 1:
+        faults += [
+            ({"a": []}, TypeError, "float64"),
+            ({"op": "max"}, ValueError, "the operator is"),
+            ({"initial": 1}, ValueError, "initial"),
+        ]
+    for k, (fault, kind, text) in enumerate(faults):
+        with pytest.raises(kind, match=text):
+            lf.reduce(**(good | fault if comm.rank == k % comm.size else good), comm=comm)
+    with pytest.raises(ValueError, match="zero-size"):
+        lf.max([], comm=comm)
+    with pytest.raises(ValueError, match="All-NaN"):
+        lf.nanargmax([np.nan], comm=comm)
+    assert lf.reduce(**good, comm=comm) == 3 * comm.size
+
+
+def builtins(world):
+    for size in (1, 2, 3, 5, 8):
+        comm = world.Split(world.rank < size, -world.rank)
+        if world.rank < size:
+            same_bits(comm)
+            errors(comm)
+    with pytest.raises(ValueError, match="COMM_NULL"):
+        lf.sum([1], comm=MPI.COMM_NULL)
+    between = world.Split(world.rank % 2).Create_intercomm(0, world, 1 - world.rank % 2)
+    with pytest.raises(ValueError, match="intercommunicator"):
+        lf.sum([1], comm=between)
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    (block,) = re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    exec(block, {"lf": lf, "np": np})
+
+
+def uneven(a, b):
+    if b == 0:
+        raise ValueError
+    return 3 * a + b
+
+
+def function(world):
+    x = values(1001, "int64")
+    for seed in range(4):
+        assert lf.reduce(share(world, x, seed), uneven, comm=world) == lf.reduce(x, uneven)
+    # It raises within the last rank's slice, and then where the ranks' slices meet.
+    for length in (2, 1):
+        with pytest.raises(RuntimeError, match="raised"):
+            lf.reduce([world.size - 1 - world.rank] * length, uneven, comm=world)
+
+
+def mixed(world):
+    import libraries
+
+    library = libraries.load("cupy") if world.rank != 1 else None
+    for seed in range(6):
+        x, op = values(7 ** (seed + 2), seed=seed), ("sum", "argmin") if seed % 2 else ("argmax",)
+        mine = share(world, x, seed)
+        found = lf.reduce(library.put(mine) if library else mine, op, comm=world)
+        for actual, expected in zip(found, lf.reduce(x, op), strict=True):
+            assert_same_bits(library.get(actual) if library else actual, expected)
+
+
+with pytest.raises(RuntimeError, match="not initialised"):
+    lf.sum([1], comm=MPI.COMM_WORLD)
+MPI.Init()
+globals()[sys.argv[1]](MPI.COMM_WORLD)
+MPI.Finalize()

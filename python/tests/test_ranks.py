@@ -1,0 +1,39 @@
+"""`comm=`, on real ranks. This process never starts MPI."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import lanefold as lf
+import libraries
+import pytest
+
+HERE = Path(__file__).parent
+
+
+def run(ranks, function):
+    pytest.importorskip("mpi4py")
+    # A rank that fails leaves without MPI_Finalize, and mpirun then stops the others.
+    launch = ["bash", HERE.parents[1] / "cmake/local-mpirun", str(ranks)]
+    subprocess.run(
+        [*launch, sys.executable, HERE / "on_ranks.py", function], check=True, timeout=600
+    )
+
+
+def test_built_ins_and_errors_on_1_2_3_5_and_8_ranks():
+    run(8, "builtins")
+
+
+def test_a_function_keeps_the_order_of_the_ranks():
+    pytest.importorskip("numba")
+    run(2, "function")
+
+
+def test_cpu_and_gpu_ranks_mix():
+    libraries.load("cupy")
+    run(3, "mixed")
+
+
+def test_comm_must_be_a_communicator():
+    with pytest.raises(TypeError, match="mpi4py communicator, not int"):
+        lf.sum([1], comm=0)
