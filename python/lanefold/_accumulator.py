@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._call import Reduction, encoded_initial
 from ._general import Op, operators_of
 from ._libraries import dtype_of
@@ -47,6 +48,8 @@ class Accumulator:
         self._types: _Types | None = None
         self._forest: Forest = offset, offset, b""
         self._seen = 0
+        #: What served the last plain NumPy chunk, and will serve the next of its dtype.
+        self._last: tuple[np.dtype[Any], _core.CpuProgram, _core.Forests] | None = None
 
     @property
     def offset(self) -> int:
@@ -60,11 +63,20 @@ class Accumulator:
 
     def add(self, chunk: Any, *, where: Any = True, stream: Any = None) -> None:
         """Append an array's values, in row-major order. On a GPU it waits for the stream."""
+        plain = type(chunk) is np.ndarray and chunk.size > 0 and where is True and stream is None
+        end = self._forest[1]
+        if plain and self._last and chunk.dtype == self._last[0]:
+            _, program, forests = self._last
+            forest = forests.adopt(program, program.slice(chunk, None, end), end, chunk.size)
+            self._forest = forests.merge(self._forest, forest)
+            return
         call = Reduction(self._operators, chunk, self._dtype, where=where, stream=stream)
         types = _types_in(call)
         self._require_types(types, "chunk")
         piece = Slice(call, self._parts(types)[1])
-        self._take(types, piece.forest(self._forest[1]), piece.seen)
+        self._take(types, piece.forest(end), piece.seen)
+        if plain:
+            self._last = chunk.dtype, piece.on_cpu, piece.forests
 
     def merge(self, other: Accumulator) -> None:
         """Take in an accumulator that starts where this one ends, or ends where it starts."""
@@ -87,7 +99,7 @@ class Accumulator:
         return results if self._several else results[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_operators": None}
+        return {**vars(self), "_operators": None, "_last": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _operators=operators_of(*state["_op"])[0])

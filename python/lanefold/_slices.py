@@ -41,6 +41,7 @@ class Slice:
             self.mask, hides = call.mask()
         self.forests = forests_of(call.cast, parts)
         self._signature = Signature(x.type, x.form, call.cast, self.mask is not None, hides, parts)
+        self.on_cpu = cpu_program(self._signature)
         has_value = self.size > 0 and not (self.mask and hides and np.all(self.mask.owner))
         self.seen = (
             _WHERE * (call.where is not True)
@@ -51,13 +52,12 @@ class Slice:
     def forest(self, offset: int) -> Forest:
         """Reduce it where it lies. On a GPU this waits."""
         x, mask = self.x, self.mask and self.mask.memory
-        on_cpu = cpu_program(self._signature)
         if x.device == CPU:
-            states = on_cpu.slice(x.memory, mask, offset)
+            states = self.on_cpu.slice(x.memory, mask, offset)
         else:
             on_gpu = gpu_program(on_kernels(self._signature), x.device)
             states = on_gpu.slice(x.memory, mask, offset, self.forests.is_one_state, x.stream)
-        return self.forests.adopt(on_cpu, states, offset, self.size)
+        return self.forests.adopt(self.on_cpu, states, offset, self.size)
 
 
 @lru_cache(maxsize=1024)
