@@ -206,8 +206,8 @@ TEST(stream, forests_far_into_a_sequence_do_not_depend_on_the_executor) {
       for (int64_t begin = offset, size = 0; begin < found.end; begin += size) {
         size = int64_t{1} << subtree_height(begin, found.end);
         const auto expected = subtree(ordered(), at, [](int64_t) { return true; }, begin, size);
-        using state = decltype(expected->contents);
-        EXPECT_TRUE(same_bits(load_state<state>(next), expected->contents)) << begin;
+        using state = decltype(expected->_contents);
+        EXPECT_TRUE(same_bits(load_state<state>(next), expected->_contents)) << begin;
         next += sizeof(state);
       }
       EXPECT_EQ(next, found.states.data() + found.states.size());

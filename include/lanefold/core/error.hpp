@@ -7,7 +7,7 @@
 
 namespace lanefold {
 
-/// A failure of the GPU runtime, or a fault that the simulator found in a kernel.
+/// A failure of the GPU runtime or of MPI, or a fault that the simulator found in a kernel.
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -27,6 +27,9 @@ LF_INLINE uint32_t round_to_odd_float(T x) {
   }
 }
 
+// A namespace of its own, or a user's call with a half would also find every function in `detail`.
+namespace halves {
+
 /// IEEE binary16 has 10 fraction bits, and bfloat16 has 7.
 template <int FractionBits>
 struct half {
@@ -67,9 +70,10 @@ struct half {
   }
 };
 
+}  // namespace halves
 }  // namespace detail
 
-using float16 = detail::half<10>;
-using bfloat16 = detail::half<7>;
+using float16 = detail::halves::half<10>;
+using bfloat16 = detail::halves::half<7>;
 
 }  // namespace lanefold

@@ -9,14 +9,14 @@ namespace detail {
 
 template <class F>
 struct generated_input {
-  F function;
-  int64_t size;
+  F _function;
+  int64_t _size;
 };
 
 template <class Join, class A, class B>
 struct joined_input {
-  A first;
-  B second;
+  A _first;
+  B _second;
 };
 
 /// The most dimensions that an input of this type can have, or 0 if it is not an input.
@@ -68,13 +68,13 @@ LF_INLINE array_source<plain_t<T>> source_of(const view<T, Capacity>& input) {
 }
 template <class F>
 LF_INLINE generated_source<F> source_of(const generated_input<F>& input) {
-  return {input.function, 0, 1};
+  return {input._function, 0, 1};
 }
 template <class Join, class A, class B>
 LF_INLINE auto source_of(const joined_input<Join, A, B>& input) {
-  using first = decltype(source_of(input.first));
-  using second = decltype(source_of(input.second));
-  return joined_source<Join, first, second>{source_of(input.first), source_of(input.second)};
+  using first = decltype(source_of(input._first));
+  using second = decltype(source_of(input._second));
+  return joined_source<Join, first, second>{source_of(input._first), source_of(input._second)};
 }
 
 LF_DETAIL_CALLS_USER_CODE

@@ -19,12 +19,6 @@ concept operator_for = requires(const Op& op, const T& value, detail::int64_t in
   op.finish(op.lift(value, index));
 };
 
-/// The state of a built-in operator or a combinator over values of type `T`.
-template <class T, class Contents>
-struct state {
-  Contents contents;
-};
-
 /// What `op.lift` gives for a `T`, and what `op.finish` gives for that.
 template <class Op, class T>
 using state_t = decltype(detail::declared<Op>().lift(detail::declared<T>(), detail::int64_t{}));
@@ -37,6 +31,14 @@ namespace detail {
 inline constexpr unsigned in_any_order = 1;
 inline constexpr unsigned skipping_nan = 2;
 
+/// No one of these members would do, since a user's operator may have its name.
+template <class Op>
+concept is_reducer = requires {
+  typename Op::value;
+  typename Op::state;
+  requires same<decltype(Op::properties), const unsigned>;
+};
+
 /// The reducer for `op` over values of type `T`, which may be masked. Masks and `Context` are
 /// pushed down to the leaves.
 template <class T, unsigned Context = 0, class Op>
@@ -44,7 +46,7 @@ LF_INLINE auto bind(const Op& op) {
   using value = unmasked_t<T>;
   if constexpr (requires { Op::_is_operator; }) {
     return op.template _bind<T, Context>();
-  } else if constexpr (!requires { Op::properties; }) {
+  } else if constexpr (!is_reducer<Op>) {
     static_assert(operator_for<Op, value>,
                   "lanefold: an operator needs const members lift(value, index), combine(state, "
                   "state) and finish(state), with one trivially copyable state type; for a binary "
@@ -61,6 +63,13 @@ LF_INLINE auto bind(const Op& op) {
   }
 }
 
+/// The state of a built-in operator or a combinator over values of type `T`. Users hold it as
+/// `state_t`, and its layout is not theirs to rely on.
+template <class T, class Contents>
+struct typed_state {
+  Contents _contents;
+};
+
 /// Gives the library's operators their public members. `Op::_bind<T, Context>()` is the definition.
 template <class Op>
 struct operator_base {
@@ -71,12 +80,13 @@ struct operator_base {
     return _wrap<T>(_reducer<T>().lift(value, index));
   }
   template <class T, class S>
-  LF_INLINE state<T, S> combine(const state<T, S>& left, const state<T, S>& right) const {
-    return {_reducer<T>().combine(left.contents, right.contents)};
+  LF_INLINE typed_state<T, S> combine(const typed_state<T, S>& left,
+                                      const typed_state<T, S>& right) const {
+    return {_reducer<T>().combine(left._contents, right._contents)};
   }
   template <class T, class S>
-  LF_INLINE auto finish(const state<T, S>& root) const {
-    return _reducer<T>().finish(root.contents);
+  LF_INLINE auto finish(const typed_state<T, S>& root) const {
+    return _reducer<T>().finish(root._contents);
   }
   /// The state of no values of type `T`.
   template <class T>
@@ -92,7 +102,7 @@ struct operator_base {
     return detail::bind<T>(static_cast<const Op&>(*this));
   }
   template <class T, class S>
-  LF_INLINE static state<T, S> _wrap(const S& contents) {
+  LF_INLINE static typed_state<T, S> _wrap(const S& contents) {
     return {contents};
   }
 };

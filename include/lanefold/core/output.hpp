@@ -12,7 +12,7 @@ struct discard_output {};
 
 template <class... Outputs>
 struct split_output {
-  tuple<Outputs...> parts;
+  tuple<Outputs...> _parts;
 };
 
 template <class T>
@@ -43,8 +43,8 @@ inline discard_sink sink_of(discard_output /*output*/) { return {}; }
 template <class... Outputs>
 auto sink_of(const split_output<Outputs...>& output) {
   const auto parts = [&]<int... I>(indices<I...>) {
-    return split_sink<decltype(sink_of(get<I>(output.parts)))...>{
-        {sink_of(get<I>(output.parts))...}};
+    return split_sink<decltype(sink_of(get<I>(output._parts)))...>{
+        {sink_of(get<I>(output._parts))...}};
   };
   return parts(indices_below<sizeof...(Outputs)>{});
 }

@@ -50,18 +50,18 @@ class layouts {
   }
   template <class F>
   void add(const generated_input<F>& input, const char* name) {
-    _all[_size++] = {name, nullptr, 0, 1, 1, &input.size, &unit_stride};
+    _all[_size++] = {name, nullptr, 0, 1, 1, &input._size, &unit_stride};
   }
   template <class Join, class A, class B>
   void add(const joined_input<Join, A, B>& input, const char* name) {
-    add(input.first, same<Join, mask_values> ? "mask" : name);
-    add(input.second, name);
+    add(input._first, same<Join, mask_values> ? "mask" : name);
+    add(input._second, name);
   }
   void add(discard_output /*output*/, const char* /*name*/) {}
   template <class... Outputs>
   void add(const split_output<Outputs...>& output, const char* name) {
     [&]<int... I>(indices<I...>) {
-      (add(get<I>(output.parts), name), ...);
+      (add(get<I>(output._parts), name), ...);
     }(indices_below<sizeof...(Outputs)>{});
   }
 

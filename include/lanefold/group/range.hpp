@@ -85,12 +85,12 @@ LF_INLINE int64_t range_size(const view<T, Capacity>& range, typename Port::site
 }
 template <class Port, class F>
 LF_INLINE int64_t range_size(const generated_input<F>& range, typename Port::site /*at*/) {
-  return range.size;
+  return range._size;
 }
 template <class Port, class Join, class A, class B>
 LF_INLINE int64_t range_size(const joined_input<Join, A, B>& range, typename Port::site at) {
-  const int64_t first = range_size<Port>(range.first, at);
-  const int64_t second = range_size<Port>(range.second, at);
+  const int64_t first = range_size<Port>(range._first, at);
+  const int64_t second = range_size<Port>(range._second, at);
   Port::require(first == second, "reduce: the inputs of a zip or where differ in length", at);
   return lesser(first, second);
 }

@@ -4,6 +4,7 @@
 #include <lanefold/ops/statistics.hpp>
 
 namespace lanefold {
+namespace detail {
 
 /// What `logsumexp` keeps of a subtree: its greatest value, and the sum of exp(x - max).
 template <class T>
@@ -11,8 +12,6 @@ struct scaled_sum {
   T max;
   T sum;
 };
-
-namespace detail {
 
 template <class T>
 struct logsumexp_leaf {

@@ -5,6 +5,7 @@
 #include <lanefold/ops/parts.hpp>
 
 namespace lanefold {
+namespace detail {
 
 /// What `variance` and `stddev` keep of a subtree. The mean is `first + offset`: held that way, it
 /// loses no digits to a large common part of the values.
@@ -18,8 +19,6 @@ struct moments {
   /// The sum of the squared distances from the mean.
   T squares;
 };
-
-namespace detail {
 
 /// The type of a mean: double for integers, and else that of the sum.
 template <class T>

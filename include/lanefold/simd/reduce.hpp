@@ -9,8 +9,8 @@ namespace detail {
 
 template <class T, int N>
 struct masked_simd {
-  simd<T, N> values;
-  mask<N> keep;
+  simd<T, N> _values;
+  mask<N> _keep;
 };
 
 /// Whether `R` only puts a neutral value in place of each masked one.
@@ -83,7 +83,7 @@ LF_INLINE auto reduce(const simd<T, N>& values, const Op& op, const Init& init =
 template <class T, int N, class Op, class Init = detail::no_init>
 LF_INLINE auto reduce(const detail::masked_simd<T, N>& input, const Op& op, const Init& init = {}) {
   const auto task = detail::make_task<masked<T>>(op, init);
-  return task.finish(detail::simd_tree(task.reducer, input.values, input.keep));
+  return task.finish(detail::simd_tree(task.reducer, input._values, input._keep));
 }
 
 }  // namespace lanefold
