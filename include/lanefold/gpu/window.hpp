@@ -6,7 +6,6 @@
 #pragma once
 
 #include <lanefold/group/load.hpp>
-#include <lanefold/group/wave.hpp>
 
 namespace lanefold::detail {
 

@@ -7,7 +7,7 @@
 //   join(team, reducer, state_at, count)           the tree over states in memory, in rank 0
 #pragma once
 
-#include <lanefold/gpu/team.hpp>
+#include <lanefold/gpu/tile_tree.hpp>
 #include <lanefold/gpu/tuning.hpp>
 
 namespace lanefold::detail {

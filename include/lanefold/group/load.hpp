@@ -2,7 +2,8 @@
 #pragma once
 
 #include <lanefold/core/source.hpp>
-#include <lanefold/group/wave.hpp>
+#include <lanefold/group/words.hpp>
+#include <lanefold/port/port.hpp>
 
 namespace lanefold::detail {
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <lanefold/core/reducer.hpp>
-#include <lanefold/group/wave.hpp>
+#include <lanefold/group/shuffle.hpp>
 
 namespace lanefold::detail {
 

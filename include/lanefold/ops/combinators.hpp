@@ -127,6 +127,16 @@ LF_INLINE constexpr then_op<Op, F, refuses_init> conclude(Op op, F function = {}
   return {{}, op, function};
 }
 
+/// `op` over values `From`, converted to `To` if they are not that already.
+template <class To, class From, class Op>
+LF_INLINE auto converting(Op op) {
+  if constexpr (same<To, From>) {
+    return op;
+  } else {
+    return map_op<convert_to<To>, Op>{{}, {}, op};
+  }
+}
+
 }  // namespace detail
 
 /// The operator of an associative binary function. Values and the result have the input's type.

@@ -1,4 +1,4 @@
-// Running a real operator over both parts of complex values, or over converted ones.
+// Running a real operator over both parts of complex values.
 #pragma once
 
 #include <lanefold/ops/combinators.hpp>
@@ -18,16 +18,6 @@ struct part_of {
 template <class Op>
 LF_INLINE auto on_both_parts(Op op) {
   return lanefold::fuse(lanefold::map(part_of<false>{}, op), lanefold::map(part_of<true>{}, op));
-}
-
-/// `op` over values `From`, converted to `To` if they are not that already.
-template <class To, class From, class Op>
-LF_INLINE auto converting(Op op) {
-  if constexpr (same<To, From>) {
-    return op;
-  } else {
-    return lanefold::map(convert_to<To>{}, op);
-  }
 }
 
 }  // namespace lanefold::detail
