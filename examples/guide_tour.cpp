@@ -1,4 +1,5 @@
-// The snippets of the README, docs/guide.md and docs/operators.md, run and checked.
+// The snippets of the README, docs/guide.md and docs/operators.md, and the whole-array calls of
+// docs/migrating.md, run and checked.
 #include "targets.hpp"
 
 using example::require;
@@ -70,11 +71,59 @@ void tour(const Executor& executor) {
   require(spread == 1, "states");
 }
 
+/// Associative, and not commutative.
+struct last_nonzero {
+  LF_HOST_DEVICE float operator()(float a, float b) const { return b != 0 ? b : a; }
+};
+
+struct negate {
+  LF_HOST_DEVICE float operator()(float x) const { return -x; }
+};
+
+template <class Executor>
+void migrating(const Executor& gpu) {
+  const example::vector<float> values{3, 1, 4, 1, 5, 0};
+  const example::vector<int> cuts{0, 2, 6};
+  example::vector<float> results(2);
+  example::vector<std::int64_t> place(1);
+  const float* const in = values.data();
+  const int* const offsets = cuts.data();
+  float* const out = results.data();
+  std::int64_t* const index = place.data();
+  const int n = 6, k = 2, length = 3;
+  const float init = 7;
+  const last_nonzero op;
+  const negate f;
+  const auto result = [&](int i = 0) {
+    example::wait(gpu);
+    return out[i];
+  };
+
+  lf::reduce_into(gpu, lf::view(in, n), lf::sum, out);
+  require(result() == 14 && lf::reduce(gpu, lf::view(in, n), lf::sum) == 14, "Sum");
+  lf::reduce_into(gpu, lf::view(in, n), lf::sum, out, init);
+  require(result() == 21, "Sum with an init");
+  lf::reduce_into(gpu, lf::view(in, n), lf::argmin, lf::outputs(out, index));
+  require(result() == 0 && *index == 5, "ArgMin");
+  lf::reduce_into(gpu, lf::view(in, n), lf::max, out);
+  require(result() == 5, "Max");
+  lf::reduce_into(gpu, lf::view(in, n), lf::map(f, lf::fold(op)), out, init);
+  require(result() == -5, "TransformReduce");
+  lf::reduce_into(gpu, lf::view(in, n), lf::fold(op), out, init);
+  require(result() == 5, "Reduce");
+
+  lf::reduce_segments(gpu, lf::view(in, n), lf::view(offsets, k + 1), lf::sum, lf::view(out, k));
+  require(result(0) == 4 && result(1) == 10, "ragged segments");
+  lf::reduce_axes(gpu, lf::view(in, {k, length}), {1}, lf::sum, lf::view(out, k));
+  require(result(0) == 8 && result(1) == 6, "equal segments");
+}
+
 int main() {
   return example::run_whole_arrays([](const auto& executor) {
 #if defined(LF_HAS_GPU)
     first_screen(example::random_floats(1000).data(), executor.stream());
 #endif
     tour(executor);
+    migrating(executor);
   });
 }

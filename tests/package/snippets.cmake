@@ -1,7 +1,8 @@
 # cmake -DSOURCE=<the project> -P snippets.cmake
 #
 # Fails unless each C++ block of the README and of docs/ stands in an example, apart from its
-# indentation.
+# indentation, and each call in the lanefold column of docs/migrating.md stands in code that a test
+# runs.
 function(read_all variable)
   set(all "")
   foreach(path IN LISTS ARGN)
@@ -33,3 +34,33 @@ foreach(block IN LISTS blocks)
     endif()
   endforeach()
 endforeach()
+
+# Each piece of inline code in the last column of the tables in `page` must be in `code`.
+function(require_cells page code place)
+  string(REGEX MATCHALL "[^|\n]*`[^|\n]*\\|\n" cells "${page}")
+  string(REGEX MATCHALL "`[^`]+`" calls "${cells}")
+  if(NOT calls)
+    message(FATAL_ERROR "docs/migrating.md has no calls for ${place}")
+  endif()
+  foreach(call IN LISTS calls)
+    string(REPLACE "`" "" call "${call}")
+    string(FIND "${code}" "${call}" at)
+    if(at EQUAL -1)
+      message(SEND_ERROR "docs/migrating.md has ${call}, which is not in ${place}")
+    endif()
+  endforeach()
+endfunction()
+
+# The page is C++ up to its section on Numba, and Python from there on.
+read_all(migrating ${SOURCE}/docs/migrating.md)
+string(FIND "${migrating}" "\n## Numba\n" python_start)
+string(SUBSTRING "${migrating}" 0 ${python_start} cpp_part)
+string(SUBSTRING "${migrating}" ${python_start} -1 python_part)
+
+string(REGEX REPLACE "//[^\n]*" "" statements "${compiled}")
+require_cells("${cpp_part}" "${statements}" "an example")
+
+file(GLOB python_tests ${SOURCE}/python/tests/test_*.py)
+read_all(tested ${python_tests})
+string(REGEX MATCHALL "```python\n[^`]+" python_blocks "${manual}")
+require_cells("${python_part}" "${tested}${python_blocks}" "a Python test or block")
