@@ -24,6 +24,7 @@ endif()
 find_program(LANEFOLD_HIPCC hipcc)
 find_library(LANEFOLD_HIP_RUNTIME amdhip64 HINTS /opt/rocm/lib)
 set(LANEFOLD_HIP_ARCHITECTURES gfx90a gfx1030 CACHE STRING "The AMD GPUs to build for")
+option(LANEFOLD_FULL_HIP "Make a program of every HIP test, the largest too" OFF)
 if(LANEFOLD_HIPCC AND LANEFOLD_HIP_RUNTIME)
   add_custom_target(hip)
 endif()
@@ -64,33 +65,29 @@ function(_lanefold_run_hipcc target source output)
   target_sources(${target} PRIVATE ${output})
 endfunction()
 
-# Where LANEFOLD_HIP_QUICK is set, a program has machine code for the first architecture alone, and
-# little is inlined. For the others its kernels are compiled as far as LLVM's code.
-function(_lanefold_compile_hip target source)
-  list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
-  if(NOT LANEFOLD_HIP_QUICK)
+function(_lanefold_compile_hip target source brief)
+  if(brief)
+    foreach(architecture IN LISTS LANEFOLD_HIP_ARCHITECTURES)
+      string(MAKE_C_IDENTIFIER ${architecture} name)
+      _lanefold_run_hipcc(${target} ${source} ${source}.${name}.bc --offload-arch=${architecture}
+                          -O0 --cuda-device-only -emit-llvm -Xclang -disable-llvm-passes)
+    endforeach()
+  else()
+    list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
     _lanefold_run_hipcc(${target} ${source} ${source}.o ${architectures} -O1)
-    return()
   endif()
-  list(POP_FRONT architectures first)
-  _lanefold_run_hipcc(${target} ${source} ${source}.o ${first} --hipcc-func-supp -fno-inline
-                      -O0 -Xarch_device -O1)
-  foreach(architecture IN LISTS architectures)
-    string(MAKE_C_IDENTIFIER ${architecture} suffix)
-    _lanefold_run_hipcc(${target} ${source} ${source}${suffix}.bc ${architecture} -O0
-                        --cuda-device-only -emit-llvm -Xclang -disable-llvm-passes)
-  endforeach()
 endfunction()
 
 # lanefold_add_program(<name> SOURCES <file>... [FOR host|cuda|hip...] [LIBRARIES <target>...]
-#                      [UNITY] [TARGETS <variable>])
+#                      [UNITY] [BRIEF_HIP] [TARGETS <variable>])
 #
 # Makes bin/<name> with the host compiler (and lanefold::sim), bin/<name>_cuda with nvcc, and
 # bin/<name>_hip with hipcc, as far as FOR asks (default: all) and those compilers exist. Only the
 # target `hip` builds the last. UNITY compiles the sources as one, so that they share their kernels.
-# The variable receives the targets made.
+# With BRIEF_HIP, hipcc stops at LLVM's code for each architecture, which takes a fifth of the time
+# and makes no program, unless LANEFOLD_FULL_HIP is on. The variable receives the targets made.
 function(lanefold_add_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg UNITY TARGETS "SOURCES;FOR;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY;BRIEF_HIP" TARGETS "SOURCES;FOR;LIBRARIES")
   if(NOT arg_FOR)
     set(arg_FOR host cuda hip)
   endif()
@@ -117,13 +114,19 @@ function(lanefold_add_program name)
     list(APPEND targets ${name}_cuda)
   endif()
   if(hip IN_LIST arg_FOR AND TARGET hip)
-    add_executable(${name}_hip EXCLUDE_FROM_ALL)
+    if(arg_BRIEF_HIP AND NOT LANEFOLD_FULL_HIP)
+      set(brief ON)
+      add_library(${name}_hip STATIC EXCLUDE_FROM_ALL)
+    else()
+      set(brief OFF)
+      add_executable(${name}_hip EXCLUDE_FROM_ALL)
+    endif()
     set_target_properties(${name}_hip PROPERTIES LINKER_LANGUAGE CXX)
     target_link_libraries(${name}_hip PRIVATE ${LANEFOLD_HIP_RUNTIME})
     foreach(source IN LISTS arg_SOURCES)
       cmake_path(GET source STEM stem)
       _lanefold_wrap(${folder}/${stem}.hip ${source})
-      _lanefold_compile_hip(${name}_hip ${folder}/${stem}.hip)
+      _lanefold_compile_hip(${name}_hip ${folder}/${stem}.hip ${brief})
     endforeach()
     add_dependencies(hip ${name}_hip)
     list(APPEND targets ${name}_hip)

@@ -6,10 +6,5 @@ target_link_libraries(lanefold_test_support INTERFACE GTest::gtest_main)
 # GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -fstrict-aliasing")
 set(CMAKE_CUDA_FLAGS_RELEASE -O1)
-# The examples take every kind of kernel to machine code for each AMD GPU.
-option(LANEFOLD_FULL_HIP_TESTS "Build the HIP tests as the examples are, in twice the time" OFF)
-if(NOT LANEFOLD_FULL_HIP_TESTS)
-  set(LANEFOLD_HIP_QUICK ON)
-endif()
 
 lanefold_add_subdirectories(*)

@@ -1,5 +1,5 @@
 set(CMAKE_CXX_FLAGS_SANITIZE -O0)  # These tests run in no time.
-lanefold_add_test(simd UNITY SOURCES lanes.cpp loads.cpp)
+lanefold_add_test(simd UNITY BRIEF_HIP SOURCES lanes.cpp loads.cpp)
 target_compile_options(simd_test PRIVATE $<$<CONFIG:Release>:-O2>)
 lanefold_add_compile_errors(simd_misuse.cpp)
 

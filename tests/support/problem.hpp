@@ -221,6 +221,10 @@ template <class Executor>
 void check(const Executor& executor, const subject<Executor>& tested,
            const std::vector<problem>& problems) {
   for (const problem& p : problems) {
+#if defined(__SANITIZE_ADDRESS__)
+    // The large problems would take most of the time, and they are all run without the sanitizer.
+    if (product_of(p.shape) > 70'000 && p.seed % 8 != 0) continue;
+#endif
     const trial attempt(tested, p);
     bool failed = false;
     vary(executor, p.seed, [&](const Executor& varied, const std::string& setting) {

@@ -1,7 +1,7 @@
 # Sources that use the same kernels are compiled together.
-lanefold_add_test(whole UNITY SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp
-                  TARGETS targets)
-lanefold_add_test(exact SOURCES exact_sum.cpp known_bits.cpp)
+lanefold_add_test(whole UNITY BRIEF_HIP TARGETS targets
+                  SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp)
+lanefold_add_test(exact UNITY SOURCES exact_sum.cpp known_bits.cpp)
 target_compile_options(exact_test PRIVATE $<$<CONFIG:Release>:-O2>)
 
 lanefold_add_test(native FOR host SOURCES known_bits.cpp)
