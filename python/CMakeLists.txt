@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE src ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(_core PRIVATE LF_DETAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE lanefold ${CMAKE_DL_LIBS})
 target_compile_options(_core PRIVATE -O2 -Wall -Wextra -fno-fast-math -ffp-contract=off
                                      -fno-trapping-math)

@@ -7,6 +7,7 @@ communicator, a call reduces all the ranks' arrays as one sequence.
 """
 
 from ._accumulator import Accumulator
+from ._core import __version__ as __version__
 from ._general import reduce, reduce_segments
 from ._reductions import (
     all,

@@ -18,6 +18,9 @@ from ._types import BFLOAT16, FLOAT32, TYPES, Type, of_argument
 
 #: The names of the values' type and of the results'.
 _Types = tuple[str, ...]
+#: Of a pickle, which holds the operators' states as bytes. A change to one needs a new number, and
+#: a migration from each earlier one.
+_FORMAT = 1
 
 
 class Accumulator:
@@ -31,8 +34,8 @@ class Accumulator:
     def __init__(
         self,
         op: Op,
-        dtype: Any = None,
         *,
+        dtype: Any = None,
         offset: int = 0,
         ddof: float = 0,
         correction: float | None = None,
@@ -41,10 +44,10 @@ class Accumulator:
         offset = operator.index(offset)
         if not 0 <= offset < 1 << 63:
             raise ValueError(f"offset is {offset}, and must be from 0 to 2^63 - 1")
-        self._op = tuple(op) if isinstance(op, list) else op, exact
+        self._correction = correction_of(ddof, correction)
+        self._op = tuple(op) if isinstance(op, list) else op, bool(exact), self._correction
         self._operators, self._several = operators_of(*self._op)
         self._dtype = None if dtype is None else of_argument(dtype).name
-        self._correction = correction_of(ddof, correction)
         self._types: _Types | None = None
         self._forest: Forest = offset, offset, b""
         self._seen = 0
@@ -99,10 +102,21 @@ class Accumulator:
         return results if self._several else results[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_operators": None, "_last": None}
+        return {
+            "format": _FORMAT,
+            "op": self._op,
+            "dtype": self._dtype,
+            "types": self._types,
+            "forest": self._forest,
+            "seen": self._seen,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _operators=operators_of(*state["_op"])[0])
+        if state["format"] != _FORMAT:
+            raise ValueError("this Accumulator was pickled by a later lanefold; upgrade it")
+        op, exact, correction = state["op"]
+        Accumulator.__init__(self, op, dtype=state["dtype"], exact=exact, correction=correction)
+        self._types, self._forest, self._seen = state["types"], state["forest"], state["seen"]
 
     def _parts(self, types: _Types | None) -> tuple[Type, tuple[Part, ...]]:
         """With no chunk yet, the types are those of an empty list."""
@@ -128,3 +142,7 @@ class Accumulator:
 
 def _types_in(call: Reduction) -> _Types:
     return call.cast.name, *(part.result.name for part in call.parts)
+
+
+# A pickle names the class by its public name.
+Accumulator.__module__ = "lanefold"

@@ -13,7 +13,9 @@ from . import _core
 from ._function import Function
 from ._libraries import CPU, NUMPY, Array, beside, describe
 from ._libraries.base import PLAIN
+from ._libraries.conversion import converted
 from ._operators import BUILTINS, Operator, require_initial
+from ._outputs import Outputs
 from ._programs import Part, Signature, cpu_program, gpu_program
 from ._promotion import STATISTICS, types_of
 from ._ranks import over_ranks, shared
@@ -85,9 +87,8 @@ class Reduction:
         self.x = x = describe(a, stream)
         self.correction = correction
         self.where = where
-        self.given = self._outs_of(out)
-        self.outs = [None if each is None else self._out(each) for each in self.given]
-        self.cast, self.parts = types_of(operators, x, dtype, self.outs)
+        self.outputs = Outputs(x, out, len(operators))
+        self.cast, self.parts = types_of(operators, x, dtype, self.outputs.outs)
         self.init = None if initial is None else encoded_initial(self.parts, initial)
         self.scope = nullcontext() if stream is None else x.library.on_stream(x)
         self._last: tuple[_core.CpuProgram | _core.GpuProgram, Array] | None = None
@@ -95,7 +96,7 @@ class Reduction:
     def over_axes(self, axis: Any, keepdims: Any) -> list[Any]:
         """The results along some axes."""
         x = self.x
-        if not x.shape and type(axis) is int and axis in (0, -1):
+        if not x.shape and (type(axis) is int or isinstance(axis, np.integer)) and axis in (0, -1):
             # NumPy lets a scalar pass for one value along an axis, except in its statistics.
             axis = axis if any(op.name in STATISTICS for op in self.operators) else None
         shape = _core.result_shape(x.shape, axis, bool(keepdims))
@@ -125,26 +126,6 @@ class Reduction:
             return None
         return self.x.library.shortcut(self.x, *self._last)
 
-    def _outs_of(self, out: Any) -> Sequence[Any]:
-        if out is None:
-            return [None] * len(self.operators)
-        outs = out if isinstance(out, tuple) else (out,)
-        if len(outs) != len(self.operators):
-            raise ValueError(f"out needs one entry for each of {len(self.operators)} operators")
-        return outs
-
-    def _out(self, out: Any) -> Array:
-        if not hasattr(out, "shape") or isinstance(out, np.generic):
-            raise TypeError(f"out must be an array, not {type(out).__name__}")
-        found = beside(self.x, out, "out", upload=False)
-        if not found.writable:
-            raise ValueError("out is read-only")
-        if found.library is not NUMPY and found.form != PLAIN:
-            raise TypeError("out is a lazy view; write out.resolve_conj().resolve_neg()")
-        if self.x.hidden is not None:
-            raise TypeError("out cannot hold the mask of a masked array's result; leave it out")
-        return found
-
     def _require_initial(
         self, case: str, operators: Sequence[Operator], positions: bool = True
     ) -> None:
@@ -158,7 +139,7 @@ class Reduction:
             hides = x.hidden is not None and (x.hidden.ndim > 0 or bool(x.hidden))
             return (NUMPY.describe(x.hidden, None) if hides else None), hides
         if not hasattr(where, "shape") or isinstance(where, np.generic):
-            where = np.asarray(where, dtype=bool)
+            where = converted(where).astype(bool)
         mask = beside(x, where, "where")
         if mask.type is not BOOL:
             raise TypeError(f"where must hold bools, not {mask.type.name}; write where != 0")
@@ -174,37 +155,6 @@ class Reduction:
             raise TypeError(f"offsets must hold plain integers, not {found.type.name}")
         return found
 
-    def targets(self, shape: tuple[int, ...], used: list[Array]) -> list[Array]:
-        """The arrays that take the results of work on `used`."""
-        return [
-            self._target(part, out, shape, used)
-            for part, out in zip(self.parts, self.outs, strict=True)
-        ]
-
-    def _target(
-        self, part: Part, out: Array | None, shape: tuple[int, ...], used: list[Array]
-    ) -> Array:
-        """The array that the program writes: `out`, if that is safe."""
-        if out is None:
-            return self.x.library.empty(self.x, shape, part.output)
-        if out.shape != shape:
-            raise ValueError(f"out has shape {out.shape}, and the result has shape {shape}")
-        if out.library is NUMPY:
-            data = out.owner
-            may_fail = part.operator.positional or isinstance(part.operator, Function)
-            odd = (
-                out.form != PLAIN
-                or not data.flags.aligned
-                or any(s % data.itemsize for s in data.strides)
-            )
-            if (
-                may_fail
-                or odd
-                or any(a.library is NUMPY and np.may_share_memory(data, a.owner) for a in used)
-            ):
-                return NUMPY.empty(out, shape, part.output)
-        return out
-
     def _run(self, axis: Any, offsets: Any, shape: tuple[int, ...]) -> list[Any]:
         x = self.x
         if self.where is not True:
@@ -215,7 +165,7 @@ class Reduction:
             if cuts:
                 shape = (cuts.shape[0] - 1,)
             used = [array for array in (x, mask, cuts) if array]
-            targets = self.targets(shape, used)
+            targets = self.outputs.targets(self.parts, shape, used)
         common = (
             x.memory,
             mask and mask.memory,
@@ -238,25 +188,13 @@ class Reduction:
 
         if x.hidden is not None:
             self._mask_results(targets, mask, axis, cuts)
-        elif x.device == CPU and not cuts:
+        if x.device == CPU and not cuts:
             self._refuse_all_nan(targets)
-        return self.deliver(targets, used)
-
-    def deliver(self, targets: list[Array], used: list[Array]) -> list[Any]:
-        """What the caller gets, once the targets are written."""
-        results = []
-        for target, out, given in zip(targets, self.outs, self.given, strict=True):
-            if out and out is not target:
-                out.owner[...] = target.owner
-            if out:
-                out.library.wrote(out)
-            results.append(given if out else self.x.library.deliver(target, used))
-        return results
+        return self.outputs.deliver(targets, used)
 
     def _refuse_all_nan(self, targets: list[Array]) -> None:
         for operator, target in zip(self.operators, targets, strict=True):
-            may_be_empty = operator.positional and operator.skips_nan and 0 not in target.shape
-            if may_be_empty and call(BUILTINS["min"], target.owner, None, False) < 0:
+            if operator.positional and operator.skips_nan and target.on_host().min(initial=0) < 0:
                 raise ValueError("All-NaN slice encountered")
 
     def _mask_results(
@@ -266,7 +204,10 @@ class Reduction:
         hidden = np.broadcast_to(mask.owner if mask and self.init is None else False, self.x.shape)
         every = Reduction([BUILTINS["all"]], hidden)
         (empty,) = every.over_segments(cuts.owner) if cuts else every.over_axes(axis, False)
-        empty = np.reshape(empty, targets[0].shape) & (self.init is None)
+        has_mask = self.x.hidden is not None and self.x.hidden.shape == self.x.shape
+        empty = np.reshape(empty, targets[0].shape) & (
+            self.init is None and (has_mask or bool(mask))
+        )
         for operator, target in zip(self.operators, targets, strict=True):
             if operator.name != "count_nonzero" and (not operator.positional or empty.any()):
                 target.owner[empty] = 0

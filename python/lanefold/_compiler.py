@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -13,9 +14,15 @@ from ._function import import_extra
 HEADERS = Path(__file__).parent / "_include"
 
 
+def _toolkit_stamp() -> list[str]:
+    """The installed NVRTC packages, whose folders' names hold their versions. It loads none."""
+    return sorted(path.name for root in sys.path for path in Path(root).glob("nvidia_cuda_nvrtc*"))
+
+
 @cache
-def _headers_digest() -> bytes:
-    digest = hashlib.sha256()
+def _installation_digest() -> bytes:
+    """Of the headers and the compiler: environments with unlike CUDAs may share the cache."""
+    digest = hashlib.sha256(repr(_toolkit_stamp()).encode())
     for path in sorted(HEADERS.rglob("*.hpp")):
         digest.update(path.read_bytes())
     return digest.digest()
@@ -53,7 +60,7 @@ def compiled(source: str, architecture: int, output: Literal["PTX", "CUBIN", "LT
     options = ["-std=c++20", "-default-device", f"-arch={target}_{architecture}"]
     if output == "LTOIR":
         options += ["-dlto", "-rdc=true", "-fmad=false"]
-    key = _headers_digest() + repr((source, options)).encode()
+    key = _installation_digest() + repr((source, options)).encode()
     return cached(key, lambda: _run_nvrtc(source, options, output))
 
 

@@ -5,6 +5,8 @@ from typing import Any
 # An object with a buffer, or (address, shape, strides or None, bytes in a stride's unit).
 _Memory = Any
 
+__version__: str
+
 class Element(enum.Enum): ...  # type: ignore[misc]
 class Name(enum.Enum): ...  # type: ignore[misc]
 

@@ -7,11 +7,9 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import CellType, CodeType, FunctionType
 from typing import Any
 
-import numpy as np
-
+from ._captures import fingerprint, rebuilt
 from ._operators import Operator
 from ._types import BOOL, FLOAT32, Type
 
@@ -55,8 +53,7 @@ class Function(Operator):
         return bytes(self._compiled[values, architecture])
 
     def _inner(self, jit: Callable[[Binary], Binary], values: Type) -> Binary:
-        function = getattr(self.function, "py_func", self.function)
-        inner = jit(function) if isinstance(function, FunctionType) else function
+        inner: Binary = rebuilt(self.function, jit, helpers=True)
         return jit(lambda a, b: bool(inner(a != 0, b != 0))) if values is BOOL else inner
 
     def _compile_loops(self, values: Type) -> tuple[Any, Any]:
@@ -124,32 +121,6 @@ def _stored_as(values: Type) -> str:
     return "uint8" if values is BOOL else values.name
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
-def _fingerprint(value: Any) -> Hashable:
-    """Equal for values that Numba would freeze into the same code."""
-    if isinstance(value, (np.ndarray, np.generic)):
-        return value.dtype, value.shape, value.tobytes()
-    if isinstance(value, tuple):
-        return type(value), *map(_fingerprint, value)
-    if isinstance(value, (int, float, complex)):
-        return type(value).__name__, repr(value)
-    return value if isinstance(value, Hashable) else id(value)
-
-
-def _frozen(function: FunctionType) -> FunctionType:
-    """A copy that later changes to its globals and its closure do not reach."""
-    names = {"__builtins__", "__name__", *_names_in(function.__code__)}
-    scope = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
-    cells = tuple(CellType(cell.cell_contents) for cell in function.__closure__ or ())
-    return FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
-
-
 @dataclass(frozen=True)
 class _Identity:
     """Makes a lambda that is written in a loop the same function each time round."""
@@ -160,9 +131,7 @@ class _Identity:
 
 @lru_cache(maxsize=256)
 def _operator(identity: _Identity) -> Function:
-    function = identity.function
-    if isinstance(function, FunctionType):
-        function = _frozen(function)
+    function = rebuilt(identity.function, lambda copy: copy)
     name = getattr(function, "__name__", "the function")
     return Function(
         name, lambda values: values, takes_initial=True, needs_values=True, function=function
@@ -171,12 +140,5 @@ def _operator(identity: _Identity) -> Function:
 
 def operator_of(function: Binary) -> Function:
     """The operator of a function, as its globals and its closure now stand."""
-    key: Hashable = id(function)
-    if isinstance(function, FunctionType):
-        captured = (
-            function.__defaults__,
-            *(cell.cell_contents for cell in function.__closure__ or ()),
-            *map(function.__globals__.get, _names_in(function.__code__)),
-        )
-        key = function.__code__, _fingerprint(captured)
-    return _operator(_Identity(key, function))
+    function = getattr(function, "py_func", function)
+    return _operator(_Identity(fingerprint(function), function))

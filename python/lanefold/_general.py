@@ -25,27 +25,32 @@ def _named(name: Any, exact: bool) -> Operator:
     return BUILTINS[name.replace("sum", "exact_sum") if exact and name.endswith("sum") else name]
 
 
-def operators_of(op: Op, exact: bool) -> tuple[list[Operator], bool]:
+def operators_of(op: Op, exact: bool, correction: float) -> tuple[list[Operator], bool]:
     """The operators that `op` names, and whether they give a tuple."""
+    several = isinstance(op, (tuple, list))
+    names = [] if callable(op) else list(op) if several else [op]
+    operators = [_named(name, exact) for name in names]
     if callable(op):
-        return [operator_of(op)], False
-    if not isinstance(op, (tuple, list)):
-        return [_named(op, exact)], False
-    if not op:
+        operators.append(operator_of(op))
+    if not operators:
         raise ValueError("op names no operator")
-    return [_named(name, exact) for name in op], True
+    if exact and not {"sum", "nansum"}.intersection(names):
+        raise TypeError("exact goes with sum or nansum")
+    if correction and not {"var", "std", "nanvar", "nanstd"}.intersection(names):
+        raise TypeError("ddof and correction go with var, std or their nan forms")
+    return operators, several
 
 
 def reduce(
     a: Any,
     op: Op,
     axis: Any = None,
+    *,
     dtype: Any = None,
     out: Any = None,
     keepdims: bool = False,
     initial: Any = None,
     where: Any = True,
-    *,
     ddof: float = 0,
     correction: float | None = None,
     exact: bool = False,
@@ -54,15 +59,17 @@ def reduce(
 ) -> Any:
     """Reduce with a named operator, with several in one pass, or with a function.
 
-    Several names give a tuple, and take one as `out`. A function must be associative; Numba
-    compiles it. It keeps the array's type, and needs `initial` where there may be no values.
+    The values are first cast to `dtype`. Several names give a tuple, and take one as `out`.
+    `exact` is for the sums among them, and `ddof` for the spreads. A function must be
+    associative; Numba compiles it. It keeps the array's type, and needs `initial` where there may
+    be no values.
     """
+    correction = correction_of(ddof, correction, comm)
     try:
-        operators, several = operators_of(op, exact)
+        operators, several = operators_of(op, exact, correction)
     except Exception as error:
         shared(comm, error)
         raise
-    correction = correction_of(ddof, correction, comm)
     if any(operator.positional for operator in operators):
         axis = one_axis(axis, comm)
     if several or callable(op):
@@ -80,11 +87,11 @@ def reduce_segments(
     a: Any,
     offsets: Any,
     op: Op,
+    *,
     dtype: Any = None,
     out: Any = None,
     initial: Any = None,
     where: Any = True,
-    *,
     ddof: float = 0,
     correction: float | None = None,
     exact: bool = False,
@@ -95,8 +102,8 @@ def reduce_segments(
     An empty segment gives the result of nothing, and an index counts from its segment's start.
     Offsets that fall or pass the end raise ValueError on the CPU, and are clamped on a GPU.
     """
-    operators, several = operators_of(op, exact)
     correction = correction_of(ddof, correction)
+    operators, several = operators_of(op, exact, correction)
     checked = Reduction(operators, a, dtype, out, initial, where, stream, correction)
     results = checked.over_segments(offsets)
     return tuple(results) if several else results[0]

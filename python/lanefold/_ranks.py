@@ -113,8 +113,9 @@ def over_ranks(comm: Any, axis: Any, keepdims: Any, check: Callable[[], Reductio
         piece = Slice(call, parts)
         forests = piece.forests
         used = [array for array in (call.x, piece.mask) if array]
+        shape = _core.result_shape(call.x.shape, axis, bool(keepdims))
         with call.scope:
-            targets = call.targets(_core.result_shape(call.x.shape, axis, bool(keepdims)), used)
+            targets = call.outputs.targets(parts, shape, used)
         packet = forests.pack(rank, piece.forest(0)) if forests.is_one_state else None
     whole = _exchange(comm, forests, _Report(rank, _terms_of(call), piece.seen, packet))
     if whole.packet is None:
@@ -130,4 +131,4 @@ def over_ranks(comm: Any, axis: Any, keepdims: Any, check: Callable[[], Reductio
         _core.store(target.memory, value, target.device, call.x.stream)
         if masked:
             target.hidden = np.ones(target.shape, bool)
-    return call.deliver(targets, used)
+    return call.outputs.deliver(targets, used)

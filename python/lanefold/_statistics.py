@@ -5,6 +5,8 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ._call import call
 from ._operators import BUILTINS
 from ._ranks import shared
@@ -15,6 +17,8 @@ def correction_of(ddof: float, correction: float | None, comm: Any = None) -> fl
     if correction is not None and ddof != 0:
         raise shared(comm, ValueError("ddof and correction can't be provided simultaneously"))
     chosen = ddof if correction is None else correction
+    if isinstance(chosen, np.ndarray):
+        chosen = chosen[()]
     if type(chosen) is not int and not isinstance(chosen, Real):
         text = f"ddof or correction must be a real number, not {type(chosen).__name__}"
         raise shared(comm, TypeError(text))

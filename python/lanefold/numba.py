@@ -35,6 +35,9 @@ class Reduce:
             raise TypeError(f"Reduce needs a function of two values, not {type(functor).__name__}")
         self._functor = functor
 
+    def __reduce__(self) -> tuple[type, tuple[_function.Binary]]:
+        return type(self), (self._functor,)
+
     @_functools.cached_property
     def _operator(self) -> _function.Function:
         return _function.operator_of(self._functor)
@@ -53,7 +56,7 @@ class Reduce:
         a device array, it goes to `res[0]` with no wait and the call gives None. Host input is
         copied to the GPU, or reduced on the CPU if there is none.
         """
-        handle = _libraries.handle_of(stream)
+        handle = _libraries.handle_of(0 if stream is None else stream)
         if hasattr(arr, "__cuda_array_interface__"):
             x = _on_device(arr, handle)
         else:
@@ -67,7 +70,8 @@ class Reduce:
         target = None if res is None else self._first_of(res, x.stream or handle)
         if x.library is _libraries.NUMPY and _core.has_gpu():
             x = self._uploaded(x, handle, target)
-        start = x.type.encode(init)
+        dtype = _libraries.dtype_of(x.type)
+        start = x.type.encode(dtype.type(init))
         part = _programs.Part(self._operator, x.type, target.type if target else x.type)
         call = _programs.Signature(x.type, x.form, x.type, False, False, (part,))
 
@@ -76,8 +80,9 @@ class Reduce:
                 raise ValueError("res is not on the device of the array")
             program = _programs.gpu_program(call, x.device)
             program.run(x.memory, None, None, None, 0, start, (target.memory[0],), x.stream)
+            x.library.hold([x])
+            target.library.wrote(target)
             return None
-        dtype = _libraries.dtype_of(x.type)
         if x.device != _libraries.CPU:
             result = _programs.gpu_program(call, x.device).run_to_host(x.memory, start, x.stream)
             return _np.frombuffer(result, dtype)[0]

@@ -20,6 +20,7 @@ nb::object shape_after(nb::handle shape, nb::handle axis, bool keepdims) {
 
 void bind(nb::module_& core) {
   nb::set_leak_warnings(false);  // Programs are cached until the end.
+  core.attr("__version__") = LF_DETAIL_VERSION;
   bind_names<element>(
       core, "Element",
       {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool", "float16",

@@ -67,3 +67,9 @@ LAYOUTS = {
     "unaligned": _packed,
     "read-only": _read_only,
 }
+
+
+def keywords_for(names, exact):
+    """`ddof` and `exact`, as far as these operators take them."""
+    spread = {"ddof": 1} if any(name.endswith(("var", "std")) for name in names) else {}
+    return spread | ({"exact": exact} if any(name.endswith("sum") for name in names) else {})

@@ -3,6 +3,7 @@
 import copy
 import pickle
 from itertools import pairwise
+from pathlib import Path
 
 import lanefold as lf
 import libraries
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from lanefold._operators import BUILTINS
 from reference import BFLOAT16, assert_same_bits
-from samples import LAYOUTS, TYPES, cuts, values
+from samples import LAYOUTS, TYPES, cuts, keywords_for, values
 
 NAMES = [name for name in BUILTINS if "exact" not in name]
 SEVERAL = ("sum", "argmin", "var", "max")
@@ -37,15 +38,17 @@ def test_every_operator_on_plain_and_masked_chunks(dtype):
         for begin, end in bounds[1::2]:
             keep[begin:end] = values(end - begin, bool, seed)
         for exact in {False, name.endswith("sum")}:
-            plain, mixed = (lf.Accumulator([name], exact=exact, ddof=1) for _ in range(2))
+            plain, mixed = (lf.Accumulator([name], **keywords_for([name], exact)) for _ in range(2))
             for k, (begin, end) in enumerate(bounds):
                 plain.add(x[begin:end])
                 mixed.add(
                     np.ma.array(x[begin:end], mask=~keep[begin:end]) if k % 2 else x[begin:end]
                 )
-            assert_same_results(plain.result(), lf.reduce(x, [name], exact=exact, ddof=1))
+            assert_same_results(plain.result(), lf.reduce(x, [name], **keywords_for([name], exact)))
             masked = np.ma.array(x, mask=~keep)
-            assert_same_results(mixed.result(), lf.reduce(masked, [name], exact=exact, ddof=1))
+            assert_same_results(
+                mixed.result(), lf.reduce(masked, [name], **keywords_for([name], exact))
+            )
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -127,7 +130,7 @@ def test_transposed_and_masked_chunks_on_a_gpu(dtype, op):
 
 def test_results_of_nothing():
     assert_same_bits(lf.Accumulator("sum").result(), np.float64(0))
-    assert_same_bits(lf.Accumulator("max", "int8").result(initial=-3), np.int8(-3))
+    assert_same_bits(lf.Accumulator("max", dtype="int8").result(initial=-3), np.int8(-3))
     with pytest.raises(ValueError, match="zero-size"):
         lf.Accumulator("max").result()
     hidden, nans = lf.Accumulator(("mean", "count_nonzero")), lf.Accumulator("nanargmax")
@@ -142,7 +145,7 @@ def test_results_of_nothing():
 
 
 def test_a_dtype_lets_chunks_differ():
-    total = lf.Accumulator("sum", "float64")
+    total = lf.Accumulator("sum", dtype="float64")
     for chunk in (np.float32([0.5]), [1, 2], 3, []):
         total.add(chunk)
     assert_same_bits(total.result(), np.float64(6.5))
@@ -184,3 +187,17 @@ def test_copies_are_apart():
     for clone in (copy.copy(total), copy.deepcopy(total)):
         clone.merge(started(offset=2))
         assert (clone.result(), total.result()) == (6, 3)
+
+
+def test_a_pickle_of_format_1_opens():
+    """It holds, for every operator, an accumulator of the first three of these values."""
+    path = Path(__file__).parent / "stored" / "accumulators-1.pickle"
+    for (dtype, names, exact), total in pickle.loads(path.read_bytes()).items():
+        x = (np.arange(7) * 1.5 + 1).astype(dtype)
+        total.add(x[3:])
+        for name, result in zip(names, total.result(), strict=True):
+            expected = lf.reduce(x, name, exact=exact)
+            if name == "logsumexp":  # The stored part was rounded by another processor.
+                np.testing.assert_allclose(result, expected, rtol=1e-6)
+            else:
+                assert_same_bits(result, expected)

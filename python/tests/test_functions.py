@@ -4,6 +4,7 @@ import itertools
 import operator
 import subprocess
 import sys
+import types
 
 import lanefold as lf
 import numpy as np
@@ -79,6 +80,14 @@ def test_a_lambda_follows_its_closure_and_is_compiled_once():
 
     assert [lf.reduce(np.ones(9, int), capped(limit)) for limit in (4, 5, 4)] == [4, 5, 4]
     assert operator_of(capped(4)) is operator_of(capped(4))
+
+
+def test_a_function_follows_the_modules_and_helpers_that_it_uses():
+    numba, settings = pytest.importorskip("numba"), types.ModuleType("settings")
+    add = numba.njit(lambda a, b: a + b)
+    capped = numba.njit(lambda a, b: min(add(a, b), settings.limit))
+    for settings.limit in (4, 5):
+        assert lf.reduce(np.ones(9, int), capped) == settings.limit
 
 
 def test_no_values_need_an_initial():

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import assert_same_bits, reduce_row
-from samples import INTEGERS, LAYOUTS, TYPES, values
+from samples import INTEGERS, LAYOUTS, TYPES, keywords_for, values
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -26,12 +26,10 @@ REAL_TYPES = [t for t in TYPES if t.kind != "c"]
 )
 def test_each_fused_part_has_its_bits_alone(names, dtype, shape, axis, exact):
     x = values(shape, dtype)
-    results = lf.reduce(x, names, axis, ddof=1, exact=exact)
+    results = lf.reduce(x, names, axis, **keywords_for(names, exact))
     assert isinstance(results, tuple)
     for name, result in zip(names, results, strict=True):
-        extra = {"ddof": 1} if name.endswith(("var", "std")) else {}
-        extra |= {"exact": exact} if name.endswith("sum") else {}
-        assert_same_bits(result, getattr(lf, name)(x, axis=axis, **extra))
+        assert_same_bits(result, getattr(lf, name)(x, axis=axis, **keywords_for([name], exact)))
 
 
 def test_fused_parts_write_to_their_own_outs():
@@ -102,6 +100,10 @@ def test_bad_segments_write_nothing(x, offsets, error):
         (3, {}, TypeError),
         (("sum", max), {}, TypeError),
         ("mean", {"initial": 1}, TypeError),
+        ("mean", {"exact": True}, TypeError),
+        ("sum", {"ddof": 1}, TypeError),
+        ("nanprod", {"dtype": int}, TypeError),
+        (("sum", "max"), {"out": (np.zeros((), complex), None)}, TypeError),
         (("sum", "max"), {"initial": 1}, TypeError),
         (("sum", "argmax"), {"axis": (0,)}, TypeError),
         (("sum", "max"), {"out": np.zeros(())}, ValueError),

@@ -90,6 +90,9 @@ def test_a_masked_array_with_other_keywords():
     assert lf.argmax(x, axis=1).tolist() == [2, None]
     assert lf.count_nonzero(x, axis=1).tolist() == [2, 0]
     assert lf.reduce_segments(x.ravel(), [0, 3, 3, 6], "min").tolist() == [1, None, None]
+    assert lf.sum(np.ma.array([])) == 0
+    with pytest.raises(TypeError, match="masked"):
+        lf.sum(x.data, where=[x[0] > 0, x[1] > 0])
     assert lf.sum([x[0], x[1]]) == 4
     assert lf.sum([[x[0]], [x[1]]]) == 4
 
@@ -107,6 +110,9 @@ def foreign(package, name):
         (lambda: foreign("dask.array.core", "Array"), r"x\.compute\(\)"),
         (lambda: np.matrix([[1, 2]]), r"numpy\.asarray\(x\)"),
         (lambda: np.ones(3).view(type("Quantity", (np.ndarray,), {})), r"numpy\.asarray\(x\)"),
+        (lambda: [[np.ones(3).view(type("Quantity", (np.ndarray,), {}))]], r"numpy\.asarray\(x\)"),
+        (lambda: np.ma.array(np.matrix([[1, 2]])), r"numpy\.asarray\(x\)"),
+        (lambda: np.ma.ones(3).view(type("Column", (np.ma.MaskedArray,), {})), r"mask=x\.mask"),
         (lambda: np.array([1, 2], "datetime64[D]"), r"x\.view"),
         (lambda: np.array([1, 2], "timedelta64[s]"), r"x\.view"),
         (lambda: np.array([1, None]), r"x\.astype"),

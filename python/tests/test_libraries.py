@@ -1,10 +1,12 @@
 """Each library's arrays give the bits of a NumPy array, in an array of their own kind."""
 
+from functools import partial
+
 import lanefold as lf
 import numpy as np
 import pytest
 from libraries import ON_CPU, ON_GPU, load
-from reference import assert_same_bits
+from reference import BFLOAT16, assert_same_bits
 from samples import TYPES, values
 
 SHAPES = [(3, 5), (2000, 50), (5000, 3), (7, 30_001)]
@@ -135,7 +137,10 @@ def test_lazy_conjugation_and_negation(tensors):
     assert_same_bits(tensors.get(lf.max(negated)), lf.max(-x.imag))
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated")
 def test_tensors_that_are_refused(tensors):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
     torch, x = tensors.module, tensors.put(values((3, 3)))
     lf.sum(x)
     for odd, advice in [
@@ -148,8 +153,20 @@ def test_tensors_that_are_refused(tensors):
             lf.sum(odd)
     with torch.no_grad():
         assert lf.sum(torch.nn.Parameter(x)) == lf.sum(x)
-    with pytest.raises(TypeError):
-        torch.vmap(lf.sum)(x)
+    traces = (lambda f: partial(torch.jit.trace, f), make_fx)
+    for transform in (torch.vmap, torch.func.functionalize, *traces):
+        with pytest.raises(TypeError, match="outside"):
+            transform(lambda t: lf.sum(t))(x)
+
+
+def test_a_tensors_out_may_overlap_it_and_is_not_half_written():
+    tensors = load("torch-cpu")
+    x = tensors.put(np.arange(6.0).reshape(2, 3).astype(BFLOAT16))
+    assert lf.sum(x, 0, out=x[0]).tolist() == [3, 5, 7]
+    out = tensors.put(np.full(2, 7))
+    with pytest.raises(ValueError, match="All-NaN"):
+        lf.nanargmax(tensors.put(np.array([[1.0], [np.nan]])), 1, out=out)
+    assert out.tolist() == [7, 7]
 
 
 def test_jax_without_64_bit_types_and_while_tracing():

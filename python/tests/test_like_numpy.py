@@ -212,6 +212,17 @@ def test_an_all_nan_slice_leaves_out_alone():
     assert out.tolist() == [7, 7]
 
 
+def test_an_all_nan_slice_is_told_from_an_index_that_out_cannot_hold():
+    x = np.arange(201.0)
+    assert lf.nanargmax(x, out=np.zeros((), "int8")) == np.int8(-56)
+    for nans, out in [
+        ([np.nan], np.zeros((), "uint8")),
+        (np.ma.array([np.nan, 2], mask=[0, 1]), None),
+    ]:
+        with pytest.raises(ValueError, match="All-NaN"):
+            lf.nanargmax(nans, out=out)
+
+
 @pytest.mark.parametrize("dtype", [t for t in TYPES if t.kind != "c"], ids=str)
 def test_logsumexp(dtype):
     x = values((7, 300), dtype) if is_inexact(dtype) else values((7, 300), "int8").astype(dtype)

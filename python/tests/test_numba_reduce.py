@@ -92,16 +92,20 @@ def test_res_and_stream(place, cuda):
     assert total(x, size=4, stream=stream) == 10
 
 
-@needs_gpu
-def test_device_functions_and_foreign_arrays(cuda):
+def test_device_functions(place, cuda):
     @cuda.jit(device=True)
     def larger(a, b):
         return a if abs(a) > abs(b) else b
 
+    x = place(np.array([1.0, -5, 3]))
+    assert Reduce(larger)(x) == Reduce(lambda a, b: larger(a, b))(x, stream=None) == -5
+
+
+@needs_gpu
+def test_foreign_arrays(cuda):
     class Foreign:
         def __init__(self, array):
             self.array = array
             self.__cuda_array_interface__ = array.__cuda_array_interface__
 
-    x = cuda.to_device(np.array([1.0, -5, 3]))
-    assert Reduce(larger)(x) == Reduce(lambda a, b: larger(a, b))(Foreign(x)) == -5
+    assert total(Foreign(cuda.to_device(np.array([1.0, -5, 3]))), size=2) == -4

@@ -117,3 +117,5 @@ def test_arrays_on_unlike_devices_are_refused():
         lf.sum(library.put(values(3)), out=np.zeros((), "float32"))
     with pytest.raises(ValueError, match="device"):
         lf.sum(values(3), where=library.put(values(3, bool)))
+    with pytest.raises(TypeError, match="another library"):
+        lf.sum(library.put(values(3)), where=load("cupy").put(values(3, bool)))

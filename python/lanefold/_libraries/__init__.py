@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import array
 import importlib
-import numbers
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .base import CPU, Array, Library, handle_of
+from .conversion import package_of, require_convertible
 from .numpy import LIBRARY as NUMPY
 from .numpy import dtype_of
 
@@ -36,15 +35,6 @@ _ADAPTERS = {
     ("numba", "DeviceNDArrayBase"): "numba",
     ("numba_cuda", "DeviceNDArrayBase"): "numba",
 }
-_CONVERTIBLE = (list, tuple, range, memoryview, bytearray, array.array, numbers.Number, np.generic)
-#: Subclasses of NumPy's array that give its values no other meaning, or one that is honoured.
-_PLAIN = {"ndarray", "memmap", "recarray", "MaskedArray", "MaskedConstant"}
-_ADVICE = {
-    "pandas": "x.to_numpy(), with a nan* function to skip missing values",
-    "xarray": "x.data, with axis=x.get_axis_num(dim)",
-    "dask": "x.compute()",
-    "scipy": "x.toarray()",
-}
 
 
 def named(adapter: str) -> Library:
@@ -55,7 +45,7 @@ def named(adapter: str) -> Library:
 
 @cache
 def _adapter_of(kind: type) -> str | None:
-    classes = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
+    classes = ((package_of(base), base.__name__) for base in kind.__mro__)
     return next(filter(None, map(_ADAPTERS.get, classes)), None)
 
 
@@ -69,15 +59,8 @@ def is_known(values: Any) -> bool:
 def _library_for(kind: type) -> Library:
     if adapter := _adapter_of(kind):
         return named(adapter)
-    package = kind.__module__.partition(".")[0]
-    if issubclass(kind, _CONVERTIBLE) or (package == "numpy" and kind.__name__ in _PLAIN):
-        return NUMPY
-    advice = _ADVICE.get(package, "numpy.asarray(x)")
-    if hasattr(kind, "__cuda_array_interface__"):
-        advice = "cupy.asarray(x)"
-    raise TypeError(
-        f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; write {advice}"
-    )
+    require_convertible(kind)
+    return NUMPY
 
 
 def _library_of(values: Any) -> Library:
@@ -99,11 +82,14 @@ def beside(like: Array, values: Any, name: str, upload: bool = True) -> Array:
     library = _library_of(values)
     found = library.describe(values, None if like.device == CPU else like.stream)
     if found.hidden is not None:
-        raise TypeError(f"{name} is a masked array; write {name}.filled() or {name}.data")
+        raise TypeError(f"{name} is a masked array; write {name}.data")
     if upload and library is NUMPY:
         dtype = found.owner.dtype.newbyteorder("=")
         host = np.require(found.owner, dtype, "A" if like.device == CPU else "C")
         return NUMPY.describe(host, None) if like.device == CPU else like.library.upload(like, host)
     if found.device != like.device:
         raise ValueError(f"{name} is not on the device of the array")
+    if like.device != CPU and library is not like.library:
+        # Each library has streams of its own, and nothing would order them.
+        raise TypeError(f"{name} is of another library than the array; convert it with from_dlpack")
     return found

@@ -6,6 +6,7 @@ import operator
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._operators import Shortcut
 from .._programs import Form
-from .._types import Type
+from .._types import BFLOAT16, Type
 
 #: The device of an array in host memory.
 CPU = -1
@@ -39,6 +40,22 @@ class Array:
     writable: bool = True
     #: A masked array's mask, which marks the values to leave out.
     hidden: NDArray[np.bool_] | None = None
+
+    def on_host(self) -> NDArray[Any]:
+        """A NumPy view of its host memory. Integers stand in for bfloat16, which NumPy may lack."""
+        if isinstance(self.memory, np.ndarray):
+            return self.memory.view("u2") if self.type is BFLOAT16 else self.memory
+        address, shape, strides, unit = self.memory
+        interface = {
+            "data": (address, False),
+            "shape": tuple(shape),
+            "strides": strides and tuple(unit * stride for stride in strides),
+            "typestr": np.dtype("u2" if self.type is BFLOAT16 else self.type.name).str,
+            "version": 3,
+        }
+        if 0 in shape:  # It may have no address.
+            return np.empty(shape, interface["typestr"])
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
 
 
 def handle_of(stream: Any) -> int:
@@ -79,8 +96,11 @@ class Library(ABC):
         """A result's type, where NumPy's is `natural`. `widened` marks a sum's or product's own."""
         return natural
 
-    def deliver(self, result: Array, used: list[Array]) -> Any:
-        """What the caller gets for a new array, which queued work on `used` writes."""
+    def hold(self, arrays: list[Array]) -> None:  # noqa: B027
+        """Keep the memory of arrays from reuse until the work now on their stream has ended."""
+
+    def deliver(self, result: Array, like: Array) -> Any:
+        """What the caller gets for a new array, which queued work writes."""
         return result.owner
 
     def wrote(self, out: Array) -> None:  # noqa: B027

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
-from collections import deque
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -51,11 +51,15 @@ def _maker(shape: tuple[int, ...], element: Type, device: Any) -> Any:
     return jax.jit(lambda: jax.numpy.zeros(shape, dtype_of(element)), out_shardings=there)
 
 
+def _hold_until(marker: _core.Marker, arrays: list[Array]) -> None:
+    while not marker.has_passed():
+        time.sleep(0.001)
+    arrays.clear()
+
+
 class Jax(Library):
     def __init__(self) -> None:
-        # JAX would reuse memory that our kernels have yet to touch, so it is held until they have.
-        self._in_use: deque[tuple[_core.Marker, list[Array]]] = deque()
-        self._lock = threading.Lock()
+        self._holder = ThreadPoolExecutor(1, "lanefold")
 
     def describe(self, array: Any, stream: int | None) -> Array:
         if isinstance(array, jax.core.Tracer):
@@ -98,14 +102,16 @@ class Jax(Library):
     def result_type(self, natural: Type, widened: bool) -> Type:
         return _types.of_dtype(jax.dtypes.canonicalize_dtype(dtype_of(natural)))
 
-    def deliver(self, result: Array, used: list[Array]) -> Any:
+    def hold(self, arrays: list[Array]) -> None:
+        # JAX knows nothing of our stream, and would reuse memory that a kernel has yet to touch.
+        first = arrays[0]
+        if first.device != CPU:
+            self._holder.submit(_hold_until, _core.Marker(first.device, first.stream), arrays)
+
+    def deliver(self, result: Array, like: Array) -> Any:
         if result.device == CPU:
-            return jax.device_put(result.owner, used[0].owner.array.device)
+            return jax.device_put(result.owner, like.owner.array.device)
         marker = _core.Marker(result.device, result.stream)
-        with self._lock:
-            while self._in_use and self._in_use[0][0].has_passed():
-                self._in_use.popleft()
-            self._in_use.append((marker, [result, *used]))
         return jax.dlpack.from_dlpack(_Written(result.owner.array, marker))
 
 

@@ -47,6 +47,11 @@ class Numba(Library):
             array = cuda.to_device(np.array(host, order="C"), stream=self.stream(like.stream))
         return self.describe(array, like.stream)
 
+    def wrote(self, out: Array) -> None:
+        own = out.owner.__cuda_array_interface__.get("stream")
+        if own and own != out.stream:
+            _core.Marker(out.device, out.stream).precede(own)
+
     @staticmethod
     def stream(handle: int) -> Any:
         """Numba's object for a stream."""

@@ -1,8 +1,7 @@
-"""NumPy arrays, masked arrays, and whatever converts to one with its meaning intact."""
+"""NumPy arrays, masked arrays, lists and scalars."""
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 from typing import Any
 
@@ -13,6 +12,7 @@ from .._operators import Shortcut
 from .._programs import Form
 from .._types import Type
 from .base import PLAIN, Array, Library
+from .conversion import converted, is_masked
 
 _SWAPPED = Form(byte_swapped=True)
 
@@ -26,31 +26,10 @@ def dtype_of(element: Type) -> np.dtype[Any]:
         raise TypeError("NumPy has no bfloat16 until you import ml_dtypes") from None
 
 
-def is_masked(array: Any) -> bool:
-    """Whether it is a masked array. Asking does not import numpy.ma."""
-    module = sys.modules.get("numpy.ma")
-    return module is not None and isinstance(array, module.MaskedArray)
-
-
-def _holds_masks(values: Any) -> bool:
-    if not isinstance(values, (list, tuple)):
-        return is_masked(values)
-    nests = any(issubclass(kind, (list, tuple, np.ndarray)) for kind in set(map(type, values)))
-    return nests and any(map(_holds_masks, values))
-
-
-def _converted(values: Any) -> Any:
-    """An array of a list or a scalar. Masked arrays in a list keep their masks."""
-    if isinstance(values, (list, tuple)) and _holds_masks(values):
-        return np.ma.stack([_converted(each) for each in values])
-    return np.asanyarray(values)
-
-
 class Numpy(Library):
     def describe(self, array: Any, stream: int | None) -> Array:
-        if not isinstance(array, np.ndarray):
-            array = _converted(array)
-        hidden = np.ma.getmask(array) if is_masked(array) else None
+        array = converted(array)
+        hidden = np.ma.getmask(array) if is_masked(type(array)) else None
         data = np.asarray(array)
         form = PLAIN if data.dtype.isnative else _SWAPPED
         element = _types.of_dtype(data.dtype)
@@ -64,7 +43,7 @@ class Numpy(Library):
         data = np.empty(shape, dtype_of(element))
         return Array(self, data, data, shape, element)
 
-    def deliver(self, result: Array, used: list[Array]) -> Any:
+    def deliver(self, result: Array, like: Array) -> Any:
         if result.hidden is not None:
             return np.ma.MaskedArray(result.owner, result.hidden)[()]
         return result.owner if result.shape else result.owner[()]

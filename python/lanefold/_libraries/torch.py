@@ -23,6 +23,11 @@ def _fault_of(tensor: Any) -> tuple[str, str] | None:
         return f"is a {type(tensor).__name__}", "a plain tensor"
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
         return "is inside a torch.func transform", "the call outside it"
+    native = torch._C
+    if native._is_tracing() or native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY):
+        return "is being traced", "the call outside the trace"
+    if tensor._is_zerotensor():
+        return "has no memory", "x.clone()"
     if tensor.is_nested:
         return "is nested", "lf.reduce_segments(x.values(), x.offsets(), op)"
     if tensor.layout is not torch.strided:
@@ -75,12 +80,13 @@ class Torch(Library):
         device, size, may_conjugate = like.device, like.type.size, like.type.kind == "c"
         run: Any = program.run
         dual, native = torch.autograd.forward_ad, torch._C
+        is_tracing, count_modes = native._is_tracing, native._len_torch_dispatch_stack
         dtype, new_empty = result.owner.dtype, result.owner.new_empty(()).new_empty
         # The allocator of PyTorch's own generated code takes a third of the time of `torch.empty`.
         allocate = getattr(native._dynamo.guards, f"_empty_strided_{like.owner.device.type}")
 
         def call(x: Any, axis: Any, keepdims: bool, correction: float) -> Any:
-            if x.requires_grad or dual._current_level >= 0:
+            if x.requires_grad or dual._current_level >= 0 or is_tracing() or count_modes():
                 return None
             if x.is_neg() or (may_conjugate and x.is_conj()):
                 return None
@@ -90,7 +96,7 @@ class Torch(Library):
                 memory = x.data_ptr(), (shape := x.shape), x.stride(), size
             except RuntimeError:  # It is sparse, nested or inside a transform.
                 return None
-            if not shape or 0 in shape:
+            if not shape or 0 in shape or not memory[0]:
                 return None
             if (
                 axis is None

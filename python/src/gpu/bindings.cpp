@@ -48,7 +48,10 @@ class marker {
     _event.reset(runtime::make_event());
     runtime::record(_event.get(), as_stream(stream));
   }
-  bool has_passed() const { return runtime::has_passed(_event.get()); }
+  bool has_passed() const {
+    const runtime::device_scope scope(_device);
+    return runtime::has_passed(_event.get());
+  }
   void precede(std::uintptr_t stream) const {
     const runtime::device_scope scope(_device);
     runtime::follow(_event.get(), as_stream(stream));

@@ -184,7 +184,11 @@ event make_event() {
 void destroy_event(event marker) { try_call<"cuEventDestroy_v2">(marker); }
 void record(event marker, stream on) { call<"cuEventRecord">(marker, on); }
 void follow(event marker, stream on) { call<"cuStreamWaitEvent">(on, marker, 0U); }
-bool has_passed(event marker) { return try_call<"cuEventQuery">(marker) != not_ready; }
+
+bool has_passed(event marker) {
+  const relaxed_capture relaxed;
+  return try_call<"cuEventQuery">(marker) != not_ready;
+}
 
 bool is_capturing(stream on) {
   int state = 0;

@@ -1,0 +1,66 @@
+"""What converts to a NumPy array with its meaning intact."""
+
+from __future__ import annotations
+
+import array
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+_CONVERTIBLE = (list, tuple, range, memoryview, bytearray, array.array, numbers.Number, np.generic)
+#: Subclasses of NumPy's array that give its values no other meaning, or one that is honoured.
+_PLAIN = {"ndarray", "memmap", "recarray", "MaskedArray", "MaskedConstant"}
+_ADVICE = {
+    "pandas": "x.to_numpy(), with a nan* function to skip missing values",
+    "xarray": "x.data, with axis=x.get_axis_num(dim)",
+    "dask": "x.compute()",
+    "scipy": "x.toarray()",
+}
+
+
+def package_of(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
+def is_masked(kind: type) -> bool:
+    """Whether it is a class of masked arrays. Asking does not import numpy.ma."""
+    module = sys.modules.get("numpy.ma")
+    return module is not None and issubclass(kind, module.MaskedArray)
+
+
+def require_convertible(kind: type) -> None:
+    """Refuse any other class, with what to write instead."""
+    if issubclass(kind, _CONVERTIBLE) or (package_of(kind) == "numpy" and kind.__name__ in _PLAIN):
+        return
+    advice = _ADVICE.get(package_of(kind), "numpy.asarray(x)")
+    if is_masked(kind):
+        advice = "numpy.ma.array(numpy.asarray(x), mask=x.mask)"
+    elif hasattr(kind, "__cuda_array_interface__"):
+        advice = "cupy.asarray(x)"
+    raise TypeError(
+        f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; write {advice}"
+    )
+
+
+def _holds_masks(values: Any) -> bool:
+    """Of anything in nested lists, all of which must be convertible."""
+    if not isinstance(values, (list, tuple)):
+        if is_masked(type(values)):
+            require_convertible(values.baseclass)
+        return is_masked(type(values))
+    kinds = set(map(type, values))
+    for kind in kinds:
+        # PyTorch and JAX refuse to convert an array that would lose anything.
+        if hasattr(kind, "__array__") and package_of(kind) not in ("torch", "jax", "jaxlib"):
+            require_convertible(kind)
+    nests = any(issubclass(kind, (list, tuple, np.ndarray)) for kind in kinds)
+    return nests and sum(map(_holds_masks, values)) > 0
+
+
+def converted(values: Any) -> Any:
+    """An array, masked if there is a masked array anywhere in `values`."""
+    if _holds_masks(values) and isinstance(values, (list, tuple)):
+        return np.ma.stack([converted(each) for each in values])
+    return np.asanyarray(values)
