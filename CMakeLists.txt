@@ -23,7 +23,7 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG QUIET COMPONENTS context)
 
 # A static library of the sources in the given folders of src/.
-function(lanefold_add_library target name)
+function(_lanefold_add_library target name)
   list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_library(${target} STATIC ${sources})
@@ -40,13 +40,13 @@ function(lanefold_add_library target name)
                                            $<$<CONFIG:>:-O2>)
 endfunction()
 
-lanefold_add_library(lanefold lanefold core cpu gpu)
+_lanefold_add_library(lanefold lanefold core cpu gpu)
 target_link_libraries(lanefold PUBLIC Threads::Threads PRIVATE hwy::hwy)
 # Not cuda_std_20, which Debian 12's CMake cannot give to nvcc.
 target_compile_options(lanefold INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 
 if(TARGET Boost::context)
-  lanefold_add_library(lanefold_sim sim sim)
+  _lanefold_add_library(lanefold_sim sim sim)
   target_link_libraries(lanefold_sim PUBLIC lanefold PRIVATE Boost::context)
   if(NOT PROJECT_IS_TOP_LEVEL AND NOT LANEFOLD_INSTALL)
     set_target_properties(lanefold_sim PROPERTIES EXCLUDE_FROM_ALL ON)
