@@ -69,7 +69,8 @@ function(_lanefold_compile_hip target source brief)
   if(brief)
     foreach(architecture IN LISTS LANEFOLD_HIP_ARCHITECTURES)
       string(MAKE_C_IDENTIFIER ${architecture} name)
-      _lanefold_run_hipcc(${target} ${source} ${source}.${name}.bc --offload-arch=${architecture}
+      # CMake builds it only under an object's name.
+      _lanefold_run_hipcc(${target} ${source} ${source}.${name}.o --offload-arch=${architecture}
                           -O0 --cuda-device-only -emit-llvm -Xclang -disable-llvm-passes)
     endforeach()
   else()
