@@ -94,6 +94,14 @@ int merge_neighbours(std::span<axis> axes) {
   return last + 1;
 }
 
+/// With strides of 0. Cleared in one piece, they would take a string instruction that is slow to
+/// start.
+void start_axis(axis& next, int64_t extent) {
+  next.extent = extent;
+  std::fill_n(next.stride, max_arrays / 2, 0);
+  std::fill_n(next.stride + max_arrays / 2, max_arrays / 2, 0);
+}
+
 /// Lists the axes of extent over 1, in row-major order. An array with no elements has unchecked
 /// strides, so those are left at 0.
 void gather_axes(plan& result, std::span<const layout> inputs, std::span<const layout> outputs,
@@ -106,7 +114,7 @@ void gather_axes(plan& result, std::span<const layout> inputs, std::span<const l
     if (first.shape[k] == 1 || (reduced[k] && result.length == 0)) continue;
     axis& next =
         reduced[k] ? result.reduced[result.reduced_rank++] : result.kept[result.kept_rank++];
-    next = {first.shape[k], {}};
+    start_axis(next, first.shape[k]);
     int64_t* stride = next.stride;
     for (const layout& input : inputs) *stride++ = result.length == 0 ? 0 : input.strides[k];
     if (reduced[k]) continue;
@@ -140,7 +148,7 @@ plan make_plan(std::span<const layout> inputs, std::span<const layout> outputs,
     sort_falling(kept, [&](const axis& each) { return distance(each, guide); });
     result.kept_rank = merge_neighbours(kept);
   } else if (result.kept_rank == 0) {
-    result.kept[result.kept_rank++] = {result.outputs, {}};
+    start_axis(result.kept[result.kept_rank++], result.outputs);
   }
   if (result.reduced_rank > 1) {
     const std::span order(result.reduced, result.reduced_rank);
@@ -150,7 +158,7 @@ plan make_plan(std::span<const layout> inputs, std::span<const layout> outputs,
     result.reduced_rank = merge_neighbours(order);
   } else if (result.reduced_rank == 0) {
     // It is never stepped along, so it may as well count as contiguous.
-    result.reduced[result.reduced_rank++] = {result.length, {}};
+    start_axis(result.reduced[result.reduced_rank++], result.length);
     std::fill_n(result.reduced[0].stride, inputs.size(), 1);
   }
 
