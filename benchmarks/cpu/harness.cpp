@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <lanefold/cpu/targets.hpp>
 #include <map>
 #include <numbers>
@@ -49,6 +50,15 @@ std::function<void()> read_loop(const contest& entry, int threads, int style) {
   return [=] { benchmark::DoNotOptimize(read_all(entry.input, entry.bytes_read, threads, style)); };
 }
 
+/// OpenMP's threads spin for a while after their work, on some processors for tens of milliseconds.
+void await_idle_threads() {
+  for (int round = 0; round < 40; ++round) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
+  }
+}
+
 /// A short run is timed many times over.
 int repeats_for(const contest& entry) {
   return static_cast<int>(std::clamp<int64_t>((64 << 20) / entry.bytes_read, 1, 512));
@@ -68,6 +78,8 @@ int best_style(const contest& entry, int threads) {
   }
   return known[key] = static_cast<int>(std::ranges::min_element(times) - times.begin());
 }
+
+bool is_swept(const std::string& name) { return name.find(':') != std::string::npos; }
 
 void record(row next) {
   if (const auto colon = next.name.find(':'); colon != std::string::npos) {
@@ -99,11 +111,18 @@ void run_case(benchmark::State& state, row result, const contest& entry) {
   std::vector<double> best(others.size(), INFINITY);
   int turn = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    // OpenMP's idle threads spin for a while. After the wait, each side's first run wakes its own.
-    std::this_thread::sleep_for(std::chrono::milliseconds(result.threads > 1 ? 15 : 0));
+    // After the wait, each side's first run wakes its own threads.
+    if (result.threads > 1) await_idle_threads();
     const auto timed = [&](const std::function<void()>& run) {
-      const double first = seconds(run, repeats);
-      return std::min(first, seconds(run, repeats));
+      // Threads that have slept take some milliseconds to spread over the cores.
+      const double least = result.threads > 1 && repeats == 1 && !is_swept(result.name) ? 0.03 : 0;
+      double fastest = INFINITY, spent = 0;
+      for (int runs = 0; runs < 2 || spent < least; ++runs) {
+        const double time = seconds(run, repeats);
+        fastest = std::min(fastest, time);
+        spent += time;
+      }
+      return fastest;
     };
     const double time = timed(entry.run);
     state.SetIterationTime(time);
@@ -154,13 +173,12 @@ void add_case(const std::string& name, double target, int threads,
               const std::function<contest(int threads)>& prepare) {
   const std::string label = threads == 1 ? name + "/one thread" : name;
   if (threads == 0) threads = lf::detail::on_cpu::usable_cores();
-  const bool is_swept = name.find(':') != std::string::npos;
   benchmark::RegisterBenchmark(label.c_str(),
                                [=](benchmark::State& state) {
                                  run_case(state, {name, "", threads, 0, 0, target, ""},
                                           prepare(threads));
                                })
-      ->Iterations(is_swept ? 2 : 5)
+      ->Iterations(is_swept(name) ? 2 : (target > 0 ? 5 : 3))
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
 }

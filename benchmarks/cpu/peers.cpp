@@ -84,12 +84,20 @@ int64_t eigen_position(const float* data, int64_t size, int threads) {
 }  // namespace
 
 std::uint64_t read_all(const void* data, std::size_t bytes, int threads, int style) {
-  constexpr std::uint64_t (*styles[read_styles])(const char*, int64_t) = {
+  constexpr std::uint64_t (*loops[])(const char*, int64_t) = {
       read_steps<1, 0>, read_steps<1, 4096>, read_steps<4, 0>, read_steps<2, 2048>};
-  return total(static_cast<int64_t>(bytes / step_bytes), threads,
-               [=](int64_t begin, int64_t count) {
-                 return styles[style](static_cast<const char*>(data) + begin * step_bytes, count);
-               });
+  const auto steps = static_cast<int64_t>(bytes / step_bytes);
+  const auto part = [=, loop = loops[style < 4 ? style : style - 2]](int64_t begin, int64_t count) {
+    return loop(static_cast<const char*>(data) + begin * step_bytes, count);
+  };
+  if (style < 4 || threads == 1) return total(steps, threads, part);
+  // Where cores differ in speed, the faster take more pieces.
+  constexpr int64_t piece = (1 << 20) / step_bytes;
+  std::uint64_t all = 0;
+#pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(+ : all)
+  for (int64_t begin = 0; begin < steps; begin += piece)
+    all += part(begin, std::min(piece, steps - begin));
+  return all;
 }
 
 float unrolled_sum(const float* data, int64_t size) {

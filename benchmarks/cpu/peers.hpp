@@ -6,7 +6,7 @@
 
 namespace bench {
 
-inline constexpr int read_styles = 4;
+inline constexpr int read_styles = 6;
 /// Reads every byte, in one of the ways that is fastest on some processor.
 std::uint64_t read_all(const void* data, std::size_t bytes, int threads, int style);
 
