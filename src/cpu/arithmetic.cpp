@@ -6,6 +6,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/fold-inl.hpp"
+#include "cpu/rows-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,13 +19,15 @@ struct real_arithmetic {
   using leaf = arithmetic_leaf<T, lane, Multiply>;
   using V = vector<lane>;
   static constexpr int height = Multiply ? 2 : 4;
+  static constexpr bool commutes = true;
+  static constexpr bool unrolls_lines = !Multiply;
 
   static HWY_INLINE void lift(const T* from, V& s) { s = load<lane>(from); }
   static constexpr bool lifts_pairs = same<T, bfloat16>;
   static HWY_INLINE void lift_pairs(const T* from, V& s) {
-    const auto both = load<uint32_t>(reinterpret_cast<const uint32_t*>(from));
-    s = hn::Add(hn::BitCast(tag<lane>(), hn::ShiftLeft<16>(both)),
-                hn::BitCast(tag<lane>(), hn::And(both, splat(0xffff0000U))));
+    V odd = hn::Zero(tag<lane>());
+    load_pairs(from, s, odd);
+    s = hn::Add(s, odd);
   }
   template <bool Lifted>
   static HWY_INLINE void combine(lane /*size*/, lane /*share*/, V& a, V b) {
@@ -66,9 +69,27 @@ struct complex_arithmetic {
   static void reduce(const kernel_call& call) { tree<complex_arithmetic, V, V>::reduce(call); }
 };
 
+/// With narrower vectors, transposing is as fast.
+bool takes_rows(int element_size, int64_t length) {
+  const int64_t width = element_size == 8 ? lanes<double>() : lanes<float>();
+  return lanes<double>() >= 4 && length > greater<int64_t>(width / 4, 2) && length <= 8 * width;
+}
+
 template <class T>
 void real_sum(const kernel_call& call, bool any_order) {
   if (any_order && !call.shape.across) return fold_along(sum_fold<T, sum_t<T>, sum_t<T>>{}, call);
+  if constexpr (most_lanes<double> >= 4) {
+    if (!call.shape.across && call.shape.lines > 1) {
+      const int done = row_sums<T>::reduce(call);
+      call.shape.lines -= done;
+      real_arithmetic<T, false>::reduce({call.type,
+                                         call.shape,
+                                         {line_of<T>(call, done), call.values.pitch},
+                                         call.out.from(done)});
+      call.shape.lines += done;
+      return;
+    }
+  }
   real_arithmetic<T, false>::reduce(call);
 }
 
@@ -117,11 +138,15 @@ HWY_AFTER_NAMESPACE();
 namespace lanefold::detail::on_cpu {
 
 HWY_EXPORT(sum_tile);
+HWY_EXPORT(takes_rows);
 HWY_EXPORT(product_tile);
 HWY_EXPORT(widen_tile);
 
 void sum_kernel(const kernel_call& call, bool any_order) {
   HWY_DYNAMIC_DISPATCH(sum_tile)(call, any_order);
+}
+bool sum_kernel_takes_rows(int element_size, int64_t length) {
+  return HWY_DYNAMIC_DISPATCH(takes_rows)(element_size, length);
 }
 void product_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(product_tile)(call); }
 void widen_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(widen_tile)(call); }

@@ -6,7 +6,9 @@
 //
 //   long rows        along each, in place        short rows       across them, transposed
 //   wide columns     across them, in place       narrow columns   along each, transposed
+#include <algorithm>
 #include <cstring>
+#include <lanefold/cpu/kernels.hpp>
 
 #include "cpu/pool.hpp"
 #include "cpu/worker.hpp"
@@ -15,9 +17,17 @@ namespace lanefold::detail::on_cpu {
 namespace {
 
 /// The states of a panel of columns, one for each level of the tree, stay in the second cache.
-constexpr int panel_bytes = 32 << 10;
-/// Enough that a slow thread holds up the others for little of the time.
-constexpr int items_per_thread = 16;
+constexpr int most_panel_bytes = 32 << 10;
+constexpr int least_panel_bytes = 4 << 10;
+/// The second cache of one core, at its largest.
+constexpr int cache_bytes = 2 << 20;
+
+/// Enough that a slow thread holds up the others for little of the time, but each worth its start.
+int64_t items_for(const job& work, int threads, int64_t values) {
+  if (threads == 1) return 1;
+  const int64_t worth = values / divide_up(stream_bytes, work.needs.pass_bytes) / threads;
+  return threads * std::clamp<int64_t>(worth, 2, 16);
+}
 
 struct schedule {
   tiling cut;
@@ -27,12 +37,24 @@ struct schedule {
   int64_t panels_in_run;
   int64_t panels;
   int threads;
+  /// About so many are shared out.
+  int64_t items;
   /// The values in a chunk, a power of two or all.
   int64_t chunk;
   int64_t chunks;
 };
 
-void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
+/// Whether short rows need no transposition.
+bool sums_in_place(const job& work, const plan& shape) {
+  const axis& kept = shape.kept[shape.kept_rank - 1];
+  if (!work.needs.sums || shape.reduced_rank != 1 || kept.extent < 64) return false;
+  for (int a = 0; a < work.inputs; ++a) {
+    if (shape.reduced[0].stride[a] != 1 || kept.stride[a] != shape.length) return false;
+  }
+  return sum_kernel_takes_rows(work.input[widest_array(work)].element_size, shape.length);
+}
+
+void choose_tiles(const job& work, const plan& shape, int panel_bytes, schedule& chosen) {
   const int values = work.needs.tile_values;
   const int size = work.input[widest_array(work)].element_size;
   const int64_t run = shape.kept[shape.kept_rank - 1].extent;
@@ -57,7 +79,7 @@ void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
     return;
   }
   if (work.needs.across && shape.length < (shape.outputs >= 32 ? short_row : 32) &&
-      shape.outputs >= 8) {
+      shape.outputs >= 8 && !sums_in_place(work, shape)) {
     chosen.cut = short_row_tiling(work, shape.length);
     chosen.listed = shape.kept_rank > 1 && run * shape.length < 256;
   } else if (columns) {
@@ -70,21 +92,22 @@ void choose_tiles(const job& work, const plan& shape, schedule& chosen) {
   chosen.panel = static_cast<int>(lesser<int64_t>(chosen.cut.width, shape.outputs));
 }
 
-schedule schedule_for(const job& work, const plan& shape) {
+schedule schedule_with(const job& work, const plan& shape, int threads, int panel_bytes) {
   schedule chosen;
-  choose_tiles(work, shape, chosen);
+  choose_tiles(work, shape, panel_bytes, chosen);
   const int64_t run = chosen.listed ? shape.outputs : shape.kept[shape.kept_rank - 1].extent;
   chosen.panels_in_run = divide_up<int64_t>(run, chosen.panel);
   chosen.panels = shape.outputs / run * chosen.panels_in_run;
   const int64_t values = shape.outputs * shape.length;
-  chosen.threads = threads_for(work, values);
+  chosen.threads = threads;
   chosen.chunk = shape.length;
-  if (chosen.threads > 1 && chosen.panels < int64_t{chosen.threads} * items_per_thread / 2) {
+  chosen.items = items_for(work, threads, values);
+  if (chosen.panels < chosen.items / 2) {
     // The chunks' states take a small part of the input's size.
     const int64_t room = greater<int64_t>(values / 256 * work.input[0].element_size, 1 << 20);
-    const int64_t chunk_bytes = chosen.panels * (chosen.panel + 80) * work.needs.state_size;
+    const int64_t chunk_bytes = chosen.panels * block_bytes(work.needs, chosen.panel);
     const int64_t wanted =
-        lesser(int64_t{chosen.threads} * items_per_thread / chosen.panels,
+        lesser(chosen.items / chosen.panels,
                greater(room / chunk_bytes, divide_up<int64_t>(chosen.threads, chosen.panels)));
     // A chunk may be less than a band that streams.
     const int64_t least = lesser<int64_t>(chosen.cut.band, work.needs.tile_values);
@@ -92,6 +115,34 @@ schedule schedule_for(const job& work, const plan& shape) {
   }
   chosen.chunks = divide_up(shape.length, chosen.chunk);
   return chosen;
+}
+
+/// What `run_panels` takes, on all its threads.
+int64_t scratch_bytes(const job& work, const plan& shape, const schedule& chosen) {
+  const int64_t block = block_bytes(work.needs, chosen.panel);
+  const int64_t lists =
+      chosen.listed ? int64_t{8} * chosen.panel * (work.inputs + work.outputs) : 0;
+  const int64_t each =
+      lists + worker::scratch_bytes(work, {shape.reduced, shape.reduced_rank}, chosen.panel,
+                                    divide_up(chosen.chunk, chosen.cut.band));
+  return each * chosen.threads +
+         block * (chosen.chunks == 1 ? chosen.threads : chosen.panels * chosen.chunks);
+}
+
+/// Where scratch would pass its limit, panels get narrower, and then threads fewer.
+schedule schedule_for(const job& work, const plan& shape) {
+  const int64_t values = shape.outputs * shape.length;
+  int threads = threads_for(work, values);
+  for (int panel_bytes = most_panel_bytes;;) {
+    const schedule chosen = schedule_with(work, shape, threads, panel_bytes);
+    if (threads == 1 || scratch_bytes(work, shape, chosen) <= scratch_limit(work, values))
+      return chosen;
+    if (panel_bytes > least_panel_bytes) {
+      panel_bytes /= 2;
+    } else {
+      threads -= divide_up(threads, 8);
+    }
+  }
 }
 
 /// Finds each panel's places in every array.
@@ -133,12 +184,14 @@ void run_panels(const job& work, const plan& shape, int64_t first, const Finish&
   const schedule chosen = schedule_for(work, shape);
   const axes sequence{shape.reduced, shape.reduced_rank};
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
+  const bool in_cache =
+      shape.outputs * shape.length / chosen.threads <= cache_bytes / work.needs.pass_bytes;
   if (chosen.chunks == 1) {
-    const int64_t items = chosen.threads == 1 ? 1 : int64_t{chosen.threads} * items_per_thread;
-    const int64_t each = divide_up(chosen.panels, items);
+    const int64_t each = divide_up(chosen.panels, chosen.items);
     return parallel_for(chosen.threads, divide_up(chosen.panels, each), [&](int64_t item) {
       worker mine(work, sequence, chosen.panel, bands);
       mine.first = first;
+      mine.in_cache = in_cache;
       panel_finder finder(work, shape, chosen, mine.memory);
       const states roots = mine.memory.blocks_of_states(chosen.panel);
       for (int64_t p = item * each; p < lesser((item + 1) * each, chosen.panels); ++p) {
@@ -153,6 +206,7 @@ void run_panels(const job& work, const plan& shape, int64_t first, const Finish&
   parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
     worker mine(work, sequence, chosen.panel, bands);
     mine.first = first;
+    mine.in_cache = in_cache;
     panel_finder finder(work, shape, chosen, mine.memory);
     const int count = finder.find(item / chosen.chunks);
     const int64_t begin = item % chosen.chunks * chosen.chunk;
@@ -171,9 +225,9 @@ void run_panels(const job& work, const plan& shape, int64_t first, const Finish&
   }
 }
 
-/// Whether the whole input is one tile as it lies. If so, `operands` has it.
-bool is_one_tile(const job& work, const plan& shape, operand* operands) {
-  if (shape.reduced_rank != 1 || shape.length > work.needs.tile_values) return false;
+/// Whether each input is an array of neighbours. If so, `operands` has them.
+bool is_contiguous(const job& work, const plan& shape, operand* operands) {
+  if (shape.reduced_rank != 1) return false;
   for (int a = 0; a < work.inputs; ++a) {
     if (work.input[a].generated || shape.reduced[0].stride[a] != 1) return false;
     operands[a] = {work.input[a].data, 0};
@@ -181,13 +235,36 @@ bool is_one_tile(const job& work, const plan& shape, operand* operands) {
   return true;
 }
 
+/// The tree over a few lines of the one input, from value `begin` on.
+void reduce_streams(const job& work, int64_t begin, int64_t count, int64_t first, states root) {
+  const input_array& from = work.input[0];
+  if (count * from.element_size <= stream_bytes) {
+    const operand values{from.data + begin * from.element_size, 0};
+    tile line{false, 1, static_cast<int>(count), first + begin, {}, {}};
+    return work.reduce(work, line, &values, root);
+  }
+  const int64_t half = floor_power_of_two(count - 1);
+  scratch memory(work.needs);
+  const states right = memory.blocks_of_states(1);
+  reduce_streams(work, begin, half, first, root);
+  reduce_streams(work, begin + half, count - half, first, right);
+  work.combine(work, root, right, 1);
+}
+
 }  // namespace
 
 void run_whole(const job& work, const plan& shape, int64_t first, states root) {
-  operand operands[max_arrays];
-  if (is_one_tile(work, shape, operands)) {
-    tile all{false, 1, static_cast<int>(shape.length), first, {}, {}};
-    return work.reduce(work, all, operands, root);
+  // What fits in a cache is reduced so soon that a schedule would show.
+  if (operand operands[max_arrays]; is_contiguous(work, shape, operands)) {
+    if (shape.length <= work.needs.tile_values) {
+      tile all{false, 1, static_cast<int>(shape.length), first, {}, {}};
+      return work.reduce(work, all, operands, root);
+    }
+    if (work.needs.streams && work.inputs == 1 &&
+        shape.length <= cache_bytes / work.needs.pass_bytes &&
+        threads_for(work, shape.length) == 1) {
+      return reduce_streams(work, 0, shape.length, first, root);
+    }
   }
   // Blocks that hold one state are laid out alike.
   run_panels(work, shape, first, [&](states found, int /*count*/, const spacing* /*places*/) {

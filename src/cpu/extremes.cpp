@@ -1,144 +1,25 @@
-// The least and greatest values, and where they are. Which end is sought is a run-time matter: an
-// XOR turns the order round.
+// The least and greatest values of a tile, and where they are.
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/extremes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/fold-inl.hpp"
+#include "cpu/bounds-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-using signed_t = hwy::MakeSigned<bits_t<T>>;
-
-/// The XOR that makes the sought end of `T`, widened to `Key`, the greatest signed integer or
-/// float.
-template <class T, class Key>
-signed_t<Key> flip_for(bool greatest) {
-  const auto sign = lowest<signed_t<Key>>();
-  if (floating<T>) return greatest ? 0 : sign;
-  return static_cast<signed_t<Key>>((greatest ? 0 : -1) ^ (signed_integer<Key> ? 0 : sign));
-}
-
-/// The extreme of values `T` widened to `Key`, as the greatest of signed integers.
-template <class T, class Key>
-struct extreme_fold {
-  using value = T;
-  using lane = signed_t<Key>;
-  using state = Key;
-  using V = vector<lane>;
-  static constexpr lane identity = hwy::LimitsMin<lane>();
-
-  lane flip;
-
-  explicit extreme_fold(bool greatest) : flip(flip_for<T, Key>(greatest)) {}
-  HWY_INLINE V flipped(const T* from) const {
-    using loaded = conditional_t<same<Key, bool>, uint8_t, Key>;
-    return hn::Xor(hn::BitCast(tag<lane>(), load<loaded>(from)), splat(flip));
-  }
-  HWY_INLINE V lift(const T* from) const {
-    if constexpr (floating<T>) {
-      // Negative NaNs start below -inf, and wrap round to the top.
-      return wrapping_sub(_ordered(flipped(from)), splat<lane>(format<Key>::fraction));
-    } else {
-      return flipped(from);
-    }
-  }
-  static HWY_INLINE V combine(V a, V b) { return hn::Max(a, b); }
-  HWY_INLINE void store(V all, Key* to) const {
-    if constexpr (floating<T>)
-      all = _ordered(wrapping_add(all, splat<lane>(format<Key>::fraction)));
-    HWY_NAMESPACE::store<lane>(hn::Xor(all, splat(flip)), to);
-  }
-
- private:
-  static HWY_INLINE V _ordered(V bits) {
-    return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), splat(hwy::LimitsMax<lane>())));
-  }
-};
-
-template <class Bits>
-HWY_INLINE void widen_ends(const Bits* from, int64_t stride, vector<Bits>& most,
-                           vector<Bits>& least, vector<signed_t<Bits>>& top) {
-  const tag<signed_t<Bits>> as_signed;
-  const auto a = load<Bits>(from), b = load<Bits>(from + stride);
-  most = hn::Max(most, hn::Max(a, b));
-  least = hn::Min(least, hn::Min(a, b));
-  top = hn::Max(top, hn::Max(hn::BitCast(as_signed, a), hn::BitCast(as_signed, b)));
-}
-
-/// Three ends of floating-point bits give both extremes and any NaN. The signed greatest is the
-/// largest positive value, the unsigned greatest the most negative, and the unsigned least the one
-/// nearest to zero where all have one sign.
-template <class T>
-HWY_NOINLINE bounds<T> float_bounds(const T* from, int count, lookahead& shared) {
-  using bits = bits_t<T>;
-  using signed_bits = signed_t<T>;
-  const tag<signed_bits> as_signed;
-  const int64_t width = lanes<bits>();
-  const auto* const raw = reinterpret_cast<const bits*>(from);
-  auto most = static_cast<bits>(0), least = static_cast<bits>(-1);
-  auto top = lowest<signed_bits>();
-  if (count < width) {
-    for (int i = 0; i < count; ++i) {
-      const auto x = bit_cast<bits>(from[i]);
-      most = greater(most, x), least = lesser(least, x);
-      top = greater(top, static_cast<signed_bits>(x));
-    }
-  } else {
-    auto mosts = load<bits>(raw + count - width), leasts = mosts;
-    auto tops = hn::BitCast(as_signed, mosts);
-    lookahead ahead = shared;
-    const four_ways ways = share_out<T>(count, width);
-    for (const bits* at = raw; at != raw + ways.passes * ways.step; at += ways.step) {
-      advance<bits, T, 4>(ahead);
-      widen_ends<bits>(at, ways.apart, mosts, leasts, tops);
-      widen_ends<bits>(at + 2 * ways.apart, ways.apart, mosts, leasts, tops);
-    }
-    for (int64_t i = ways.covered(width); i + width < count; i += width) {
-      advance<bits, T>(ahead);
-      widen_ends<bits>(raw + i, 0, mosts, leasts, tops);
-    }
-    shared = ahead;
-    most = fold_lanes<end_of<bits, true>, bits>(mosts);
-    least = fold_lanes<end_of<bits, false>, bits>(leasts);
-    top = fold_lanes<end_of<signed_bits, true>, signed_bits>(tops);
-  }
-  constexpr bits infinity = format<T>::infinity, sign = format<T>::sign;
-  if (top > static_cast<signed_bits>(infinity) || most > (infinity | sign)) {
-    return {quiet_nan<T>(), quiet_nan<T>()};
-  }
-  return {bit_cast<T>(most >= sign ? most : least),
-          bit_cast<T>(top >= 0 ? static_cast<bits>(top) : least)};
-}
-
-template <class T>
-HWY_NOINLINE T line_extreme(const T* from, int count, bool greatest, lookahead& shared) {
-  if constexpr (floating<T>) {
-    const bounds<T> ends = float_bounds(from, count, shared);
-    return greatest ? ends.max : ends.min;
-  } else {
-    const extreme_fold<T, T> op(greatest);
-    lookahead ahead = shared;
-    const auto found = fold_line(op, from, count, ahead);
-    shared = ahead;
-    return static_cast<T>(static_cast<bits_t<T>>(found ^ op.flip));
-  }
-}
-
-/// The index of the first of `count` values whose `bits & mask` lie in [low, low + range]. There is
-/// one.
+/// The index of the first of `count` values whose `bits & mask` lie in [low, low + range], or
+/// `count`.
 template <class Bits>
 HWY_NOINLINE int find_first(const Bits* from, int count, Bits mask, Bits low, Bits range) {
   using lane = signed_t<Bits>;
   const int width = lanes<lane>();
   if (count < width) {
     int i = 0;
-    while (static_cast<Bits>((copy_from(from + i) & mask) - low) > range) ++i;
+    while (i<count&& static_cast<Bits>((copy_from(from + i) & mask) - low)> range) ++i;
     return i;
   }
   const auto sign = static_cast<Bits>(lowest<lane>());
@@ -155,16 +36,17 @@ HWY_NOINLINE int find_first(const Bits* from, int count, Bits mask, Bits low, Bi
     }
     if (!hn::AllFalse(tag<lane>(), hn::Lt(nearest, limits))) break;
   }
-  for (;; i += width) {
+  for (; i < count; i += width) {
     i = lesser(i, count - width);
     const auto hits = hn::Lt(wrapping_sub(hn::And(load<lane>(from + i), masks), lows), limits);
     if (!hn::AllFalse(tag<lane>(), hits)) {
       return i + static_cast<int>(hn::FindFirstTrue(tag<lane>(), hits));
     }
   }
+  return count;
 }
 
-/// The index of the first value that ties with `sought`.
+/// The index of the first value that ties with `sought`, or `count`.
 template <class T>
 HWY_INLINE int find_tie(const T* from, int count, T sought) {
   using bits = bits_t<T>;
@@ -185,24 +67,56 @@ HWY_INLINE bool beats(T a, T b, bool greatest) {
   return !(greatest ? a <= b : a >= b) && !is_nan(b);
 }
 
-/// Finds the block that holds a line's extreme, and searches only that.
+/// Finds the block that holds the extreme of a line, and searches only that.
+template <class T>
+int first_extreme(const T* from, int count, bool greatest, lookahead& ahead) {
+  const int block = greater(divide_up(count, 256) * 64, 2048 / int{sizeof(T)});
+  T best{};
+  int start = 0;
+  for (int i = 0; i < count; i += block) {
+    const T found = line_extreme(from + i, lesser(block, count - i), greatest, ahead);
+    const bool better = i == 0 || beats(found, best, greatest);
+    best = better ? found : best;
+    start = better ? i : start;
+  }
+  return start + find_tie(from + start, lesser(block, count - start), best);
+}
+
+/// The same for a long line, whose quarters are read side by side: a block is a piece of each.
+template <class T>
+int first_extreme_of_quarters(const T* from, int count, bool greatest, lookahead& ahead) {
+  constexpr int most_blocks = 32;
+  const int piece =
+      greater(1 << ceil_log2(divide_up(count, 4 * most_blocks)), 1024 / int{sizeof(T)});
+  const int blocks = count / (4 * piece), quarter = blocks * piece;
+  T found[most_blocks];
+  T best{};
+  for (int b = 0; b < blocks; ++b) {
+    found[b] = line_extreme(from + b * piece, 4 * piece, greatest, ahead, quarter);
+    if (b == 0 || beats(found[b], best, greatest)) best = found[b];
+  }
+  if (const int rest = 4 * quarter; rest != count) {
+    const int at = rest + first_extreme(from + rest, count - rest, greatest, ahead);
+    if (beats(array_source<T>{from, 1}[at], best, greatest)) return at;
+  }
+  for (int start = 0;;) {
+    for (int b = 0; b < blocks; ++b, start += piece) {
+      if (beats(best, found[b], greatest)) continue;
+      if (const int at = find_tie(from + start, piece, best); at != piece) return start + at;
+    }
+  }
+}
+
 template <class T>
 void position_along(const kernel_call& call, bool greatest) {
   using key = comparable_t<T>;
   const int length = call.shape.length;
   const planes<indexed<key>> out(call.out);
-  const int block = greater(divide_up(length, 256) * 64, 2048 / int{sizeof(T)});
   for (int l = 0; l < call.shape.lines; ++l) {
     const T* const from = line_of<T>(call, l);
-    T best{};
-    int start = 0;
-    for (int i = 0; i < length; i += block) {
-      const T found = line_extreme(from + i, lesser(block, length - i), greatest, call.shape.ahead);
-      const bool better = i == 0 || beats(found, best, greatest);
-      best = better ? found : best;
-      start = better ? i : start;
-    }
-    const int at = start + find_tie(from + start, lesser(block, length - start), best);
+    const int at = length * int{sizeof(T)} >= split_bytes
+                       ? first_extreme_of_quarters(from, length, greatest, call.shape.ahead)
+                       : first_extreme(from, length, greatest, call.shape.ahead);
     out.set(l, {static_cast<key>(array_source<T>{from, 1}[at]), call.shape.first + at});
   }
 }

@@ -23,10 +23,10 @@ HWY_INLINE auto fold_pair(const Op& op, const typename Op::value* from, int64_t 
   return Op::combine(op.lift(from), op.lift(from + stride));
 }
 
-/// The lane of `count` neighbours.
+/// The lane of `count` values, which lie as `share_out` says.
 template <class Op>
 HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* from, int count,
-                                       lookahead& ahead) {
+                                       lookahead& ahead, int64_t apart = 0) {
   using lane = typename Op::lane;
   const int64_t width = lanes<lane>();
   const auto nothing = splat<lane>(Op::identity);
@@ -40,9 +40,10 @@ HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* f
   int64_t i = 0;
   if (count >= 8 * width) {
     auto b = a, c = a, d = a;
-    const four_ways ways = share_out<typename Op::value>(count, 2 * width);
+    const four_ways ways = share_out<typename Op::value>(count, 2 * width, apart);
     for (const auto* at = from; at != from + ways.passes * ways.step; at += ways.step) {
       advance<lane, typename Op::value, 8>(ahead);
+      ways.follow<2 * most_lanes<lane>>(ahead, at);
       a = Op::combine(a, fold_pair(op, at, width));
       b = Op::combine(b, fold_pair(op, at + ways.apart, width));
       c = Op::combine(c, fold_pair(op, at + 2 * ways.apart, width));

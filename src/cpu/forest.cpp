@@ -12,7 +12,10 @@ namespace lanefold::detail::on_cpu {
 void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots) {
   const axes sequence{shape.reduced, shape.reduced_rank};
   const tiling cut = row_tiling(work, sequence, shape.length);
-  const int threads = threads_for(work, shape.length);
+  // A thread's share is up to 16 pieces.
+  const int64_t bytes =
+      worker::scratch_bytes(work, sequence, 1, shape.length) + 16 * block_bytes(work.needs, 1);
+  const int threads = threads_that_fit(work, shape.length, threads_for(work, shape.length), bytes);
   const int64_t last = first + shape.length;
   const int64_t share = threads == 1 ? shape.length : shape.length / (int64_t{threads} * 8);
   const int tallest = subtree_height(0, greater<int64_t>(share, work.needs.tile_values));

@@ -12,13 +12,7 @@ namespace {
 
 constexpr int side_bytes = 16;
 
-template <class Lane, int Bytes>
-struct vector_of {
-  typedef Lane type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
-};
-
-/// One square in each 16 bytes of the vectors. No vector is passed by value, where its size would
-/// depend on the instruction set.
+/// One square in each 16 bytes of the vectors.
 template <int Size, int Squares>
 struct squares {
   static constexpr int side = side_bytes / Size;
@@ -45,7 +39,7 @@ struct squares {
   }
   /// log2(side) perfect shuffles.
   template <int Done = 1>
-  void transpose() {
+  [[gnu::always_inline]] void transpose() {
     if constexpr (Done < side) {
       const squares before = *this;
 #pragma GCC unroll 8
@@ -70,7 +64,7 @@ struct copy {
 /// The lines are neighbours in the source, and a square's side may be read from the first. There
 /// are more than `Kept / 2` of them, and at most `Kept` if that is less than a side.
 template <int Size, int Kept, int Squares, bool Listed>
-void transpose_squares(const copy job, lookahead& shared) {
+[[gnu::always_inline]] inline void transpose_squares(const copy job, lookahead& shared) {
   constexpr int side = side_bytes / Size, step = side * Squares;
   const int64_t lines = job.lines.count, count = job.along.count;
   const int64_t kept = lesser<int64_t>(lines, Kept);

@@ -12,14 +12,14 @@ namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
 /// `moments_leaf` where no value is missing: then the counts are the same in every lane.
-template <class T>
+template <class T, class Value = T>
 struct dense_moments {
   using lane = T;
-  using leaf = moments_leaf<T>;
+  using leaf = mapped<Value, convert_to<T>, moments_leaf<T>>;
   using V = vector<T>;
   static constexpr int height = 3;
 
-  static HWY_INLINE void lift(const T* from, V& start, V& offset, V& squares) {
+  static HWY_INLINE void lift(const Value* from, V& start, V& offset, V& squares) {
     start = load<T>(from);
     offset = squares = hn::Zero(tag<T>());
   }
@@ -34,7 +34,14 @@ struct dense_moments {
     // Scaling up by a power of two is exact, so fusing it changes nothing.
     squares = Lifted ? between : hn::MulAdd(between, splat(size), hn::Add(squares, b_squares));
   }
-  static constexpr bool lifts_fours = true;
+  static constexpr bool lifts_pairs = same<Value, bfloat16>;
+  static HWY_INLINE void lift_pairs(const Value* from, V& start, V& offset, V& squares) {
+    const V zero = hn::Zero(tag<T>());
+    V odd = offset = squares = zero;
+    load_pairs(from, start, odd);
+    combine<true>(1, 0.5, start, offset, squares, odd, zero, zero);
+  }
+  static constexpr bool lifts_fours = !lifts_pairs;
   static HWY_INLINE void lift_four(V a, V b, V c, V d, V& start, V& offset, V& squares) {
     const V zero = hn::Zero(tag<T>());
     V c_offset = zero, c_squares = zero;
@@ -45,11 +52,7 @@ struct dense_moments {
     combine<false>(2, 0.5, start, offset, squares, c, c_offset, c_squares);
   }
   static HWY_INLINE void store(states out, int size, V start, V offset, V squares) {
-    const planes<moments<T>> to(out);
-    hn::StoreU(splat(static_cast<T>(size)), tag<T>(), to.count);
-    hn::StoreU(start, tag<T>(), to.first);
-    hn::StoreU(offset, tag<T>(), to.offset);
-    hn::StoreU(squares, tag<T>(), to.squares);
+    store_moments<T>(out, splat(static_cast<T>(size)), start, offset, squares);
   }
   static HWY_INLINE moments<T> first(int size, V start, V offset, V squares) {
     return {static_cast<T>(size), hn::GetLane(start), hn::GetLane(offset), hn::GetLane(squares)};
@@ -60,6 +63,8 @@ struct dense_moments {
 
 void moments_tile(const kernel_call& call) {
   if (call.type == element::float32) return dense_moments<float>::reduce(call);
+  if (call.type == element::float16) return dense_moments<float, float16>::reduce(call);
+  if (call.type == element::bfloat16) return dense_moments<float, bfloat16>::reduce(call);
   dense_moments<double>::reduce(call);
 }
 

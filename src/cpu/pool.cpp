@@ -74,7 +74,7 @@ class alignas(128) helper {
   template <class Ready>
   void _await(bool spin, const Ready& ready) {
     using clock = std::chrono::steady_clock;
-    for (const auto end = clock::now() + std::chrono::microseconds(50); spin;) {
+    for (const auto end = clock::now() + std::chrono::microseconds(200); spin;) {
       if (ready()) return;
       spin = clock::now() < end;
     }

@@ -54,9 +54,7 @@ std::byte* scratch::bytes(int64_t count) {
 }
 
 states scratch::blocks_of_states(int64_t count, int64_t blocks) {
-  const int64_t capacity =
-      _needs.across ? (divide_up<int64_t>(count, 16) * 16 + line_bytes) : count;
-  return {bytes(capacity * _needs.state_size * blocks), capacity, 0};
+  return {bytes(block_bytes(_needs, count) * blocks), block_capacity(_needs, count), 0};
 }
 
 }  // namespace lanefold::detail::on_cpu

@@ -27,6 +27,13 @@ class scratch {
   std::size_t _start;
 };
 
+inline int64_t block_capacity(const demands& needs, int64_t count) {
+  return needs.across ? divide_up<int64_t>(count, 16) * 16 + line_bytes : count;
+}
+inline int64_t block_bytes(const demands& needs, int64_t count) {
+  return block_capacity(needs, count) * needs.state_size;
+}
+
 /// Block `k` of those that `blocks_of_states` gave.
 inline states nth_block(const demands& needs, states first, int64_t k) {
   return {first.data + k * first.capacity * needs.state_size, first.capacity, 0};

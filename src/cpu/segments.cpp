@@ -48,9 +48,13 @@ struct problem {
 
   /// The state of values [begin, end) of the segment that starts at `start`.
   void reduce_one(worker& mine, int64_t start, int64_t begin, int64_t end, states out) const {
+    const int64_t values = work.needs.tile_values;
+    if (begin == 0 && end < values && work.inputs == 1 && line.stride[0] == 1 &&
+        !work.input[0].generated) {
+      return mine.reduce_line(start, static_cast<int>(end), out);
+    }
     spacing places[max_arrays];
     for (int a = 0; a < work.inputs; ++a) places[a] = {start * line.stride[a], 0, nullptr};
-    const int64_t values = work.needs.tile_values;
     const tiling cut = end - begin <= values ? tiling{false, values, 1}
                                              : row_tiling(work, sequence(), end - begin);
     mine.reduce(cut, places, 1, begin, end, out);
@@ -64,12 +68,21 @@ class batches {
       : _shared(shared),
         _work(shared.work),
         _mine(_work, shared.sequence(), 1, shared.chunk),
-        _capacity(std::clamp(batch_bytes / _work.needs.state_size, 1, batch_segments)),
+        _capacity(_capacity_for(_work)),
         _roots(_mine.memory.blocks_of_states(_capacity)),
         _offsets(_mine.memory.integers(_capacity + 1)),
         _order(_mine.memory.integers(_capacity)),
         _lists(_mine.memory.integers(int64_t{_capacity} * greater(_work.inputs, _work.outputs))) {
     _mine.readable_end = shared.all.offsets[shared.all.count];
+  }
+
+  /// What that takes, for segments of up to `length` values.
+  static int64_t scratch_bytes(const problem& shared, int64_t length) {
+    const job& work = shared.work;
+    const int64_t capacity = _capacity_for(work);
+    return worker::scratch_bytes(work, shared.sequence(), 1, length) +
+           block_bytes(work.needs, capacity) +
+           8 * capacity * (2 + greater(work.inputs, work.outputs));
   }
 
   void reduce(int64_t begin, int64_t end) {
@@ -81,6 +94,10 @@ class batches {
   }
 
  private:
+  static int _capacity_for(const job& work) {
+    return std::clamp(batch_bytes / work.needs.state_size, 1, batch_segments);
+  }
+
   int _read_offsets(int64_t begin, int64_t end) {
     const offset_array& offsets = _shared.all.offsets;
     const int64_t values = greater(batch_bytes / _work.input[widest_array(_work)].element_size, 1);
@@ -212,7 +229,10 @@ void run_segments(const job& work, const segments& all, const int64_t* output_st
   problem shared{work, all, output_strides, {all.size, {}}, 0, nullptr};
   for (int a = 0; a < work.inputs; ++a) shared.line.stride[a] = work.input[a].step;
   const int64_t cost = shared.cost_before(all.count);
-  const int threads = threads_for(work, cost);
+  // A thread's share of the second round is up to two chunks for each item.
+  const int64_t bytes =
+      batches::scratch_bytes(shared, cost) + 2 * items_per_thread * work.needs.state_size;
+  const int threads = threads_that_fit(work, all.size, threads_for(work, cost), bytes);
   const int64_t items = threads == 1 ? 1 : int64_t{threads} * items_per_thread;
   const int64_t each = divide_up(cost, items);
   shared.chunk = int64_t{1} << ceil_log2(greater<int64_t>(each, work.needs.tile_values));

@@ -10,6 +10,8 @@
 //   combine<Lifted>(left size, right share, left..., right...)   into left; `Lifted` if both are
 //   lift_pairs(values, state...)      if `lifts_pairs`: the first level along, with no shuffle
 //   lift_four(a, b, c, d, state...)   if `lifts_fours`: values are fewer to shuffle than states
+//   commutes                       if left and right may trade places, in a state of one vector
+//   unrolls_lines                  if a few lines across are worth a loop for each number of them
 //   ordered                        if the vectors after so many may mix their lanes in any order
 //   store(out, size, state...)     every lane
 //   first(size, state...)          lane 0, as the leaf's state
@@ -36,14 +38,15 @@ class subtrees {
   /// The subtree of 2^height vectors, `stride` values apart.
   static HWY_INLINE void reduce(const value* from, int64_t stride, int height, lookahead& ahead,
                                 V&... s) {
-    if (height < _least_height) return _short<_least_height - 1>(from, stride, height, ahead, s...);
+    constexpr int tallest = Along ? Op::height + 1 : Op::height - 1;
+    if (height <= tallest) return _short<tallest>(from, stride, height, ahead, s...);
     if constexpr (Along) {
       _in_parts(from, height, ahead, s...);
     } else {
       alignas(line_bytes) _entry counter[16];
-      for (int unit = 0; unit < 1 << (height - Op::height); ++unit, from += stride << Op::height) {
-        _short<Op::height>(from, stride, Op::height, ahead, s...);
-        _push(counter, unit, Op::height, s...);
+      for (int unit = 0; unit < 1 << (height - _unit); ++unit, from += stride << _unit) {
+        _short<_unit>(from, stride, _unit, ahead, s...);
+        _push(counter, unit, _unit, s...);
       }
     }
   }
@@ -62,28 +65,32 @@ class subtrees {
   template <int Step = -1, bool Lifted = false>
   static HWY_INLINE void join(int size, V&... left, V... right) {
     int member = 0;
-    ((Along && member++ < _ordered() ? unzip<lane, Step>(left, right) : void()), ...);
+    ((Along && member++ < _ordered() ? unzip<lane, Step, _commutes>(left, right) : void()), ...);
     Op::template combine<Lifted>(static_cast<lane>(size), lane{0.5}, left..., right...);
   }
 
  private:
   static constexpr int _vector_bytes = most_lanes<lane> * sizeof(value);
   static constexpr int _unshuffled = Along && requires { requires Op::lifts_pairs; } ? 1 : 0;
+  static constexpr bool _commutes = requires { requires Op::commutes; };
+  static constexpr int _cycle = unzip_cycle<lane, _commutes>;
   using _entry = lane[sizeof...(V) * most_lanes<lane>];
 
+  /// The height that a loop unrolls. AVX2 reads its streams fastest a few cache lines at a time.
+  static constexpr int _unit =
+      Along && HWY_TARGET == HWY_AVX2 ? lesser(Op::height, 3 + _unshuffled) : Op::height;
   /// Along a line, four subtrees are made at a time, so that none waits for another's arithmetic.
   /// In a long line they lie a quarter of it apart. The lowest are unrolled units.
   static constexpr int _parts = 4;
-  static constexpr int _least_height = Along ? Op::height + 2 : Op::height;
+  static constexpr int _least_height = Along ? _unit + 2 : _unit;
   /// The levels that are joined at once above the units. Each tier shuffles as the one below did.
-  static constexpr int _tier_height = unzip_cycle<lane> > 1 ? unzip_cycle<lane> : 3;
+  static constexpr int _tier_height = _cycle > 1 ? _cycle : 3;
 
   /// How to unzip subtrees of `Height` inside one of at least `Top`.
   template <int Height, int Top>
   static constexpr int _step =
-      Height - _unshuffled < (Top - _unshuffled) / unzip_cycle<lane> * unzip_cycle<lane>
-          ? (Height - _unshuffled) % unzip_cycle<lane>
-          : -1;
+      Height - _unshuffled < (Top - _unshuffled) / _cycle * _cycle ? (Height - _unshuffled) % _cycle
+                                                                   : -1;
 
   static constexpr int _ordered() {
     if constexpr (requires { Op::ordered; }) return Op::ordered;
@@ -138,9 +145,15 @@ class subtrees {
                                  _entry* out, lookahead& ahead) {
     const int64_t size = int64_t{lanes<lane>()} << height;
     const _layout to = apart != 0 ? _layout{1, count} : _layout{_parts, 1};
-    if (height == Op::height) {
-      return _fill_units(from, {size * to.step, apart != 0 ? apart : size}, count, out, to, ahead,
-                         V(hn::Zero(tag<lane>()))...);
+    if (height == _unit) {
+      const _layout in{size * to.step, apart != 0 ? apart : size};
+      // A sum's units are so short that asking whether to prefetch would show.
+      if constexpr (sizeof...(V) == 1) {
+        if (ahead.step == 0 && !ahead.follows) {
+          return _fill_units<false>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
+        }
+      }
+      return _fill_units<true>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
     }
     alignas(line_bytes) _entry below[_parts << _tier_height];
     for (int k = 0; k < count; ++k, from += size * to.step, out += to.step) {
@@ -148,18 +161,26 @@ class subtrees {
       _join_tier<0>(below, height - _tier_height, out, to.apart, V(hn::Zero(tag<lane>()))...);
     }
   }
+  template <bool Fetches>
   static HWY_INLINE void _fill_units(const value* from, _layout in, int count, _entry* out,
                                      _layout to, lookahead& shared, V... s) {
+    constexpr int together = sizeof...(V) == 1 ? 1 : _parts;
     lookahead ahead = shared;
     for (int k = 0; k < count; ++k, from += in.step, out += to.step) {
+#pragma GCC unroll 1
+      for (int first = 0; first < _parts; first += together) {
 #pragma GCC unroll 4
-      for (int part = 0; part < _parts; ++part) {
-        ahead.advance_by<(_vector_bytes << Op::height)>();
-        _unrolled<Op::height, _least_height>(from + part * in.apart, lanes<lane>(), s...);
-        _store(out[part * to.apart], s...);
+        for (int part = first; part < first + together; ++part) {
+          if constexpr (Fetches) {
+            ahead.advance_by<(_vector_bytes << _unit)>();
+            ahead.follow<(_vector_bytes << _unit)>(from + part * in.apart);
+          }
+          _unrolled<_unit, _least_height>(from + part * in.apart, lanes<lane>(), s...);
+          _store(out[part * to.apart], s...);
+        }
       }
     }
-    shared = ahead;
+    if constexpr (Fetches) shared = ahead;
   }
   /// A large state goes a level at a time, which keeps it in registers and its chains short.
   template <int Level>
@@ -188,8 +209,7 @@ class subtrees {
   template <int Levels, int Top, int First>
   static HWY_INLINE void _add_entries(const _entry* from, int height, V&... left, V... right) {
     _join_entries<Levels, Top, First>(from, height, right...);
-    join<_step<Op::height + First + Levels, Top>>(1 << (height + First + Levels), left...,
-                                                  right...);
+    join<_step<_unit + First + Levels, Top>>(1 << (height + First + Levels), left..., right...);
   }
 
   /// Adds subtree number `index` of those of 2^height vectors, and leaves in `s` the one it ends.
@@ -215,7 +235,7 @@ class subtrees {
       Op::lift(from, s...);
     } else if constexpr (Height == _unshuffled) {
       Op::lift_pairs(from, s...);
-    } else if constexpr (Along && Height == 2 && requires { Op::lifts_fours; }) {
+    } else if constexpr (Along && Height == 2 && requires { requires Op::lifts_fours; }) {
       auto a = load<lane>(from), c = load<lane>(from + 2 * stride);
       auto b = load<lane>(from + stride), d = load<lane>(from + 3 * stride);
       unzip<lane, _step<0, Top>>(a, b);

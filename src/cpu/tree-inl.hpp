@@ -27,7 +27,8 @@ class tree {
     if (!call.shape.across) return _along_apart(call);
     // Finding the subtrees of a few lines would cost more than adding them up. 8 is a band of wide
     // columns.
-    _across_any<(Op::height > 3 && most_lanes<lane> * sizeof(lane) > 16 ? 8 : 0)>(call);
+    constexpr bool unrolls = requires { requires Op::unrolls_lines; };
+    _across_any<(unrolls && most_lanes<lane> * sizeof(lane) > 16 ? 8 : 0)>(call);
   }
 
  private:
@@ -119,6 +120,9 @@ class tree {
       const value* const from = static_cast<const value*>(values.data) + k;
       if constexpr (Lines != 0) {
         ahead.advance_by<Lines * most_lanes<lane> * sizeof(value)>();
+        if (ahead.follows && next * sizeof(value) % line_bytes == 0) {
+          for (int l = 0; l < Lines; ++l) ahead.follow<line_bytes>(from + l * values.pitch);
+        }
         subtrees<Op, false, V...>::template reduce_few<Lines>(from, values.pitch, s...);
       } else {
         for (int rest = lines; rest != 0; rest &= rest - 1) {

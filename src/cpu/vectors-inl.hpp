@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
 #include <lanefold/cpu/kernels.hpp>
 
 HWY_BEFORE_NAMESPACE();
@@ -68,6 +69,13 @@ HWY_INLINE vector<Lane> load(const T* from) {
   }
 }
 
+/// The even and the odd ones of two vectors of values, with no shuffle.
+HWY_INLINE void load_pairs(const bfloat16* from, vector<float>& even, vector<float>& odd) {
+  const auto both = load<uint32_t>(reinterpret_cast<const uint32_t*>(from));
+  even = hn::BitCast(tag<float>(), hn::ShiftLeft<16>(both));
+  odd = hn::BitCast(tag<float>(), hn::And(both, splat(0xffff0000U)));
+}
+
 /// Stores each lane as a `To`, which is as wide or twice as wide.
 template <class Lane, class To>
 HWY_INLINE void store(vector<Lane> v, To* to) {
@@ -80,21 +88,56 @@ HWY_INLINE void store(vector<Lane> v, To* to) {
   }
 }
 
-template <class Lane>
-inline constexpr int unzip_cycle = HWY_TARGET != HWY_AVX2 ? 1 : (sizeof(Lane) == 4 ? 3 : 2);
+template <class T>
+HWY_INLINE void store_moments(states out, vector<T> count, vector<T> first, vector<T> offset,
+                              vector<T> squares) {
+  const planes<moments<T>> to(out);
+  store<T>(count, to.count);
+  store<T>(first, to.first);
+  store<T>(offset, to.offset);
+  store<T>(squares, to.squares);
+}
+
+template <class Lane, bool Commutes = false>
+inline constexpr int unzip_cycle = HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_AVX3 && Commutes)
+                                       ? std::countr_zero(unsigned{most_lanes<Lane>})
+                                       : 1;
+
+#if HWY_TARGET == HWY_AVX3
+/// In each aligned run of 2 * `Words` words, the second half of `a` and the first of `b` go to `b`,
+/// and the others stay where they are, in `a`.
+template <int Words, int... I>
+HWY_INLINE void trade_halves(__m512& a, __m512& b, indices<I...> /*words*/) {
+  alignas(line_bytes) static constexpr int32_t partners[] = {(I ^ Words) + (I & Words ? 16 : 0)...};
+  __m512 left = a;
+  asm("" : "+v"(left));
+  a = _mm512_mask_blend_ps(((I & Words ? 1 << I : 0) | ...), left, b);
+  asm("" : "+v"(left), "+v"(a));  // The shuffle overwrites `left`, so it must come second.
+  b = _mm512_permutex2var_ps(left, _mm512_load_si512(partners), b);
+}
+#endif
 
 /// Regroups the lanes of `a` and then `b`: the even ones go to `a`, and the odd ones to `b`.
 ///
 /// AVX2 crosses its 128-bit halves slowly. So levels of a tree go in cycles, where there is room
 /// for one: from `Step` 0 on, lanes pair up inside the halves, and the last step mends the order.
-template <class Lane, int Step = -1>
+/// If the operator `Commutes`, half of the lanes stay in place. A blend then does for one of the
+/// two shuffles, for which AVX-512 has only one port.
+template <class Lane, int Step = -1, bool Commutes = false>
 HWY_INLINE void unzip([[maybe_unused]] vector<Lane>& a, [[maybe_unused]] vector<Lane>& b) {
 #if HWY_TARGET != HWY_SCALAR
   const tag<Lane> d;
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if constexpr (Commutes) asm("" : "+v"(b.raw));  // Or GCC loads it once for each use.
+#endif
   const vector<Lane> left = a;
 #if HWY_TARGET == HWY_AVX2
   constexpr int last = unzip_cycle<Lane> - 1;
-  if constexpr (Step == last) {
+  if constexpr (Step == last && Commutes) {
+    a = hn::ConcatUpperLower(d, b, left);
+    b = hn::ConcatLowerUpper(d, b, left);
+    return;
+  } else if constexpr (Step == last) {
     a = hn::ConcatLowerLower(d, b, left);
     b = hn::ConcatUpperUpper(d, b, left);
     return;
@@ -105,6 +148,14 @@ HWY_INLINE void unzip([[maybe_unused]] vector<Lane>& a, [[maybe_unused]] vector<
   } else if constexpr (Step >= 0 && Step < last) {
     a = hn::InterleaveLower(d, left, b);
     b = hn::InterleaveUpper(d, left, b);
+    return;
+  }
+#elif HWY_TARGET == HWY_AVX3
+  if constexpr (Step >= 0 && Commutes) {
+    auto x = hn::BitCast(tag<float>(), a), y = hn::BitCast(tag<float>(), b);
+    trade_halves<(sizeof(Lane) / 4 << Step)>(x.raw, y.raw, indices_below<16>{});
+    a = hn::BitCast(d, x);
+    b = hn::BitCast(d, y);
     return;
   }
 #endif
@@ -151,10 +202,19 @@ struct four_ways {
   int64_t passes;
 
   int64_t covered(int64_t width) const { return 4 * width * passes; }
+  /// For the pass that starts at `from`.
+  template <int Width, class T>
+  HWY_INLINE void follow(const lookahead& ahead, const T* from) const {
+#pragma GCC unroll 4
+    for (int way = 0; way < 4; ++way) ahead.follow<Width * sizeof(T)>(from + way * apart);
+  }
 };
+/// Unless `apart` is 0, the values are four equal pieces that start so far apart, and fill the
+/// loop.
 template <class T>
-HWY_INLINE four_ways share_out(int count, int64_t width) {
+HWY_INLINE four_ways share_out(int count, int64_t width, int64_t apart) {
   const int64_t passes = count / (4 * width);
+  if (apart != 0) return {apart, width, passes};
   if (count * int64_t{sizeof(T)} >= split_bytes) return {passes * width, width, passes};
   return {width, 4 * width, passes};
 }

@@ -1,12 +1,12 @@
 #include "cpu/worker.hpp"
 
+#include <bit>
+
 #include "cpu/pool.hpp"
 
 namespace lanefold::detail::on_cpu {
 namespace {
 
-/// A line that streams is cut at this.
-constexpr int stream_bytes = 256 << 10;
 /// About this much is prefetched at a time, as two halves.
 constexpr int window_bytes = 64 << 10;
 /// Runs with fewer values than this in a tile are listed, not copied one by one.
@@ -26,7 +26,32 @@ std::uintptr_t address(const input_array& array, int64_t place) {
          static_cast<std::uintptr_t>(place) * static_cast<std::uintptr_t>(array.element_size);
 }
 
+int64_t buffer_bytes(const job& work, int array) {
+  const int size = work.input[array].element_size;
+  return int64_t{work.needs.tile_values} * size + reach_bytes(size);
+}
+
+int64_t list_entries(const job& work, const axes& sequence) {
+  const bool lists = sequence.rank > 1 && sequence.inner().extent < least_run;
+  return lists ? int64_t{work.needs.tile_values} * work.inputs : 0;
+}
+
+/// Intel's processors fetch too little of a stream by themselves. AMD's are slowed by the help.
+bool streams_need_help() {
+#if defined(__x86_64__)
+  static const bool intel = (__builtin_cpu_init(), __builtin_cpu_is("intel"));
+  return intel;
+#else
+  return false;
+#endif
+}
+
 lookahead one_stream(std::uintptr_t from) { return {from, from + line_bytes, 2 * line_bytes}; }
+
+/// Slows a lone pass's prefetch of elements of `size`, so that all the passes together keep pace.
+void share_among_passes(lookahead& ahead, int size, int pass_bytes) {
+  if (pass_bytes > size) ahead.step = divide_up<unsigned>(ahead.step * size, pass_bytes);
+}
 
 }  // namespace
 
@@ -104,20 +129,34 @@ int threads_for(const job& work, int64_t values) {
       lesser<int64_t>(worth, work.threads != 0 ? work.threads : usable_cores()));
 }
 
+int64_t scratch_limit(const job& work, int64_t values) {
+  int64_t size = 0;
+  for (int a = 0; a < work.inputs; ++a) size += work.input[a].element_size;
+  return lesser<int64_t>(values / 100, INT32_MAX) * size + (7 << 19);
+}
+
+int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes) {
+  return threads == 1 ? 1
+                      : at_most(greater<int64_t>(scratch_limit(work, values) / bytes, 1), threads);
+}
+
+int64_t worker::scratch_bytes(const job& work, const axes& sequence, int panel, int64_t bands) {
+  int64_t bytes = block_bytes(work.needs, panel) * ceil_log2(bands);
+  for (int a = 0; a < work.inputs; ++a) bytes += buffer_bytes(work, a);
+  return bytes + 8 * list_entries(work, sequence);
+}
+
 worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
     : memory(work.needs), _work(work), _sequence(sequence), _widest(widest_array(work)) {
-  const int64_t values = work.needs.tile_values;
   for (int a = 0; a < work.inputs; ++a) {
     const int size = work.input[a].element_size;
-    _buffers[a] = memory.bytes(values * size + reach_bytes(size));
+    _buffers[a] = memory.bytes(buffer_bytes(work, a));
     if (a != _widest && (_second_widest < 0 || size > work.input[_second_widest].element_size)) {
       _second_widest = a;
     }
   }
   _stack = memory.blocks_of_states(panel, ceil_log2(bands));
-  if (sequence.rank > 1 && sequence.inner().extent < least_run) {
-    _lists = memory.integers(values * work.inputs);
-  }
+  if (const int64_t entries = list_entries(work, sequence)) _lists = memory.integers(entries);
 }
 
 void worker::reduce(const tiling& cut, const spacing* outputs, int count, int64_t begin,
@@ -136,6 +175,22 @@ void worker::reduce(const tiling& cut, const spacing* outputs, int count, int64_
   }
 }
 
+void worker::reduce_line(int64_t start, int length, states out) {
+  const input_array& from = _work.input[0];
+  const bool in_order = reading_at < 0;
+  tile line{
+      false,
+      1,
+      length,
+      first,
+      one_stream(in_order ? address(from, start) + window_bytes / 2 : address(from, reading_at)),
+      {}};
+  share_among_passes(line.ahead, from.element_size, _work.needs.pass_bytes);
+  const operand values{from.data + start * from.element_size, 0};
+  _work.reduce(_work, line, &values, out);
+  if (!in_order) reading_at += length;
+}
+
 /// `done` of the panel's `panel` outputs come before this tile's. The step is for a lone pass.
 lookahead worker::_lookahead(int array, series outputs, series values, int64_t done,
                              int panel) const {
@@ -144,9 +199,14 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
   if (from.generated) return {};
   if (reading_at >= 0)
     return array == _widest ? one_stream(address(from, reading_at)) : lookahead{};
+  const bool follows = !in_cache && streams_need_help();
   if (_work.needs.streams && values.is_contiguous() &&
-      int64_t{values.count} * from.element_size >= split_bytes)
-    return {};
+      int64_t{values.count} * from.element_size >= split_bytes) {
+    const auto bytes = static_cast<std::uintptr_t>(values.count) * from.element_size;
+    return {.follows = follows,
+            .quarter = std::has_single_bit(bytes) ? bytes / 4 : 0,
+            .origin = address(from, here)};
+  }
   if (is_dense(outputs, values)) {
     const int64_t bytes = int64_t{outputs.count} * values.count * from.element_size;
     if (_like_tiles == 0) return one_stream(address(from, here) + window_bytes / 2);
@@ -155,11 +215,12 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
     const std::uintptr_t start = address(from, here) + tiles * bytes - before * bytes / 2;
     return {start, start + tiles * bytes / 2, line_bytes};
   }
-  // A lone pass down a few long lines is served best by the processor's own prefetch.
   if (!outputs.is_contiguous() || outputs.count == 1 || values.places.list != nullptr ||
-      values.count == _sequence.inner().extent || (_work.needs.streams && values.count <= 8)) {
+      values.count == _sequence.inner().extent) {
     return {};
   }
+  // A few long lines are streams too.
+  if (_work.needs.streams && values.count <= 8) return {.follows = follows};
   // The tiles of one band fetch the next band in the order of memory.
   const int64_t fetched = done * values.count;
   const int64_t line = values.count + fetched / panel;
@@ -224,9 +285,7 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
     tile shape{cut.across, lines, length, first + begin, {}, {}};
     shape.ahead = _lookahead(_widest, outputs_in(_widest), {places[_widest], run}, done, count);
     const int widest_size = _work.input[_widest].element_size;
-    if (pass_bytes > widest_size) {
-      shape.ahead.step = divide_up<unsigned>(shape.ahead.step * widest_size, pass_bytes);
-    }
+    share_among_passes(shape.ahead, widest_size, pass_bytes);
     if (const int a = _second_widest; a >= 0) {
       shape.other_ahead = _lookahead(a, outputs_in(a), {places[a], run}, done, count);
       shape.other_ahead.step = shape.other_ahead.step * _work.input[a].element_size / widest_size;

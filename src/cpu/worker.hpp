@@ -40,6 +40,12 @@ int widest_array(const job& work);
 /// The threads that a job of `values` values, in and out, is worth.
 int threads_for(const job& work, int64_t values);
 
+/// The scratch that all the threads may take for an input of `values`. With its small change, a
+/// call stays under 1% of its input plus 4 MiB.
+int64_t scratch_limit(const job& work, int64_t values);
+/// As many of `threads` as stay within that, if each takes `bytes`.
+int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes);
+
 /// left[0] becomes the tree over `count` neighbouring subtrees. `subtree(k)` gives their states.
 template <class Subtree>
 void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& subtree) {
@@ -54,15 +60,23 @@ class worker {
  public:
   /// No panel that needs several bands has more than `panel` outputs or `bands` bands.
   worker(const job& work, const axes& sequence, int panel, int64_t bands);
+  /// What that takes of `memory`.
+  static int64_t scratch_bytes(const job& work, const axes& sequence, int panel, int64_t bands);
 
   /// Writes the states of values [begin, end), a subtree, of `count` outputs that start at
   /// `outputs` in each input array.
   void reduce(const tiling& cut, const spacing* outputs, int count, int64_t begin, int64_t end,
               states out);
 
+  /// The same for one output whose `length` values, at most a tile, are neighbours in the one
+  /// input.
+  void reduce_line(int64_t start, int length, states out);
+
   scratch memory;
   /// The index of value 0.
   int64_t first = 0;
+  /// Whether this thread's share may well be in its own cache, where prefetching only costs.
+  bool in_cache = false;
   /// Where the tiles come out of order but the input is read through once: the next place to
   /// prefetch in the widest array, and the end of the places that may be read. Else negative.
   int64_t reading_at = -1;

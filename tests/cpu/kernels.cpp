@@ -61,6 +61,55 @@ TYPED_TEST(float_kernels, join_subtrees_of_every_height) {
   expect_every_height(lf::variance);
 }
 
+// Alone, a sum takes short rows as they lie, with a loop for each number of vectors.
+TYPED_TEST(float_kernels, sum_short_rows_of_every_length) {
+  test::expect_every_shape<TypeParam>(lf::sum);
+  for (const auto& values :
+       {test::random_values<TypeParam>(test::most_values), test::awkward_values<TypeParam>()}) {
+    for (std::int64_t length = 1; length <= 130; ++length) {
+      const std::int64_t rows = 9000 / length + length % 9;
+      // It ends with the array, so that a sanitizer sees a read past the end.
+      const TypeParam* const data = values.data() + values.size() - rows * length;
+      std::vector<lf::result_t<decltype(lf::sum), TypeParam>> expected(rows);
+      for (std::int64_t k = 0; k < rows; ++k) {
+        expected[k] =
+            test::reference(lf::sum, length, [&](std::int64_t i) { return data[k * length + i]; });
+      }
+      for (const std::string& target : lf::detail::cpu_targets()) {
+        const lf::detail::forced_cpu_target forced(target);
+        decltype(expected) actual(rows);
+        lf::reduce_axes(lf::cpu{}, lf::view(data, {rows, length}), {1}, lf::sum, actual);
+        ASSERT_TRUE(test::same_bits(actual, expected)) << target << ", rows of " << length;
+      }
+    }
+  }
+}
+
+// A long line is read in quarters, so a later tie may be seen first.
+template <class T>
+void expect_first_of_two_ties(T peak) {
+  test::random source(17);
+  for (int round = 0; round < 60; ++round) {
+    const std::int64_t length = source.between(32 << 10, 300 << 10) / std::int64_t{sizeof(T)};
+    std::vector<T> values(length);
+    const std::int64_t later = length - 1 - source.between(0, round % 3 == 0 ? 200 : length - 1);
+    const std::int64_t first =
+        later - source.between(0, round % 2 == 0 ? std::min<std::int64_t>(later, 50) : later);
+    values[first] = values[later] = peak;
+    for (const std::string& target : lf::detail::cpu_targets()) {
+      const lf::detail::forced_cpu_target forced(target);
+      ASSERT_EQ(lf::reduce(lf::cpu{.threads = 1}, values, lf::argmax).index, first)
+          << target << ", " << length << " values";
+    }
+  }
+}
+
+TEST(position_kernel, finds_the_first_tie_of_a_long_line) {
+  expect_first_of_two_ties<std::int8_t>(1);
+  expect_first_of_two_ties<float>(1);
+  expect_first_of_two_ties<double>(NAN);
+}
+
 TEST(complex_kernels, give_the_reference) {
   test::expect_every_shape<lf::complex<float>>(lf::fuse(lf::sum, lf::prod));
   test::expect_every_shape<lf::complex<double>>(lf::fuse(lf::sum, lf::prod));

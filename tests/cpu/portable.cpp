@@ -20,6 +20,28 @@ TEST(portable_loops, fuse_no_multiplication_into_an_addition) {
                                   test::random_values<float>(test::most_values));
 }
 
+// These are shuffled in registers, and a long line is read in parts.
+template <class T, class Function>
+void expect_folds(const Function& function) {
+  const auto op = lf::fold(function, T{});
+  const auto values = test::random_values<T>(2 * test::most_values + 77);
+  test::expect_every_shape<T>(op, values);
+  for (const int64_t count : {63, 64, 512, 4096 + 64, 8192, 8192 + 256, 65536, 2 * 131072 + 77}) {
+    const auto expected = test::reference(op, count, [&](int64_t i) { return values[i]; });
+    for (const std::string& target : lf::detail::cpu_targets()) {
+      const lf::detail::forced_cpu_target forced(target);
+      const T actual = lf::reduce(lf::cpu{.threads = 1}, lf::view(values.data(), count), op);
+      ASSERT_TRUE(test::same_bits(actual, expected)) << target << ", " << count << " values";
+    }
+  }
+}
+
+TEST(folds_of_numbers, keep_every_bracket) {
+  const auto mix = [](auto a, auto b) { return (a ^ a >> 7) * 3 + b * 5 + 1; };
+  expect_folds<std::uint32_t>(mix);
+  expect_folds<std::uint64_t>(mix);
+}
+
 struct hooked : test::fingerprint {
   std::atomic<int>* tiles;
 
@@ -51,6 +73,17 @@ TEST(staging, drops_masked_values) {
         [&](const auto& view) { return lf::where(view(mask.data()), view(values.data())); },
         [&](int64_t place) { return mask[place] != 0; });
   }
+}
+
+// Masked-out values are marked with this NaN.
+TEST(staging, counts_a_kept_nan_of_every_bit) {
+  std::vector<float> values(1000, 1);
+  std::vector<std::uint8_t> mask(values.size(), 1);
+  values[500] = std::bit_cast<float>(~0U);
+  mask[3] = 0;
+  EXPECT_TRUE(std::isnan(lf::reduce(lf::cpu{}, lf::where(mask, values), lf::variance)));
+  mask[500] = 0;
+  EXPECT_EQ(lf::reduce(lf::cpu{}, lf::where(mask, values), lf::variance), 0);
 }
 
 TEST(staging, skips_nans) {

@@ -22,9 +22,10 @@ namespace {
 
 using std::int64_t;
 
-constexpr int64_t large = 1 << 22;
-
 int more_than_cores() { return lf::detail::on_cpu::usable_cores() + 3; }
+
+/// Enough values to be worth that many threads, and their scratch.
+const int64_t large = std::max(more_than_cores() - 90, 8) * (int64_t{1} << 19);
 
 /// The sum of 0, ..., size - 1, with `visit()` called now and then on whichever thread is at work.
 template <class Visit>

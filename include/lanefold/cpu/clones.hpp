@@ -9,19 +9,42 @@
 #if defined(__clang__)
 #define LF_DETAIL_VECTORISED __attribute__((flatten, noinline))
 #define LF_DETAIL_INDEPENDENT
+#define LF_DETAIL_ONE_VECTOR
 #else
 #define LF_DETAIL_VECTORISED     \
   __attribute__((flatten, noipa, \
                  optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")))
 #if defined(__NVCC__)
 #define LF_DETAIL_INDEPENDENT
+#define LF_DETAIL_ONE_VECTOR                                                             \
+  _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 1") \
+      _Pragma("nv_diagnostic pop")
 #else
 /// No pass of the next loop reads what another writes.
 #define LF_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
+/// The next loop is over the lanes of a vector. Once it is unrolled, GCC keeps its branches.
+#define LF_DETAIL_ONE_VECTOR _Pragma("GCC unroll 1")
 #endif
 #endif
 
 namespace lanefold::detail::on_cpu {
+
+/// The compiler's own vector. None is passed by value, which depends on the instruction set.
+template <class Lane, int Bytes>
+struct vector_of {
+  typedef Lane type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
+};
+
+/// Clang would take a shuffled vector apart into its lanes, and put it together again slowly.
+template <class Vector>
+void keep_whole(Vector& /*v*/) {}
+#if defined(__clang__) && defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)
+template <class Vector>
+  requires(sizeof(Vector) == 32)
+__attribute__((target("avx2"))) void keep_whole(Vector& v) {
+  asm("" : "+x"(v));
+}
+#endif
 
 enum class clone { baseline, avx2, avx512 };
 clone widest_clone();
@@ -48,7 +71,8 @@ avx512_clone(const Loop& loop) {
 #endif
 #endif
 
-/// Runs `loop()` with the widest vectors that the machine has.
+/// Runs `loop()` with the widest vectors that the machine has. Clang inlines only `loop` itself
+/// into a clone, so a function that holds its inner loop must be `always_inline`.
 template <class Loop>
 void vectorised(const Loop& loop) {
 #if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)

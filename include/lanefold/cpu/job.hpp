@@ -44,6 +44,8 @@ struct demands {
   bool streams;
   /// Whether every leaf has a kernel, which takes a line shorter than a vector at a vector's speed.
   bool compiled;
+  /// Whether every leaf is a real floating-point sum, whose kernel takes short rows as they lie.
+  bool sums = false;
 };
 
 struct job {

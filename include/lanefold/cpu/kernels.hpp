@@ -46,9 +46,27 @@ struct summary_places {
 /// A tile's staged values, and its states where a leaf has no kernel, take at most this.
 inline constexpr int stage_bytes = 32 << 10;
 
+/// A NaN that marks a masked-out value.
+template <class T>
+inline constexpr auto absent = static_cast<bits_t<T>>(-1);
+
+struct or_absent {
+  static constexpr bool _total = true;
+  static constexpr bool _sees_mask = true;
+
+  template <class T>
+  T operator()(const masked<T>& x) const {
+    const auto bits = bit_cast<bits_t<T>>(x.value);
+    // A NaN that counts, and happens to be the mark, becomes its neighbour.
+    return bit_cast<T>(lesser<bits_t<T>>(bits, absent<T> - 1) | (x.keep ? 0 : absent<T>));
+  }
+};
+
 /// Floating point and complex, in `sum_t`. Products take no half types.
 void sum_kernel(const kernel_call& call, bool any_order);
 void product_kernel(const kernel_call& call);
+/// Whether real sums of such rows, if they touch, are fastest along them.
+bool sum_kernel_takes_rows(int element_size, int64_t length);
 /// Integers and bools.
 void integer_sum_kernel(const kernel_call& call);
 void bitwise_kernel(const kernel_call& call, word_op operation);
@@ -57,12 +75,13 @@ void extreme_kernel(const kernel_call& call, bool greatest);
 void position_kernel(const kernel_call& call, bool greatest);
 /// Floating point: the least goes to `call.out`.
 void bounds_kernel(const kernel_call& call, states greatest);
-/// Float and double. `keep` has a byte for each value. Exact sums only run along.
 void moments_kernel(const kernel_call& call);
+/// Float and double. Exact sums only run along.
 void summary_kernel(const kernel_call& call, const summary_places& also);
-void masked_moments_kernel(const kernel_call& call, operand keep);
 void logsumexp_kernel(const kernel_call& call);
 void exact_kernel(const kernel_call& call);
+/// Float and double, in lines that touch. Values with the bits `absent` drop out.
+void sparse_moments_kernel(const kernel_call& call);
 /// Half types: writes no states, but the tile's values as floats, line after line.
 void widen_kernel(const kernel_call& call);
 

@@ -101,7 +101,7 @@ void describe(const joined_source<Join, A, B>& source, input_array* arrays) {
 /// Calls `body(i)` for each i below `count`, and prefetches as a pass that reads `Bytes` for each.
 /// No call may read what another writes.
 template <int Bytes, class Body>
-void streaming_loop(tile& shape, int count, const Body& body) {
+[[gnu::always_inline]] inline void streaming_loop(tile& shape, int count, const Body& body) {
   constexpr int batch = greater(16 * line_bytes / Bytes, 32);
   constexpr int batch_bytes = lesser(batch * Bytes, 32 * line_bytes);
   lookahead ahead = shape.ahead;

@@ -1,13 +1,18 @@
 // Which way each node of a reducer takes over a tile, and what that asks of the tile.
 #pragma once
 
+#include <lanefold/cpu/folds.hpp>
 #include <lanefold/cpu/kernels.hpp>
-#include <lanefold/cpu/portable.hpp>
 
 namespace lanefold::detail::on_cpu {
 
 template <class R>
 inline constexpr bool is_count = same<R, count_leaf<typename R::value>>;
+
+template <class R>
+inline constexpr bool is_real_sum = false;
+template <floating T, class A>
+inline constexpr bool is_real_sum<sum_leaf<T, A>> = true;
 
 /// A sum or product with no kernel, whose accumulator has one: its values are converted first.
 template <class R>
@@ -42,6 +47,10 @@ concept renames = same<Reader, stored<typename R::value>> &&
 template <class R, class Reader>
 concept widens = half_type<typename R::value> && same<Reader, stored<typename R::value>> &&
                  same<decltype(R::function), convert_to<float>>;
+
+/// The moments' kernel widens half types itself.
+template <class R, class Reader>
+concept widens_for_moments = widens<R, Reader> && same<decltype(R::inner), moments_leaf<float>>;
 
 /// Whether parts `I` and `I + 1` of a fuse are a min and a max that one pass finds.
 template <int I, class R, class Reader>
@@ -95,11 +104,17 @@ struct costs {
   bool across = true;
   bool streams = false;
   bool portable = false;
+  /// The passes that `demands::sums` allows.
+  int sums = 0;
 
   constexpr costs operator+(const costs& other) const {
-    return {greater(widest, other.widest), pass_bytes + other.pass_bytes,
-            passes + other.passes,         across && other.across,
-            streams || other.streams,      portable || other.portable};
+    return {greater(widest, other.widest),
+            pass_bytes + other.pass_bytes,
+            passes + other.passes,
+            across && other.across,
+            streams || other.streams,
+            portable || other.portable,
+            sums + other.sums};
   }
 };
 
@@ -126,13 +141,16 @@ constexpr costs costs_of() {
   using value = typename R::value;
   constexpr int value_size = sizeof(unmasked_t<value>);
   constexpr int state_size = sizeof(typename R::state);
-  constexpr costs staging{value_size, Reader::bytes, 1};
+  constexpr costs staging{
+      .widest = value_size, .pass_bytes = Reader::bytes, .passes = 1, .sums = 1};
   if constexpr (is_finished<R>) {
     return costs_of<decltype(R::inner), Reader>();
   } else if constexpr (is_mapped<R>) {
     using inner = decltype(R::inner);
     if constexpr (renames<R, Reader>) {
       return costs_of<inner, stored<native_t<value>>>();
+    } else if constexpr (widens_for_moments<R, Reader>) {
+      return {1, value_size, 1, true, true};
     } else if constexpr (widens<R, Reader>) {
       return costs{sizeof(float), Reader::bytes, 1} + costs_of<inner, stored<float>>();
     } else {
@@ -142,6 +160,8 @@ constexpr costs costs_of() {
     return {};
   } else if constexpr (converts_first<R>) {
     return costs_of<typename converted<R>::type, Reader>();
+  } else if constexpr (is_sparse_moments<R>) {
+    return staging + costs{1, value_size, 1};
   } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
     return staging + costs_of<R, staged_t<value>>();
   } else if constexpr (summarises<R, Reader>) {
@@ -152,12 +172,14 @@ constexpr costs costs_of() {
     }(indices_below<R::count>{});
   } else if constexpr (same<R, exact_leaf<value>>) {
     return {1, 2 * value_size, 1, false, true};
-  } else if constexpr (has_kernel<R> && !same<typename R::state, scaled_sum<value>>) {
+  } else if constexpr (has_kernel<R>) {
     // 32 bits hold the sum of no more than a tile of these.
-    return {1, value_size, 1, true,
-            !(value_size == 2 && has_integer_sum<value, typename R::state>)};
+    const bool streams = !(value_size == 2 && has_integer_sum<value, typename R::state>);
+    return {.pass_bytes = value_size, .passes = 1, .streams = streams, .sums = is_real_sum<R>};
   } else if constexpr (is_sparse_position<R>) {
     return {value_size, 2 * value_size, 2};
+  } else if constexpr (folds_numbers<R>) {
+    return {value_size, value_size, 1, true, true, true};
   } else {
     const bool across = hook_size<R>() == 1 && state_size <= line_bytes;
     return {greater(state_size / 2, int{sizeof(value)}), 2 * value_size, 1, across, false, true};
@@ -176,7 +198,8 @@ constexpr demands demands_of() {
           greater(all.pass_bytes, 1),
           all.across && values >= 8 * line_bytes,
           all.streams && all.passes == 1,
-          !all.portable};
+          !all.portable,
+          all.sums == all.passes};
 }
 
 }  // namespace lanefold::detail::on_cpu

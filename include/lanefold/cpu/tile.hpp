@@ -14,8 +14,11 @@ inline constexpr int line_bytes = 64;
 constexpr int reach_bytes(int element_size) { return (element_size < 8 ? 1 : 2) * line_bytes; }
 
 /// From this many bytes on, a kernel reads parts of a line side by side. The processor's own
-/// prefetch of several streams is then the fastest, and ours would only be in its way.
+/// prefetch of several streams is then the fastest, and ours only follows it: see `follows`.
 inline constexpr int split_bytes = 32 << 10;
+
+/// A line that streams is cut at this.
+inline constexpr int stream_bytes = 256 << 10;
 
 /// Prefetches later tiles while this one is reduced. Every pass over a tile advances it once for
 /// each cache line that it reads, so memory stays busy through all the parts of a `fuse`. It takes
@@ -26,6 +29,25 @@ struct lookahead {
   std::uintptr_t other = 0;
   /// 0 turns it off.
   std::uintptr_t step = 0;
+  /// A lone pass over streams leaves later tiles to the processor, but may need to fetch just ahead
+  /// of its loads: arithmetic that waits for memory keeps later ones from starting.
+  bool follows = false;
+  /// Unless it is 0, the streams are quarters of this size, a power of two, of the line at
+  /// `origin`. Each then goes on in the same quarter of the next line.
+  std::uintptr_t quarter = 0;
+  std::uintptr_t origin = 0;
+
+  /// For a pass that reads `Bytes` of a stream at `from`.
+  template <std::size_t Bytes>
+  [[gnu::always_inline]] void follow(const void* from) const {
+    if (!follows) return;
+    const auto here = reinterpret_cast<std::uintptr_t>(from);
+    std::uintptr_t near = here + _near_bytes, far = here + _far_bytes;
+    far += ((far - origin) & (quarter - 1)) < _far_bytes ? 3 * quarter : 0;
+    asm("" : "+r"(near), "+r"(far));  // Or GCC spends a register on each line's offset.
+    _fetch_run<Bytes, _second_cache>(far);
+    _fetch_run<Bytes, _first_cache>(near);
+  }
 
   /// For a pass that has read `Bytes`.
   template <std::size_t Bytes>
@@ -40,10 +62,19 @@ struct lookahead {
   }
 
  private:
+  /// The first cache has few misses in flight, so lines come to it by way of the second.
+  static constexpr std::uintptr_t _near_bytes = 1 << 10, _far_bytes = 8 << 10;
+  static constexpr int _first_cache = 3, _second_cache = 2;
+
+  template <std::size_t Bytes, int Cache>
+  [[gnu::always_inline]] static void _fetch_run(std::uintptr_t start) {
+    __builtin_prefetch(reinterpret_cast<const void*>(start), 0, Cache);
+    if constexpr (Bytes > line_bytes) _fetch_run<Bytes - line_bytes, Cache>(start + line_bytes);
+  }
   template <std::size_t Lines>
   [[gnu::always_inline]] void _fetch(std::uintptr_t distance) {
     if constexpr (Lines > 0) {
-      __builtin_prefetch(reinterpret_cast<const void*>(next));  // NOLINT(performance-no-int-to-ptr)
+      _fetch_run<line_bytes, _first_cache>(next);
       std::uintptr_t later = next + distance;
       asm("" : "+r"(later));  // Or GCC keeps the two in one vector, and takes it apart each time.
       next = other;

@@ -67,6 +67,8 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
   } else if constexpr (is_mapped<R>) {
     if constexpr (renames<R, Reader>) {
       walk<N, Across>(reducer.inner, shape, stored<native_t<value>>(reader.erased()), out);
+    } else if constexpr (widens_for_moments<R, Reader>) {
+      moments_kernel({element_of<value>(), shape, reader.erased(), out});
     } else if constexpr (widens<R, Reader>) {
       buffer<float, N> wide;
       widen_kernel({element_of<value>(), shape, reader.erased(), wide.as_states()});
@@ -80,6 +82,12 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     for (int k = 0; k < outputs; ++k) out.as<int64_t>()[k] = values;
   } else if constexpr (converts_first<R>) {
     walk<N, Across>(typename converted<R>::type{}, shape, reader, out);
+  } else if constexpr (is_sparse_moments<R>) {
+    using marker = mapped<value, or_absent, moments_leaf<unmasked_t<value>>>;
+    const marker node{};
+    stage<unmasked_t<value>, N> marked;
+    const auto values = marked.fill(shape, applied<marker, Reader>{&node, reader});
+    sparse_moments_kernel({element_of<unmasked_t<value>>(), shape, values.erased(), out});
   } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
     // A fuse stages only so that a user's function runs once for all of its parts.
     stage<value, N> staged;
@@ -100,9 +108,8 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     run_kernel(reducer, {element_of<value>(), shape, reader.erased(), out});
   } else if constexpr (is_sparse_position<R>) {
     sparse_position_tile<N>(reducer.leaf, shape, reader, out);
-  } else if constexpr (is_sparse_moments<R>) {
-    masked_moments_kernel({element_of<unmasked_t<value>>(), shape, reader.second.erased(), out},
-                          reader.first.erased());
+  } else if constexpr (folds_numbers<R>) {
+    fold_numbers<N, Across>(reducer, shape, reader, out);
   } else {
     portable_tile<N, Across>(reducer, shape, reader, out);
   }

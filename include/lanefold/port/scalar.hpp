@@ -132,35 +132,55 @@ LF_INLINE T rounded_product(T a, T b) {
 #endif
 }
 
+/// A host takes e^x as 2^k e^r, where x = k ln 2 + r.
+template <class T>
+struct exp_terms {
+  static constexpr bool single = sizeof(T) == 4;
+  static constexpr T least = single ? -86 : -707;
+  static constexpr T log2_e = T(0x1.71547652b82fep0);
+  /// Adding it leaves the nearest integer in the low bits.
+  static constexpr T shifter = single ? T(0x1.8p23) : T(0x1.8p52);
+  static constexpr T ln2_high = single ? T(0x1.62e4p-1) : T(0x1.62e42feep-1);
+  static constexpr T ln2_low = single ? T(0x1.7f7d1cp-20) : T(0x1.a39ef35793c76p-33);
+  static constexpr int degree = single ? 7 : 13;
+
+  template <int Power>
+  LF_INLINE static constexpr double factorial() {
+    if constexpr (Power == 0) {
+      return 1;
+    } else {
+      return Power * factorial<Power - 1>();
+    }
+  }
+  template <int Power = 0>
+  LF_INLINE static T series(T r) {
+    constexpr T coefficient = T(1 / factorial<Power>());
+    if constexpr (Power == degree) {
+      return coefficient;
+    } else {
+      return rounded_product(series<Power + 1>(r), r) + coefficient;
+    }
+  }
+};
+
 /// e^x for x <= 0. Results near or below the least normal number may come out as 0.
 template <class T>
 LF_INLINE T exp_of_negative(T x) {
 #if defined(LF_DETAIL_DEVICE_PASS)
   return exp(x);
 #else
-  // x = k ln 2 + r. The C library's exp would keep the caller's loop from vectorising.
-  constexpr bool single = sizeof(T) == 4;
-  constexpr T shifter = single ? T(0x1.8p23) : T(0x1.8p52);
-  constexpr T ln2_high = single ? T(0x1.62e4p-1) : T(0x1.62e42feep-1);
-  constexpr T ln2_low = single ? T(0x1.7f7d1cp-20) : T(0x1.a39ef35793c76p-33);
-  const T shifted = rounded_product(x, T(0x1.71547652b82fep0)) + shifter;
-  const T k = shifted - shifter;
-  const T r = (x - rounded_product(k, ln2_high)) - rounded_product(k, ln2_low);
-  const auto term = [r](T rest, double factorial) {
-    return rounded_product(rest, r) + static_cast<T>(1 / factorial);
-  };
-  T series = T(1. / 5040);
-  if constexpr (!single) {
-    series = term(term(term(T(1. / 6227020800), 479001600), 39916800), 3628800);
-    series = term(term(term(series, 362880), 40320), 5040);
-  }
-  series = term(term(term(term(term(term(term(series, 720), 120), 24), 6), 2), 1), 1);
-  if constexpr (single) {
+  // The C library's exp would keep the caller's loop from vectorising.
+  using terms = exp_terms<T>;
+  const T shifted = rounded_product(x, terms::log2_e) + terms::shifter;
+  const T k = shifted - terms::shifter;
+  const T r = (x - rounded_product(k, terms::ln2_high)) - rounded_product(k, terms::ln2_low);
+  const T series = terms::series(r);
+  if constexpr (terms::single) {
     const uint32_t scaled = bit_cast<uint32_t>(series) + (bit_cast<uint32_t>(shifted) << 23);
-    return bit_cast<T>(scaled & (x > -86 ? ~0U : 0U));
+    return bit_cast<T>(scaled & (x > terms::least ? ~0U : 0U));
   } else {
     const uint64_t scaled = bit_cast<uint64_t>(series) + (bit_cast<uint64_t>(shifted) << 52);
-    return bit_cast<T>(scaled & (x > -707 ? ~uint64_t{0} : 0U));
+    return bit_cast<T>(scaled & (x > terms::least ? ~uint64_t{0} : 0U));
   }
 #endif
 }

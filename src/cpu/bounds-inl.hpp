@@ -1,0 +1,140 @@
+// The least and greatest values of a line. Which end is sought is a run-time matter: an XOR turns
+// the order round.
+#if defined(LF_DETAIL_BOUNDS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LF_DETAIL_BOUNDS_INL
+#undef LF_DETAIL_BOUNDS_INL
+#else
+#define LF_DETAIL_BOUNDS_INL
+#endif
+
+#include "cpu/fold-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
+
+template <class T>
+using signed_t = hwy::MakeSigned<bits_t<T>>;
+
+/// The XOR that makes the sought end of `T`, widened to `Key`, the greatest signed integer or
+/// float.
+template <class T, class Key>
+signed_t<Key> flip_for(bool greatest) {
+  const auto sign = lowest<signed_t<Key>>();
+  if (floating<T>) return greatest ? 0 : sign;
+  return static_cast<signed_t<Key>>((greatest ? 0 : -1) ^ (signed_integer<Key> ? 0 : sign));
+}
+
+/// The extreme of values `T` widened to `Key`, as the greatest of signed integers.
+template <class T, class Key>
+struct extreme_fold {
+  using value = T;
+  using lane = signed_t<Key>;
+  using state = Key;
+  using V = vector<lane>;
+  static constexpr lane identity = hwy::LimitsMin<lane>();
+
+  lane flip;
+
+  explicit extreme_fold(bool greatest) : flip(flip_for<T, Key>(greatest)) {}
+  HWY_INLINE V flipped(const T* from) const {
+    using loaded = conditional_t<same<Key, bool>, uint8_t, Key>;
+    return hn::Xor(hn::BitCast(tag<lane>(), load<loaded>(from)), splat(flip));
+  }
+  HWY_INLINE V lift(const T* from) const {
+    if constexpr (floating<T>) {
+      // Negative NaNs start below -inf, and wrap round to the top.
+      return wrapping_sub(_ordered(flipped(from)), splat<lane>(format<Key>::fraction));
+    } else {
+      return flipped(from);
+    }
+  }
+  static HWY_INLINE V combine(V a, V b) { return hn::Max(a, b); }
+  HWY_INLINE void store(V all, Key* to) const {
+    if constexpr (floating<T>)
+      all = _ordered(wrapping_add(all, splat<lane>(format<Key>::fraction)));
+    HWY_NAMESPACE::store<lane>(hn::Xor(all, splat(flip)), to);
+  }
+
+ private:
+  static HWY_INLINE V _ordered(V bits) {
+    return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), splat(hwy::LimitsMax<lane>())));
+  }
+};
+
+template <class Bits>
+HWY_INLINE void widen_ends(const Bits* from, int64_t stride, vector<Bits>& most,
+                           vector<Bits>& least, vector<signed_t<Bits>>& top) {
+  const tag<signed_t<Bits>> as_signed;
+  const auto a = load<Bits>(from), b = load<Bits>(from + stride);
+  most = hn::Max(most, hn::Max(a, b));
+  least = hn::Min(least, hn::Min(a, b));
+  top = hn::Max(top, hn::Max(hn::BitCast(as_signed, a), hn::BitCast(as_signed, b)));
+}
+
+/// Three ends of floating-point bits give both extremes and any NaN. The signed greatest is the
+/// largest positive value, the unsigned greatest the most negative, and the unsigned least the one
+/// nearest to zero where all have one sign.
+template <class T>
+HWY_NOINLINE bounds<T> float_bounds(const T* from, int count, lookahead& shared,
+                                    int64_t apart = 0) {
+  using bits = bits_t<T>;
+  using signed_bits = signed_t<T>;
+  const tag<signed_bits> as_signed;
+  const int64_t width = lanes<bits>();
+  const auto* const raw = reinterpret_cast<const bits*>(from);
+  auto most = static_cast<bits>(0), least = static_cast<bits>(-1);
+  auto top = lowest<signed_bits>();
+  if (count < width) {
+    for (int i = 0; i < count; ++i) {
+      const auto x = bit_cast<bits>(from[i]);
+      most = greater(most, x), least = lesser(least, x);
+      top = greater(top, static_cast<signed_bits>(x));
+    }
+  } else {
+    auto mosts = load<bits>(apart != 0 ? raw : raw + count - width), leasts = mosts;
+    auto tops = hn::BitCast(as_signed, mosts);
+    lookahead ahead = shared;
+    const four_ways ways = share_out<T>(count, 2 * width, apart);
+    for (const bits* at = raw; at != raw + ways.passes * ways.step; at += ways.step) {
+      advance<bits, T, 8>(ahead);
+      ways.follow<2 * most_lanes<bits>>(ahead, at);
+#pragma GCC unroll 4
+      for (int way = 0; way < 4; ++way)
+        widen_ends<bits>(at + way * ways.apart, width, mosts, leasts, tops);
+    }
+    for (int64_t i = ways.covered(2 * width); i + width < count; i += width) {
+      advance<bits, T>(ahead);
+      widen_ends<bits>(raw + i, 0, mosts, leasts, tops);
+    }
+    shared = ahead;
+    most = fold_lanes<end_of<bits, true>, bits>(mosts);
+    least = fold_lanes<end_of<bits, false>, bits>(leasts);
+    top = fold_lanes<end_of<signed_bits, true>, signed_bits>(tops);
+  }
+  constexpr bits infinity = format<T>::infinity, sign = format<T>::sign;
+  if (top > static_cast<signed_bits>(infinity) || most > (infinity | sign)) {
+    return {quiet_nan<T>(), quiet_nan<T>()};
+  }
+  return {bit_cast<T>(most >= sign ? most : least),
+          bit_cast<T>(top >= 0 ? static_cast<bits>(top) : least)};
+}
+
+template <class T>
+HWY_NOINLINE T line_extreme(const T* from, int count, bool greatest, lookahead& shared,
+                            int64_t apart = 0) {
+  if constexpr (floating<T>) {
+    const bounds<T> ends = float_bounds(from, count, shared, apart);
+    return greatest ? ends.max : ends.min;
+  } else {
+    const extreme_fold<T, T> op(greatest);
+    lookahead ahead = shared;
+    const auto found = fold_line(op, from, count, ahead, apart);
+    shared = ahead;
+    return static_cast<T>(static_cast<bits_t<T>>(found ^ op.flip));
+  }
+}
+
+}  // namespace lanefold::detail::on_cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
