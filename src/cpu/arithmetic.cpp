@@ -69,10 +69,12 @@ struct complex_arithmetic {
   static void reduce(const kernel_call& call) { tree<complex_arithmetic, V, V>::reduce(call); }
 };
 
-/// With narrower vectors, transposing is as fast.
+/// Transposing is as fast with narrower vectors, and faster for rows of a quarter of one.
 bool takes_rows(int element_size, int64_t length) {
   const int64_t width = element_size == 8 ? lanes<double>() : lanes<float>();
-  return lanes<double>() >= 4 && length > greater<int64_t>(width / 4, 2) && length <= 8 * width;
+  const int64_t vector_bytes = int64_t{8} * lanes<double>();
+  return vector_bytes >= 32 && length > greater<int64_t>(vector_bytes / 4 / element_size, 2) &&
+         length <= 8 * width;
 }
 
 template <class T>
