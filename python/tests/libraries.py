@@ -78,7 +78,10 @@ class Numba:
 
     def get(self, x):
         if x.dtype == BFLOAT16:
-            return self.get(x.view("int16")).view(BFLOAT16)
+            bits = self.module.from_cuda_array_interface(
+                x.__cuda_array_interface__ | {"typestr": "<i2"}, x
+            )
+            return self.get(bits).view(BFLOAT16)
         host = x.copy_to_host()
         self.module.synchronize()
         return host

@@ -112,10 +112,11 @@ def test_chunks_of_a_library_mix_with_numpys(name):
 )
 def test_transposed_and_masked_chunks_on_a_gpu(dtype, op):
     library, x = libraries.load("cupy"), values((3, 70, 300), dtype)
-    total = lf.Accumulator(op, exact=True)
+    exact = not callable(op) and "sum" in op
+    total = lf.Accumulator(op, exact=exact)
     total.add(x[0])
     total.add(library.put(x[1].T.copy()).T)
-    actual, expected = total.result(), lf.reduce(x[:2], op, exact=True)
+    actual, expected = total.result(), lf.reduce(x[:2], op, exact=exact)
     assert_same_results(*(([actual], [expected]) if callable(op) else (actual, expected)))
 
     op = op if callable(op) else op[0]  # An initial goes with one operator.

@@ -1,5 +1,6 @@
 """A GPU call runs on the right stream, and does not wait."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import lanefold as lf
@@ -93,6 +94,9 @@ def test_graph_replay():
     library = load("torch")
     torch, x = library.module, library.put(values(1 << 20))
     graph = torch.cuda.CUDAGraph()
+    # Another library that frees or waits during a capture spoils it.
+    gc.collect()
+    torch.cuda.synchronize()
     with torch.cuda.graph(graph):
         results = lf.sum(x), lf.nanstd(x)
     for seed in (1, 2):
