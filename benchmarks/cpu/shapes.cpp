@@ -36,15 +36,22 @@ contest middle_axis(const Op& op, int64_t outer, int64_t length, int64_t inner, 
           [=] { return spot_check(outer * inner, length, is_right); }};
 }
 
-void add_sum(const std::string& name, int64_t outer, int64_t length, int64_t inner) {
-  add_case("sum " + name, 0, 0, [=](int threads) {
-    contest entry = middle_axis<float>(lf::sum, outer, length, inner, threads);
+template <class T>
+contest middle_sum(int64_t outer, int64_t length, int64_t inner, int threads) {
+  contest entry = middle_axis<T>(lf::sum, outer, length, inner, threads);
+  // The peer gives each thread a row of partial sums, which would be unfair to it if very wide.
+  if (std::is_same_v<T, float> && inner <= 1 << 17) {
     entry.peers.push_back({"Eigen", [=] {
                              eigen_sum_axis(random_array<float>(), outer, length, inner,
                                             static_cast<float*>(scratch_array()), threads);
                            }});
-    return entry;
-  });
+  }
+  return entry;
+}
+
+void add_sum(const std::string& name, int64_t outer, int64_t length, int64_t inner) {
+  add_case("sum " + name, 0, 0,
+           [=](int threads) { return middle_sum<float>(outer, length, inner, threads); });
 }
 
 template <class Op>
@@ -108,8 +115,8 @@ void add_sweep(const std::string& type) {
       const int64_t row = std::min(length, size);
       const std::string name = std::string("sweep of ") + (rows ? "rows, " : "columns, ") + type;
       add_case(name + ": " + std::to_string(row), 0.35, 0, [=](int threads) {
-        return rows ? middle_axis<T>(lf::sum, size / row, row, 1, threads)
-                    : middle_axis<T>(lf::sum, 1, size / row, row, threads);
+        return rows ? middle_sum<T>(size / row, row, 1, threads)
+                    : middle_sum<T>(1, size / row, row, threads);
       });
     }
   }

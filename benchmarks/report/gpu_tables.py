@@ -13,7 +13,7 @@ def _cases(rows: list[Row]) -> str:
             number(row["ceiling_target"], 2, " of the ceiling"),
             number(row["peer_target"], 3, "").rstrip("0") + "x" * bool(row["peer_target"]),
         ]
-        large = row["bytes"] >= 1 << 24
+        large = (row["bytes"] or 0) >= 1 << 24
         return [
             row["case"],
             number(row["microseconds"], 1 if row["microseconds"] > 20 else 2),

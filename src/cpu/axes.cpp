@@ -180,7 +180,7 @@ class panel_finder {
 
 /// Calls `finish(states, count, places in the outputs)` for each panel.
 template <class Finish>
-void run_panels(const job& work, const plan& shape, int64_t first, const Finish& finish) {
+void run_panels(const job& work, const plan& shape, const Finish& finish) {
   const schedule chosen = schedule_for(work, shape);
   const axes sequence{shape.reduced, shape.reduced_rank};
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
@@ -190,7 +190,6 @@ void run_panels(const job& work, const plan& shape, int64_t first, const Finish&
     const int64_t each = divide_up(chosen.panels, chosen.items);
     return parallel_for(chosen.threads, divide_up(chosen.panels, each), [&](int64_t item) {
       worker mine(work, sequence, chosen.panel, bands);
-      mine.first = first;
       mine.in_cache = in_cache;
       panel_finder finder(work, shape, chosen, mine.memory);
       const states roots = mine.memory.blocks_of_states(chosen.panel);
@@ -205,7 +204,6 @@ void run_panels(const job& work, const plan& shape, int64_t first, const Finish&
   const states partial = memory.blocks_of_states(chosen.panel, chosen.panels * chosen.chunks);
   parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
     worker mine(work, sequence, chosen.panel, bands);
-    mine.first = first;
     mine.in_cache = in_cache;
     panel_finder finder(work, shape, chosen, mine.memory);
     const int count = finder.find(item / chosen.chunks);
@@ -236,45 +234,45 @@ bool is_contiguous(const job& work, const plan& shape, operand* operands) {
 }
 
 /// The tree over a few lines of the one input, from value `begin` on.
-void reduce_streams(const job& work, int64_t begin, int64_t count, int64_t first, states root) {
+void reduce_streams(const job& work, int64_t begin, int64_t count, states root) {
   const input_array& from = work.input[0];
   if (count * from.element_size <= stream_bytes) {
     const operand values{from.data + begin * from.element_size, 0};
-    tile line{false, 1, static_cast<int>(count), first + begin, {}, {}};
+    tile line{false, 1, static_cast<int>(count), begin, {}, {}};
     return work.reduce(work, line, &values, root);
   }
   const int64_t half = floor_power_of_two(count - 1);
   scratch memory(work.needs);
   const states right = memory.blocks_of_states(1);
-  reduce_streams(work, begin, half, first, root);
-  reduce_streams(work, begin + half, count - half, first, right);
+  reduce_streams(work, begin, half, root);
+  reduce_streams(work, begin + half, count - half, right);
   work.combine(work, root, right, 1);
 }
 
 }  // namespace
 
-void run_whole(const job& work, const plan& shape, int64_t first, states root) {
+void run_whole(const job& work, const plan& shape, states root) {
   // What fits in a cache is reduced so soon that a schedule would show.
   if (operand operands[max_arrays]; is_contiguous(work, shape, operands)) {
     if (shape.length <= work.needs.tile_values) {
-      tile all{false, 1, static_cast<int>(shape.length), first, {}, {}};
+      tile all{false, 1, static_cast<int>(shape.length), 0, {}, {}};
       return work.reduce(work, all, operands, root);
     }
     if (work.needs.streams && work.inputs == 1 &&
         shape.length <= cache_bytes / work.needs.pass_bytes &&
         threads_for(work, shape.length) == 1) {
-      return reduce_streams(work, 0, shape.length, first, root);
+      return reduce_streams(work, 0, shape.length, root);
     }
   }
   // Blocks that hold one state are laid out alike.
-  run_panels(work, shape, first, [&](states found, int /*count*/, const spacing* /*places*/) {
+  run_panels(work, shape, [&](states found, int /*count*/, const spacing* /*places*/) {
     std::memcpy(root.data, found.data, static_cast<std::size_t>(work.needs.state_size));
   });
 }
 
 void run_axes(const job& work, const plan& shape) {
   if (shape.length != 0) {
-    return run_panels(work, shape, 0, [&](states roots, int count, const spacing* places) {
+    return run_panels(work, shape, [&](states roots, int count, const spacing* places) {
       work.write(work, roots, count, places);
     });
   }

@@ -19,7 +19,7 @@ HWY_NOINLINE int find_first(const Bits* from, int count, Bits mask, Bits low, Bi
   const int width = lanes<lane>();
   if (count < width) {
     int i = 0;
-    while (i<count&& static_cast<Bits>((copy_from(from + i) & mask) - low)> range) ++i;
+    while ((i < count) && static_cast<Bits>((copy_from(from + i) & mask) - low) > range) ++i;
     return i;
   }
   const auto sign = static_cast<Bits>(lowest<lane>());

@@ -182,7 +182,7 @@ void worker::reduce_line(int64_t start, int length, states out) {
       false,
       1,
       length,
-      first,
+      0,
       one_stream(in_order ? address(from, start) + window_bytes / 2 : address(from, reading_at)),
       {}};
   share_among_passes(line.ahead, from.element_size, _work.needs.pass_bytes);
@@ -282,7 +282,7 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
 
     _like_tiles = _tile_values == int64_t{width} * run ? _like_tiles + 1 : 0;
     _tile_values = int64_t{width} * run;
-    tile shape{cut.across, lines, length, first + begin, {}, {}};
+    tile shape{cut.across, lines, length, begin, {}, {}};
     shape.ahead = _lookahead(_widest, outputs_in(_widest), {places[_widest], run}, done, count);
     const int widest_size = _work.input[_widest].element_size;
     share_among_passes(shape.ahead, widest_size, pass_bytes);

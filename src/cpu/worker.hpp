@@ -73,8 +73,6 @@ class worker {
   void reduce_line(int64_t start, int length, states out);
 
   scratch memory;
-  /// The index of value 0.
-  int64_t first = 0;
   /// Whether this thread's share may well be in its own cache, where prefetching only costs.
   bool in_cache = false;
   /// Where the tiles come out of order but the input is read through once: the next place to

@@ -98,21 +98,6 @@ TEST(staging, runs_a_function_once_for_all_parts_of_a_fuse) {
   EXPECT_EQ(std::tuple(low, high, total), std::tuple(0, 9999, 49995000));
 }
 
-TEST(subtree_state, counts_indices_from_the_first) {
-  const auto values = test::random_values<int>(1 << 17);
-  const auto reducer = lf::detail::bind<int>(test::fingerprint{});
-  for (const int64_t count : {16, 1 << 16}) {
-    const lf::view part(values.data() + count, count);
-    const lf::detail::request call(part, lf::discard, test::fingerprint{}, lf::detail::no_init{});
-    const lf::cpu cpu{.threads = 3};
-    const auto plan = call.checked_plan(cpu, call.every_axis());
-    const auto expected = test::subtree(
-        test::fingerprint{}, [&](int64_t i) { return values[i]; }, [](int64_t) { return true; },
-        count, count);
-    EXPECT_EQ(lf::detail::on_cpu::subtree_state(cpu, plan, call.source, reducer, count), expected);
-  }
-}
-
 /// The place of row-major number `index` over the axes of one kind.
 int64_t place_of(int64_t index, const std::vector<int64_t>& shape,
                  const std::vector<int64_t>& strides, unsigned chosen) {

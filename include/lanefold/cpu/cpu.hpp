@@ -84,16 +84,6 @@ job job_for(const cpu& executor, const Source& source, const Task& task, const S
   return work;
 }
 
-/// The state of the tree over a whole plan that is not empty, with indices that count from `first`.
-/// So it is any subtree of a longer sequence. The caller is in the standard float mode.
-template <class R, class Source>
-typename R::state subtree_state(const cpu& executor, const plan& whole, const Source& source,
-                                const R& reducer, int64_t first) {
-  buffer<typename R::state, 1> root;
-  run_whole(job_for<false>(executor, reducer, source), whole, first, root.as_states());
-  return read_state<R>(root.as_states(), 0);
-}
-
 }  // namespace detail::on_cpu
 
 template <>
@@ -107,7 +97,10 @@ struct detail::backend<cpu> {
                      const Task& task) {
     return in_standard_float_mode([&] {
       if (whole.length == 0) return task.nothing();
-      return task.finish(on_cpu::subtree_state(executor, whole, source, task.reducer, 0));
+      on_cpu::buffer<typename Task::state, 1> root;
+      on_cpu::run_whole(on_cpu::job_for<false>(executor, task.reducer, source), whole,
+                        root.as_states());
+      return task.finish(on_cpu::read_state<typename Task::reducer_type>(root.as_states(), 0));
     });
   }
 

@@ -71,8 +71,8 @@ struct job {
 /// to[l * count + k] = from[k * lines + l], for elements of `size` bytes.
 void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead);
 
-/// Leaves in `root` the state of a whole plan that is not empty. Indices count from `first`.
-void run_whole(const job& work, const plan& shape, int64_t first, states root);
+/// Leaves in `root` the state of a whole plan that is not empty.
+void run_whole(const job& work, const plan& shape, states root);
 /// Writes the states of its largest subtrees in a row, if it starts at `first` in its sequence.
 /// Indices count from 0.
 void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots);

@@ -53,7 +53,7 @@ void scatter(const void* from, int count, spacing places, void* to) {
 cpu_program::cpu_program(const reading& how)
     : _stored(how.stored), _cast(how.cast), _passes{load_pass(how.stored)} {
   _needs.tile_values = stage_bytes;
-  _needs.across = _needs.compiled = _needs.streams = true;
+  _needs.across = _needs.compiled = _needs.streams = _needs.sums = true;
   if (how.byte_swapped) _passes.push_back(byte_swap_pass(how.stored));
   if (how.negated || how.conjugated) {
     _passes.push_back(flip_pass(how.stored, how.negated, how.conjugated));
@@ -78,6 +78,7 @@ void cpu_program::add(std::unique_ptr<part> op, element result, element output) 
   _needs.pass_bytes += is.needs.pass_bytes;
   _needs.across &= is.needs.across;
   _needs.compiled &= is.needs.compiled;
+  _needs.sums &= is.needs.sums;
   _needs.streams &= is.needs.streams && _steps.empty();
   if (!next.before.empty()) make_room(_needs, greater(bytes_of(_cast), bytes_of(is.value)));
   _state_alignment = greater(_state_alignment, is.state_alignment);
@@ -112,7 +113,7 @@ void cpu_program::run(request& call, int threads) const {
     buffer<fixed_point<double>, 2 * max_parts> root;
     const states one{root.bytes, 1, 0};
     const spacing origins[max_parts] = {};
-    run_whole(work, shape, 0, one);
+    run_whole(work, shape, one);
     work.write(work, one, 1, origins);
   } else if (shape.outputs > 0) {
     run_axes(work, shape);

@@ -59,7 +59,7 @@ packed_states cpu_program::reduce_slice(request& call, int64_t offset, int threa
   work.needs.across = false;
   if (mine.is_one_state) {
     aligned_state root(roots.data(), mine.size);
-    on_cpu::run_whole(work, shape, 0, root.block());
+    on_cpu::run_whole(work, shape, root.block());
     std::memcpy(roots.data(), root.block().data, mine.size);
   } else {
     on_cpu::run_forest(work, shape, offset, roots.data());
