@@ -68,8 +68,11 @@ class Bench:
         times: dict[str, list[float]] = {who: [] for who in calls}
         for round_ in range(5):
             for who, call in calls.items():
+                repeats = min(int(0.02 / once[who]) + 1, 2000)
+                if once[who] < 0.02:
+                    turn(call, repeats)  # Meanwhile the last library's threads stop spinning.
                 if round_ == 0 or once[who] < 0.1:
-                    times[who].append(turn(call, min(int(0.02 / once[who]) + 1, 2000)))
+                    times[who].append(turn(call, repeats))
         self.report(
             group, name, {who: statistics.median(t) for who, t in times.items()}, size, target
         )
