@@ -21,8 +21,9 @@ template <class Lane>
 using tag = hn::CappedTag<Lane, line_bytes / sizeof(Lane)>;
 template <class Lane>
 using vector = hn::Vec<tag<Lane>>;
+/// It calls no function template: g++ 13 may not have instantiated one by the time that it is used.
 template <class Lane>
-inline constexpr int most_lanes = static_cast<int>(hn::MaxLanes(tag<Lane>()));
+inline constexpr int most_lanes = HWY_MIN(HWY_LANES(Lane), line_bytes / sizeof(Lane));
 
 template <class Lane>
 HWY_INLINE int lanes() {

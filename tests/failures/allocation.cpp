@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdlib>
 #include <new>
 
@@ -16,7 +17,8 @@ bool test::lift_allocation_limit() { return allowed.exchange(INT64_MAX) < 0; }
 
 void* operator new(std::size_t size, std::align_val_t alignment) {
   void* memory = nullptr;
-  const std::size_t multiple = std::max(static_cast<std::size_t>(alignment), alignof(max_align_t));
+  const std::size_t multiple =
+      std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
   if (allowed-- <= 0 || posix_memalign(&memory, multiple, size) != 0) throw std::bad_alloc();
   return memory;
 }
