@@ -69,8 +69,11 @@ void schedule_rows(schedule& work, const sizing& size) {
       size.kernel.uses_bins && size.kernel.order_free && work.outputs * 8 <= resident_blocks;
   int64_t chunk =
       work.interleaved ? tile : size.chunk(work.outputs, work.length, tile, 1, chunk_bytes);
-  if (work.length <= 4 * chunk && work.outputs >= size.resident_waves()) {
+  const bool many_rows = work.outputs >= size.resident_waves();
+  if (many_rows && work.length <= 4 * chunk) {
     chunk *= 4;  // Not worth cutting.
+  } else if (many_rows && work.length <= 2 * chunk * waves) {
+    while (chunk * waves < work.length) chunk *= 2;  // Not worth a ticket: one block takes it.
   } else {
     // A row of a few chunks should still busy the waves of its block.
     while (chunk > tile && work.length <= chunk * waves / 2) chunk /= 2;

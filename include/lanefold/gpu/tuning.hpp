@@ -57,9 +57,10 @@ struct tuning {
   static constexpr int threads = uses_bins && (bin_bytes<R> + 16) * 128 > shared_limit ? 64 : 128;
   /// The threads that a processor should hold, which sets the registers that each may use. Any
   /// spill costs several percent, since it is written through to L2.
-  static constexpr int row_residents = state_bytes > 16 || value_bytes > 32  ? 512
-                                       : state_bytes > 8 || value_bytes == 2 ? 640
-                                                                             : 768;
+  static constexpr int row_residents = state_bytes > 16 || value_bytes > 32 ? 512
+                                       : (state_bytes > 8 && value_bytes != 4) || value_bytes == 2
+                                           ? 640
+                                           : 768;
   static constexpr int other_residents = state_bytes > 32 || value_bytes > 32
                                              ? 512
                                              : (state_bytes > 8 && !has<R, order_free> ? 768

@@ -30,6 +30,8 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
   constexpr int runs = Tuning::runs;
   constexpr int stride = run * Port::wave_size;
   constexpr int tile = row_tile<Tuning, Port>;
+  // A lone line has one partial tile, and segments have no registers to spare.
+  constexpr bool many_lines = Line::may_fold && !Tuning::uses_bins;
   const int offset = wave.rank() * run;
 
   worker<R, whole_wave<Port>, Tuning> work(reducer);
@@ -59,6 +61,17 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
         work.end_tile(wave, reducer, tile / run);
         first += step;
         loaded = next;
+      }
+    } else if (many_lines && count % run == 0 && !crosses && is_aligned<run>(start)) {
+      // Each lane's run is whole or absent, so it needs no shifting and no padding.
+      const auto load = [&](int k) { return load_aligned<run, Port>(start, offset + k * stride); };
+      const auto loaded = make_array<runs>(
+          [&](int k) { return have(k) > 0 ? load(k) : blank<decltype(load(k))>(); });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < runs; ++k) {
+        if (k > 0 && k * stride >= count) break;
+        const int mine = have(k) > 0 ? run : 0;
+        work.template add<false>(reducer, k, loaded[k], first + offset + k * stride, mine);
       }
     } else if (!crosses && has_window(start, values.hulls, count)) {
       const auto windows = make_array<runs>(
