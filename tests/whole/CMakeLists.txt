@@ -9,7 +9,7 @@ target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast)
 # A sanitizer's checks would stand between the operations that this invites the compiler to fuse.
 target_compile_options(native_test PRIVATE -fno-sanitize=all)
 
-find_path(LANEFOLD_NIST_DIR NumAcc4.dat PATHS ${PROJECT_SOURCE_DIR}/../shared/nist NO_DEFAULT_PATH
+find_path(LANEFOLD_NIST_DIR NumAcc4.dat PATHS ENV LANEFOLD_NIST_DIR NO_DEFAULT_PATH
           DOC "A folder of NIST's univariate Statistical Reference Datasets")
 foreach(target IN LISTS targets)
   target_compile_definitions(${target} PRIVATE LANEFOLD_NIST_DIR="${LANEFOLD_NIST_DIR}")
