@@ -73,7 +73,7 @@ harness::harness(std::string filter, const std::string& json_path)
   cudaDeviceProp device{};
   check(cudaGetDeviceProperties(&device, 0));
   const auto dotted = [](int first, auto... rest) {
-    return (std::to_string(first) + ... + ("." + std::to_string(rest)));
+    return (std::to_string(first) + ... + ('.' + std::to_string(rest)));
   };
   const setup measured_with{device.name, dotted(CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10),
                             dotted(CUB_MAJOR_VERSION, CUB_MINOR_VERSION, CUB_SUBMINOR_VERSION),
