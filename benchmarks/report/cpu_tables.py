@@ -17,7 +17,11 @@ def peers_of(row: Row) -> dict[str, float]:
 
 def setup(rows: list[Row]) -> str:
     context = rows[0]["context"]
-    return f"{context['num_cpus']} cores, {context['kernels']} kernels, g++ {context['compiler']}."
+    runs = rows[0]["repetitions"]
+    return (
+        f"{context['num_cpus']} cores, {context['kernels']} kernels, g++ {context['compiler']}; "
+        + (f"the median of {runs} repetitions." if runs > 1 else "one repetition.")
+    )
 
 
 def cases(rows: list[Row]) -> str:

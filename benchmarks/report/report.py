@@ -24,7 +24,13 @@ def read(path: Path) -> list[Row]:
     if not text.startswith("{\n"):
         return [json.loads(line) for line in text.splitlines()]
     whole = json.loads(text)
-    return [{**row, "context": whole["context"]} for row in whole["benchmarks"]]
+    # Of a case's repetitions, the one with the median share of the ceiling counts.
+    cases: dict[int, list[Row]] = {}
+    for row in whole["benchmarks"]:
+        if row["run_type"] == "iteration":
+            cases.setdefault(row["family_index"], []).append({**row, "context": whole["context"]})
+    ranked = (sorted(cases[k], key=lambda row: row["ceiling"]) for k in sorted(cases))
+    return [runs[(len(runs) - 1) // 2] for runs in ranked]
 
 
 def main(folder: Path) -> None:
