@@ -1,2 +1,7 @@
+# Under a sanitizer this takes minutes to compile, and cpu_test has each kernel with each type.
+if(LANEFOLD_SANITIZER)
+  return()
+endif()
+
 lanefold_add_test(grid FOR host SOURCES narrow_integers.cpp wide_integers.cpp floats.cpp)
 set_source_files_properties(floats.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

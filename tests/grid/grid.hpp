@@ -59,7 +59,13 @@ void check_shapes() {
 }  // namespace test
 
 // clang-format off
-#define TEST_ELEMENT_TYPE(suite, type)                         \
+#if defined(__clang_analyzer__)
+// Every type has the same text to lint, and each would take as long again.
+#define TEST_ELEMENT_TYPE(suite, type) TEST_EVERY_OPERATOR(suite, float)
+#else
+#define TEST_ELEMENT_TYPE(suite, type) TEST_EVERY_OPERATOR(suite, type)
+#endif
+#define TEST_EVERY_OPERATOR(suite, type)                        \
   TEST(suite, Arithmetic) { test::check_arithmetic<type>(); }   \
   TEST(suite, Statistics) { test::check_statistics<type>(); }   \
   TEST(suite, Comparisons) { test::check_comparisons<type>(); } \
