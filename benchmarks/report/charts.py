@@ -24,12 +24,14 @@ def _draw(axes: Any, title: str, across: str, lines: Lines) -> None:
         axes.plot(*zip(*sorted(points), strict=True), label=name, linewidth=1.2, **style)
     axes.set_xscale("log", base=2)
     axes.set(title=title, xlabel=across, ylabel="GB/s", ylim=(0, None))
-    axes.legend(fontsize="small", frameon=False)
+    axes.legend(
+        fontsize="small", frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2)
+    )
     axes.spines[["top", "right"]].set_visible(False)
 
 
 def _chart(name: str, panels: list[tuple[str, str, Lines]]) -> str:
-    figure = Figure(figsize=(4.6 * len(panels), 3.6), layout="constrained")
+    figure = Figure(figsize=(4.6 * len(panels), 4), layout="constrained")
     for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
         _draw(axes, *panel)
     (DOCS / "charts").mkdir(exist_ok=True)
