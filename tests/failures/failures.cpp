@@ -106,7 +106,8 @@ void fail_each_allocation(const Executor& on, const sums& given) {
 }
 
 TEST(OutOfMemory, AtEachAllocationOfTheCpu) {
-  fail_each_allocation(lf::cpu{.threads = 1}, sums(1 << 14));
+  // A whole array of up to 256 KiB would allocate nothing.
+  fail_each_allocation(lf::cpu{.threads = 1}, sums(1 << 16));
   fail_each_allocation(lf::cpu{.threads = 4}, sums(1 << 18));
 }
 
