@@ -5,6 +5,9 @@
 
 namespace lanefold::detail::python {
 
+/// Room for one state of any program. The largest part's is that of a complex exact sum.
+using state_room = on_cpu::buffer<fixed_point<double>, 2 * max_parts>;
+
 struct cpu_program::context {
   const cpu_program& program;
   const request& call;

@@ -109,8 +109,7 @@ void cpu_program::run(request& call, int threads) const {
   job work = _job(now, arrays, threads);
   if (shape.kind == plan_case::whole && shape.length > 0) {
     work.needs.across = false;  // So a block holds one state, laid out as a struct.
-    // The largest state is that of a complex exact sum.
-    buffer<fixed_point<double>, 2 * max_parts> root;
+    state_room root;
     const states one{root.bytes, 1, 0};
     const spacing origins[max_parts] = {};
     run_whole(work, shape, one);

@@ -17,8 +17,7 @@ class aligned_state {
   on_cpu::states block() { return {_room.bytes, 1, 0}; }
 
  private:
-  // The largest state is that of a complex exact sum.
-  on_cpu::buffer<fixed_point<double>, 2 * max_parts> _room;
+  state_room _room;
 };
 
 }  // namespace
