@@ -102,24 +102,11 @@ state_rules rules_of(const R& reducer) {
           }};
 }
 
-/// A task that stops at the state.
-template <class R>
-struct state_task {
-  using reducer_type = R;
-  using state = typename R::state;
-  using result = state;
-
-  R reducer;
-
-  LF_INLINE state finish(const state& root) const { return root; }
-  LF_INLINE state nothing() const { return blank<state>(); }
-};
-
 /// Checks a slice. Its axes go in row-major order whatever its layout, unless no order matters.
 template <class Executor, class Request>
 plan plan_slice(const Executor& executor, const Request& call) {
-  constexpr bool by_stride = has < typename Request::task_type::reducer_type,
-                 order_free | follows_layout > ;
+  using R = typename Request::task_type::reducer_type;
+  constexpr bool by_stride = has<R, (order_free | follows_layout)>;
   plan whole = make_plan(call.inputs(), {}, call.every_axis().all(), by_stride);
   backend<Executor>::check(executor, call.arrays.all());
   return whole;
@@ -132,7 +119,7 @@ byte_forest reduce_slice(const Executor& executor, const Request& call, const pl
   using R = typename Request::task_type::reducer_type;
   byte_forest slice{offset, checked_end(offset, whole.length)};
   if (slice.empty()) return slice;
-  state_task<R> task{call.task.reducer};
+  state_task<detail::task<R, false>> task{{call.task.reducer, {}}};
   set_origin(task.reducer, offset);
   const state_rules rules = rules_of(task.reducer);
   slice.states.resize(rules.count(slice.begin, slice.end) * rules.size);

@@ -6,6 +6,7 @@
 // are.
 #pragma once
 
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 

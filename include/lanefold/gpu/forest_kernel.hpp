@@ -7,6 +7,7 @@
 #pragma once
 
 #include <lanefold/core/forest.hpp>
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <lanefold/core/offsets.hpp>
+#include <lanefold/gpu/line.hpp>
 #include <lanefold/gpu/schedule.hpp>
-#include <lanefold/gpu/window.hpp>
 
 namespace lanefold::detail {
 
@@ -26,6 +26,20 @@ struct axes_frame {
   schedule work;
   scratch space;
   geometry_type axes;
+};
+
+/// What every kernel for `reduce` and `reduce_axes` is given.
+template <class Source, class Task, class Sink, int Capacity>
+struct axes_job : operands<Source, Task, Sink>, axes_frame<Source::arrays, Sink::arrays, Capacity> {
+  using offsets_type = array<int64_t, Source::arrays + Sink::arrays>;
+
+  LF_INLINE line<Source, typename axes_job::geometry_type> line_at(
+      const offsets_type& offsets) const {
+    return {this->source.moved(offsets.items), this->hulls, &this->axes};
+  }
+  LF_INLINE void write(const offsets_type& offsets, const typename Task::result& result) const {
+    this->sink.write(offsets.items + Source::arrays, result);
+  }
 };
 
 template <int Inputs, int Outputs>

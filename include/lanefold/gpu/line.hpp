@@ -1,7 +1,8 @@
 // The values of one output, in order: along one axis of the input, or folded over several.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
+#include <lanefold/gpu/schedule.hpp>
+#include <lanefold/gpu/window.hpp>
 
 namespace lanefold::detail {
 
@@ -54,20 +55,6 @@ struct line {
     LF_DETAIL_ROLLED
     for (int k = 0; k < count; ++k) values[k] = locate(i + k, 1).source[0];
     return values;
-  }
-};
-
-/// What every kernel for `reduce` and `reduce_axes` is given.
-template <class Source, class Task, class Sink, int Capacity>
-struct axes_job : operands<Source, Task, Sink>, axes_frame<Source::arrays, Sink::arrays, Capacity> {
-  using offsets_type = array<int64_t, Source::arrays + Sink::arrays>;
-
-  LF_INLINE line<Source, typename axes_job::geometry_type> line_at(
-      const offsets_type& offsets) const {
-    return {this->source.moved(offsets.items), this->hulls, &this->axes};
-  }
-  LF_INLINE void write(const offsets_type& offsets, const typename Task::result& result) const {
-    this->sink.write(offsets.items + Source::arrays, result);
   }
 };
 

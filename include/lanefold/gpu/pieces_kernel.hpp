@@ -5,7 +5,7 @@
 // lie, so rows of three pieces pack ten to a wave with no padding.
 #pragma once
 
-#include <lanefold/gpu/line.hpp>
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/team.hpp>
 #include <lanefold/gpu/tuning.hpp>
 

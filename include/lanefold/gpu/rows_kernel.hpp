@@ -6,6 +6,7 @@
 // Each block joins its waves' states, and the block that finishes last joins the two.
 #pragma once
 
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/walk.hpp>
 

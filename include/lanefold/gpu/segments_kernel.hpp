@@ -14,6 +14,7 @@
 // The search is monotonic, so every segment has exactly one owner even if offsets fall.
 #pragma once
 
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/seating.hpp>

@@ -4,7 +4,7 @@
 // reduces any: for floats, eight outputs of up to two values, four of up to four, and so on.
 #pragma once
 
-#include <lanefold/gpu/line.hpp>
+#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/team.hpp>
 #include <lanefold/gpu/tuning.hpp>
 

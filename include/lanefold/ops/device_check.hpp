@@ -19,7 +19,6 @@ template <template <class...> class Node, class... Parts>
 inline constexpr bool holds_function_pointer<Node<Parts...>> =
     (holds_function_pointer<Parts> || ...);
 
-#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
 template <class Source>
 LF_DEVICE void call_source_on_device(const Source& source) {
   if constexpr (requires { source.second; }) {
@@ -87,20 +86,17 @@ LF_DEVICE void call_reducer_on_device(const R& reducer) {
   }
 }
 
-#endif
-
-// Other compilers refuse such a call by themselves.
 template <class Source>
 LF_INLINE void require_device_source([[maybe_unused]] const Source& source) {
-#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
-  if (sizeof(Source) == 0) call_source_on_device(source);
-#endif
+  if constexpr (lets_host_calls_pass) {
+    if (sizeof(Source) == 0) call_source_on_device(source);
+  }
 }
 template <class R>
 LF_INLINE void require_device_reducer([[maybe_unused]] const R& reducer) {
-#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
-  if (sizeof(R) == 0) call_reducer_on_device(reducer);
-#endif
+  if constexpr (lets_host_calls_pass) {
+    if (sizeof(R) == 0) call_reducer_on_device(reducer);
+  }
 }
 
 }  // namespace lanefold::detail

@@ -84,6 +84,13 @@ struct hip_bfloat16;
 
 namespace lanefold::detail {
 
+/// Whether this pass takes a call of a host-only function from code for both host and device.
+#if defined(LF_DETAIL_CUDA) && defined(LF_DETAIL_DEVICE_PASS)
+inline constexpr bool lets_host_calls_pass = true;
+#else
+inline constexpr bool lets_host_calls_pass = false;
+#endif
+
 template <class T>
 inline constexpr bool vendor_float16 = false;
 template <>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/core/error.hpp>
+#include <lanefold/port/capture.hpp>
 #include <lanefold/port/compiler.hpp>
 
 #if defined(LF_DETAIL_HIP)
@@ -16,6 +17,7 @@ namespace lanefold::detail::runtime {
 using stream = LF_DETAIL_API(Stream_t);
 using event = LF_DETAIL_API(Event_t);
 using graph = LF_DETAIL_API(Graph_t);
+using capture_mode = LF_DETAIL_API(StreamCaptureMode);
 using status = LF_DETAIL_API(Error_t);
 
 /// Whether a call worked. A failure is not left behind for the caller's own next check.
@@ -56,18 +58,12 @@ class device_scope {
   bool _switched;
 };
 
+inline void exchange_capture_mode(capture_mode& mode) {
+  succeeded(LF_DETAIL_API(ThreadExchangeStreamCaptureMode)(&mode));
+}
 /// Lets this thread allocate and free while some stream is being captured.
-class relaxed_capture {
- public:
-  relaxed_capture() { _exchange(); }
-  ~relaxed_capture() { _exchange(); }
-  relaxed_capture(const relaxed_capture&) = delete;
-  relaxed_capture& operator=(const relaxed_capture&) = delete;
-
- private:
-  void _exchange() { succeeded(LF_DETAIL_API(ThreadExchangeStreamCaptureMode)(&_mode)); }
-  LF_DETAIL_API(StreamCaptureMode) _mode = LF_DETAIL_API(StreamCaptureModeRelaxed);
-};
+using relaxed_capture =
+    capture_scope<LF_DETAIL_API(StreamCaptureModeRelaxed), exchange_capture_mode>;
 
 struct properties {
   int wave_size;

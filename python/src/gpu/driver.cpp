@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include <lanefold/core/error.hpp>
+#include <lanefold/port/capture.hpp>
 
 namespace lanefold::detail::runtime {
 namespace {
@@ -68,18 +69,9 @@ void* primary_context(int device) {
   return context;
 }
 
+void exchange_capture_mode(int& mode) { try_call<"cuThreadExchangeStreamCaptureMode">(&mode); }
 /// Lets this thread allocate and free while some stream is being captured.
-class relaxed_capture {
- public:
-  relaxed_capture() { _exchange(); }
-  ~relaxed_capture() { _exchange(); }
-  relaxed_capture(const relaxed_capture&) = delete;
-  relaxed_capture& operator=(const relaxed_capture&) = delete;
-
- private:
-  void _exchange() { try_call<"cuThreadExchangeStreamCaptureMode">(&_mode); }
-  int _mode = relaxed_capture_mode;
-};
+using relaxed_capture = capture_scope<relaxed_capture_mode, exchange_capture_mode>;
 
 }  // namespace
 

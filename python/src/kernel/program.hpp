@@ -102,11 +102,7 @@ struct kernels_of {
 /// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
 template <class Program>
 struct slice_kernels_of : kernels_of<Program> {
-  struct task : kernels_of<Program>::task {
-    using result = typename task::state;
-    LF_INLINE result finish(const result& root) const { return root; }
-    LF_INLINE result nothing() const { return blank<result>(); }
-  };
+  using task = state_task<typename kernels_of<Program>::task>;
   template <int Capacity>
   using job = axes_job<typename Program::source, task, array_sink<typename task::result>, Capacity>;
 
