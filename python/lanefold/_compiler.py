@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._cache import cached
-from ._function import import_extra
+from ._extras import import_extra
 
 HEADERS = Path(__file__).parent / "_include"
 

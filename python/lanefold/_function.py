@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from ._captures import fingerprint, rebuilt
+from ._extras import import_extra
 from ._operators import Operator
 from ._types import BOOL, FLOAT32, Type
 
@@ -19,17 +19,6 @@ Binary = Callable[[Any, Any], Any]
 def value_type(values: Type) -> Type:
     """The type that a function takes and gives. Half types are rounded once, at the end."""
     return FLOAT32 if values.is_half else values
-
-
-def import_extra(module: str, extra: str) -> Any:
-    """Import a module that an extra of the package brings."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f"this call needs {module}, which did not load ({error}); "
-            f"run: pip install 'lanefold[{extra}]'"
-        ) from error
 
 
 @dataclass(frozen=True, eq=False)

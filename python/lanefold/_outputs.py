@@ -27,17 +27,16 @@ def _checked(x: Array, out: Any) -> Array:
     return found
 
 
+def _refuse_shared_elements(out: Array) -> None:
+    data = out.on_host()
+    axes = zip(data.strides, data.shape, strict=True)
+    if data.size and any(stride == 0 and extent > 1 for stride, extent in axes):
+        raise ValueError("out has several elements in one place; pass a copy of it")
+
+
 def _can_write(part: Part, out: Array, used: list[Array]) -> bool:
     """Whether a program on the CPU may write to `out` itself, and will then not fail."""
     data = out.on_host()
-    if (
-        any(
-            stride == 0 and extent > 1
-            for stride, extent in zip(data.strides, data.shape, strict=True)
-        )
-        and data.size
-    ):
-        raise ValueError("out has several elements in one place; pass a copy of it")
     return (
         not (part.operator.positional or isinstance(part.operator, Function))
         and out.form == PLAIN
@@ -45,6 +44,12 @@ def _can_write(part: Part, out: Array, used: list[Array]) -> bool:
         and not any(stride % data.itemsize for stride in data.strides)
         and not any(np.may_share_memory(data, each.on_host()) for each in used)
     )
+
+
+def _draft(part: Part, shape: tuple[int, ...]) -> Array:
+    """An array for a result that is then copied to `out`."""
+    data = np.empty(shape, "u2" if part.output is BFLOAT16 else part.output.name)
+    return Array(NUMPY, data, data, shape, part.output)
 
 
 class Outputs:
@@ -67,11 +72,11 @@ class Outputs:
                 targets.append(self._x.library.empty(self._x, shape, part.output))
             elif out.shape != shape:
                 raise ValueError(f"out has shape {out.shape}, and the result has shape {shape}")
-            elif out.device != CPU or _can_write(part, out, used):
+            elif out.device != CPU:
                 targets.append(out)
             else:
-                draft = np.empty(shape, "u2" if part.output is BFLOAT16 else part.output.name)
-                targets.append(Array(NUMPY, draft, draft, shape, part.output))
+                _refuse_shared_elements(out)
+                targets.append(out if _can_write(part, out, used) else _draft(part, shape))
         return targets
 
     def deliver(self, targets: list[Array], used: list[Array]) -> list[Any]:

@@ -7,7 +7,7 @@ import typing as _typing
 
 import numpy as _np
 
-from . import _core, _function, _libraries, _programs
+from . import _core, _extras, _function, _libraries, _programs
 
 __all__ = ["Reduce", "reduce"]
 
@@ -103,7 +103,7 @@ class Reduce:
     def _uploaded(
         x: _libraries.Array, stream: int, target: _libraries.Array | None
     ) -> _libraries.Array:
-        cuda = _function.import_extra("numba.cuda", "numba")
+        cuda = _extras.import_extra("numba.cuda", "numba")
         device = target.device if target else cuda.get_current_device().id
         like = _libraries.Array(_libraries.named("numba"), None, None, (), x.type, device, stream)
         return _libraries.beside(like, x.owner, "arr")
