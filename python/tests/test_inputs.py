@@ -173,3 +173,35 @@ def test_another_thread_runs_during_a_call():
         sys.setswitchinterval(interval)
     other.join()
     assert order == ["other", "call"]
+
+
+@pytest.mark.parametrize("op", ["names", "function"])
+def test_calls_on_a_thread_with_a_small_stack(op):
+    """An overflow would end the process, so it is one of its own."""
+    if op == "function":
+        pytest.importorskip("numba")
+    script = """if True:
+        import sys, threading, numpy as np, lanefold as lf
+        from concurrent.futures import ThreadPoolExecutor
+
+        def calls(dtype):
+            x = np.frombuffer(bytes(1 + 8 * 300 * 700), dtype, 300 * 700, 1).reshape(300, 700)
+            x = x[::-1] if dtype == "f8" else x
+            hidden = np.ma.array(x, mask=x != 0)
+            for each in (x, x + 1, hidden):
+                for op, keywords in ops:
+                    for axis in (None, 0, 1):
+                        yield lf.reduce(each, op, axis, **keywords)
+                    yield lf.reduce_segments(each.reshape(-1), [0, 5, 90_000], op, **keywords)
+
+        if sys.argv[1] == "function":
+            ops = [(lambda a, b: a + b, {"dtype": "f4", "initial": 0})]
+        else:
+            names = "sum", "nansum", "prod", "nanvar", "argmax", "logsumexp", "norm", "any"
+            ops = [(names, {"dtype": "f4"}), (names, {"exact": True})]
+        results = lambda: [repr(found) for dtype in (">i2", ">f2", "f8") for found in calls(dtype)]
+        lf.set_num_threads(1)
+        expected = results()
+        threading.stack_size(128 << 10)
+        assert ThreadPoolExecutor().submit(results).result() == expected"""
+    subprocess.run([sys.executable, "-c", script, op], check=True)

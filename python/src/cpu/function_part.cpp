@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "cpu/part.hpp"
+#include "cpu/tile_room.hpp"
 
 namespace lanefold::detail::python {
 namespace {
 
 using namespace on_cpu;
-using room = buffer<std::byte, stage_bytes>;
 
 part::traits traits_for(bool masked, element type) {
   const int size = bytes_of(type);
@@ -29,11 +29,14 @@ class folding_part final : public part {
       : part(traits_for(masked, type)), _loops(loops), _masked(masked), _size(bytes_of(type)) {}
 
   void reduce(tile& shape, const operand* arrays, states out) const override {
+    const tile_room values;
     if (!_masked && !shape.across) {
-      for (int l = 0; l < shape.lines; ++l) _halve_line(shape, _line(*arrays, l), _at(out.from(l)));
+      for (int l = 0; l < shape.lines; ++l) {
+        _halve_line(shape, _line(*arrays, l), values, _at(out.from(l)));
+      }
       return;
     }
-    room values, keep;
+    const tile_room keep;
     const auto copy = [&](int64_t i) { return cells{values.data() + i * _size, keep.data() + i}; };
     const int length = shape.length;
     const auto load = [&](int l) {
@@ -109,8 +112,7 @@ class folding_part final : public part {
   }
 
   /// The tree over one line, whose first level comes in runs so that memory stays busy.
-  void _halve_line(tile& shape, const std::byte* level, cells root) const {
-    room levels;
+  void _halve_line(tile& shape, const std::byte* level, const tile_room& levels, cells root) const {
     std::byte* above = levels.data();
     std::byte* spare = above + stage_bytes / 2;
     for (int size = shape.length; size > 1; size = (size + 1) / 2) {

@@ -5,6 +5,7 @@
 #include <lanefold/core/float_mode.hpp>
 
 #include "cpu/context.hpp"
+#include "cpu/tile_room.hpp"
 
 namespace lanefold::detail::python {
 namespace {
@@ -22,22 +23,13 @@ void make_room(demands& needs, int size) {
   needs.streams = false;
 }
 
-template <class Then>
-void through(std::span<const pass> passes, tile& shape, operand values, const Then& then);
-
-/// Not inlined, so that only a call with passes pays for the stack.
-template <class Then>
-[[gnu::noinline]] void through_first(std::span<const pass> passes, tile& shape, operand values,
-                                     const Then& then) {
-  buffer<std::byte, stage_bytes + line_bytes> room;
-  passes.front()(shape, values, room.data());
-  through(passes.subspan(1), shape, {room.data(), shape.length}, then);
-}
-
 /// Calls `then` with the values after all the passes.
 template <class Then>
 void through(std::span<const pass> passes, tile& shape, operand values, const Then& then) {
-  passes.empty() ? then(values) : through_first(passes, shape, values, then);
+  if (passes.empty()) return then(values);
+  const tile_room room;
+  passes.front()(shape, values, room.data());
+  through(passes.subspan(1), shape, {room.data(), shape.length}, then);
 }
 
 template <class Unit>
