@@ -54,6 +54,16 @@ TEST(Axes, InitCountsOnceAnOutputAndPartsAreConvertedAndSpread) {
   });
 }
 
+TEST(Axes, AnOutputInEverySecondSlotLeavesTheOthersUntouched) {
+  on_each_executor([](const auto& on) {
+    const buffer ones(std::vector(12, 1.0F));
+    const buffer slots(std::vector(6, -1.0F));
+    lf::reduce_axes(on, lf::view(ones.data(), {4, 3}), {0}, lf::sum,
+                    lf::view(slots.data(), {3}, {2}));
+    EXPECT_BITS(slots.read(), {4, -1, 4, -1, 4, -1});
+  });
+}
+
 TEST(Axes, AnOutputMayBeASpareColumnOfTheInput) {
   on_each_executor([](const auto& on) {
     const buffer<float> x{1, 2, 0, 3, 4, 0};
