@@ -15,6 +15,12 @@ foreach(way IN ITEMS installed fetched)
                        ENVIRONMENT CMAKE_GENERATOR=${CMAKE_GENERATOR})
 endforeach()
 
+add_test(NAME package.commands
+         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DCXX=${CMAKE_CXX_COMPILER}
+                 -DWORK=${CMAKE_CURRENT_BINARY_DIR}/commands
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/commands.cmake)
+set_tests_properties(package.commands PROPERTIES COST 100)
+
 add_test(NAME package.snippets_are_compiled
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)

@@ -3,6 +3,8 @@
 # Fails unless each C++ block of the README and of docs/ stands in an example, apart from its
 # indentation, and each call in the lanefold column of docs/migrating.md stands in code that a test
 # runs.
+include(${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
+
 function(read_all variable)
   set(all "")
   foreach(path IN LISTS ARGN)
@@ -15,7 +17,6 @@ function(read_all variable)
 endfunction()
 
 file(GLOB_RECURSE sources ${SOURCE}/examples/*.cpp ${SOURCE}/examples/*.hpp ${SOURCE}/examples/*.cu)
-file(GLOB pages ${SOURCE}/README.md ${SOURCE}/docs/*.md)
 read_all(compiled ${sources})
 read_all(manual ${pages})
 

@@ -1,11 +1,23 @@
-# A user's project. With REPOSITORY it fetches lanefold, and else it finds the installed one.
+# A user's project. MANUAL is a folder with the CMake of the manual's pages, which fetches lanefold
+# if FETCHED is set, and else finds the installed one.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
+enable_testing()
 
-if(REPOSITORY)
-  include(FetchContent)
-  FetchContent_Declare(lanefold GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
-  FetchContent_MakeAvailable(lanefold)
+macro(link_as_in page target)
+  set(app ${target})
+  include(${MANUAL}/${page}.cmake)
+endmacro()
+
+add_executable(on_cpu on_cpu.cpp)
+link_as_in(README on_cpu)
+add_test(NAME on_cpu COMMAND on_cpu)
+
+# A plug-in needs the static library to be position-independent.
+add_library(plug_in MODULE on_cpu.cpp)
+
+if(FETCHED)
+  target_link_libraries(plug_in PRIVATE lanefold::lanefold)
 
   get_directory_property(targets DIRECTORY ${lanefold_SOURCE_DIR} BUILDSYSTEM_TARGETS)
   get_directory_property(folders DIRECTORY ${lanefold_SOURCE_DIR} SUBDIRECTORIES)
@@ -13,30 +25,20 @@ if(REPOSITORY)
   if(NOT targets STREQUAL "lanefold" OR folders OR CMAKE_CUDA_COMPILER)
     message(FATAL_ERROR "lanefold added more than its library: ${targets} ${folders}")
   endif()
-else()
-  find_package(lanefold 0.1 REQUIRED COMPONENTS sim)
+  return()
 endif()
 
-enable_testing()
+link_as_in(guide plug_in)
 
-function(add_consumer name source library)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${library})
-  add_test(NAME ${name} COMMAND ${name})
-endfunction()
+find_package(lanefold 0.1 REQUIRED COMPONENTS sim)
+add_executable(on_sim on_sim.cpp)
+target_link_libraries(on_sim PRIVATE lanefold::sim)
+add_test(NAME on_sim COMMAND on_sim)
 
-add_consumer(on_cpu on_cpu.cpp lanefold::lanefold)
-# A plug-in needs the static library to be position-independent.
-add_library(plug_in MODULE on_cpu.cpp)
-target_link_libraries(plug_in PRIVATE lanefold::lanefold)
-
-if(NOT REPOSITORY)
-  add_consumer(on_sim on_sim.cpp lanefold::sim)
-  find_package(MPI COMPONENTS CXX)
-endif()
-if(TARGET MPI::MPI_CXX)
+find_package(MPI COMPONENTS CXX)
+if(MPI_FOUND)
   add_executable(on_mpi on_mpi.cpp)
-  target_link_libraries(on_mpi PRIVATE lanefold::lanefold MPI::MPI_CXX)
+  link_as_in(mpi on_mpi)
 endif()
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
