@@ -10,6 +10,7 @@
 #include <deque>
 #include <exception>
 #include <lanefold/core/float_mode.hpp>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -19,76 +20,112 @@ namespace {
 
 using std::int64_t;
 
-/// The items of one call.
+/// Two cache lines, since some processors fetch them in pairs.
+constexpr int apart_bytes = 128;
+
+struct alignas(apart_bytes) counter {
+  std::atomic<int64_t> value{0};
+};
+
+/// The items of one call. Each thread starts on a run of its own, so that from call to call it
+/// reads the same memory, which may be in its cache or on its node. Then it helps with the others.
 struct batch {
   void (*body)(const void*, int64_t);
   const void* context;
   int64_t items;
-  /// With more threads than cores, each has the item of its own number kept for it, or the first
-  /// to run would take them all; and none spins.
+  /// With more threads than cores, each has its first item kept for it, or the first to run would
+  /// take them all; and none spins.
   bool crowded;
-  std::atomic<int64_t> next{0};
+  int threads = 0;
+  /// The next item of each run.
+  counter* next = nullptr;
   std::atomic<bool> failed{false};
   std::exception_ptr error{};
+
+  int64_t start(int run) const { return share_start(items, run, threads); }
 
   void work(int thread) noexcept {
     const standard_float_mode mode;
     try {
-      if (crowded) body(context, thread);
-      for (int64_t item = next++; item < items && !failed; item = next++) body(context, item);
+      if (crowded) body(context, start(thread));
+      for (int k = 0; k < threads; ++k) _finish_run((thread + k) % threads);
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+
+ private:
+  void _finish_run(int run) {
+    std::atomic<int64_t>& at = next[run].value;
+    for (const int64_t end = start(run + 1); at < end && !failed;) {
+      if (const int64_t item = at++; item < end) body(context, item);
     }
   }
 };
 
 /// One thread of the pool, and its mailbox.
-class alignas(128) helper {
+class helper {
  public:
-  void serve(int number) {
+  void serve(int number, batch* const& current, std::atomic<int>& awake) {
+    ++awake;
     for (bool spin = false;;) {
-      _await(spin, [this] { return _mail != nullptr; });
-      batch* const taken = _mail.exchange(nullptr);
-      if (taken == nullptr) continue;
-      spin = !taken->crowded;
-      taken->work(number);
-      _done = true;
-      _notify();
+      if (!spin || !_spin_until(status::offered)) {
+        --awake;
+        _sleep_until(status::offered);
+        ++awake;
+      }
+      if (!_take(status::working)) continue;
+      spin = !current->crowded;
+      current->work(number);
+      _status = status::idle;
+      wake();
     }
   }
 
-  void offer(batch& work) {
-    _done = false;
-    _mail = &work;
-    _notify();
-  }
+  /// A fence and `wake` must follow. That way the offers to all the threads travel at once.
+  void offer() { _status.store(status::offered, std::memory_order_release); }
 
-  /// A thread that has not yet woken is not waited for, unless an item is kept for it.
-  void collect(const batch& work) {
-    if (!work.crowded && _mail.exchange(nullptr) != nullptr) return;
-    _await(!work.crowded, [this] { return _done.load(); });
-  }
-
- private:
-  /// Spins for about as long as a sleep and a wake would cost.
-  template <class Ready>
-  void _await(bool spin, const Ready& ready) {
-    using clock = std::chrono::steady_clock;
-    for (const auto end = clock::now() + std::chrono::microseconds(200); spin;) {
-      if (ready()) return;
-      spin = clock::now() < end;
-    }
-    std::unique_lock lock(_mutex);
-    _changed.wait(lock, ready);
-  }
-  void _notify() {
+  void wake() {
+    if (_sleepers == 0) return;
     // A waiter holds the lock from its last look until it sleeps.
     std::unique_lock(_mutex).unlock();
     _changed.notify_all();
   }
 
-  std::atomic<batch*> _mail{nullptr};
-  std::atomic<bool> _done{false};
+  /// A thread that has not yet woken is not waited for, unless an item is kept for it.
+  void collect(const batch& work) {
+    if (work.crowded || !(_take(status::idle) || _spin_until(status::idle))) {
+      _sleep_until(status::idle);
+    }
+  }
+
+ private:
+  enum class status { idle, offered, working };
+
+  /// Whether there was an offer.
+  bool _take(status next) {
+    status expected = status::offered;
+    return _status == expected && _status.compare_exchange_strong(expected, next);
+  }
+
+  /// Gives up after about as long as a sleep and a wake would cost.
+  bool _spin_until(status wanted) const {
+    using clock = std::chrono::steady_clock;
+    if (_status == wanted) return true;
+    for (const auto end = clock::now() + std::chrono::microseconds(200); _status != wanted;) {
+      if (clock::now() >= end) return false;
+    }
+    return true;
+  }
+  void _sleep_until(status wanted) {
+    std::unique_lock lock(_mutex);
+    ++_sleepers;
+    _changed.wait(lock, [=, this] { return _status == wanted; });
+    --_sleepers;
+  }
+
+  alignas(apart_bytes) std::atomic<status> _status{status::idle};
+  alignas(apart_bytes) std::atomic<int> _sleepers{0};
   std::mutex _mutex;
   std::condition_variable _changed;
 };
@@ -99,13 +136,24 @@ class pool {
   bool try_run(int threads, batch& work) {
     if (_busy.exchange(true)) return false;
     const int helpers = _grow(threads - 1);
-    work.next = work.crowded ? helpers + 1 : 0;
-    for (int k = 0; k < helpers; ++k) _helpers[k].offer(work);
-    work.work(0);
-    for (int k = 0; k < helpers; ++k) _helpers[k].collect(work);
+    if (helpers > 0) {
+      work.threads = helpers + 1;
+      work.next = _counters.get();
+      _current = &work;
+      for (int k = 0; k <= helpers; ++k) {
+        work.next[k].value.store(work.start(k) + (work.crowded ? 1 : 0), std::memory_order_relaxed);
+      }
+      for (int k = 0; k < helpers; ++k) _helpers[k].offer();
+      std::atomic_thread_fence(std::memory_order_seq_cst);
+      for (int k = 0; k < helpers; ++k) _helpers[k].wake();
+      work.work(0);
+      for (int k = 0; k < helpers; ++k) _helpers[k].collect(work);
+    }
     _busy = false;
-    return true;
+    return helpers > 0;
   }
+
+  int awake() const { return _awake; }
 
  private:
   /// Returns how many of those wanted there are: the system may refuse a thread.
@@ -117,9 +165,12 @@ class pool {
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     try {
+      _counters = std::make_unique<counter[]>(wanted + 1);
       for (; _started < wanted; ++_started) {
         if (std::ssize(_helpers) == _started) _helpers.emplace_back();
-        std::thread(&helper::serve, &_helpers.back(), _started + 1).detach();
+        std::thread(&helper::serve, &_helpers.back(), _started + 1, std::cref(_current),
+                    std::ref(_awake))
+            .detach();
       }
     } catch (const std::exception&) {
       wanted = _started;
@@ -131,6 +182,9 @@ class pool {
   std::atomic<bool> _busy{false};
   std::deque<helper> _helpers;
   int _started = 0;
+  std::unique_ptr<counter[]> _counters;
+  batch* _current = nullptr;
+  std::atomic<int> _awake{0};
 };
 
 /// Never destroyed, so that calls work while the program exits. A forked child has none of its
@@ -147,6 +201,11 @@ pool& the_pool() {
 }
 
 }  // namespace
+
+int awake_helpers() {
+  pool* const existing = current_pool;
+  return existing != nullptr ? existing->awake() : 0;
+}
 
 void run_items(int threads, int64_t items, void (*body)(const void*, int64_t),
                const void* context) {

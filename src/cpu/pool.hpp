@@ -11,6 +11,14 @@ int usable_cores();
 /// The same quota, from the given list of groups and root of their files. 0 if there is none.
 int quota_cores(const char* membership, const char* root);
 
+/// Where share `k` starts, if `total` things are cut into `shares` that differ by one at most.
+constexpr std::int64_t share_start(std::int64_t total, std::int64_t k, std::int64_t shares) {
+  return total / shares * k + total % shares * k / shares;
+}
+
+/// How many of the pool's threads have just had work, and would start on more at once.
+int awake_helpers();
+
 void run_items(int threads, std::int64_t items, void (*body)(const void*, std::int64_t),
                const void* context);
 

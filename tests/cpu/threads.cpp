@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <lanefold/lanefold.hpp>
@@ -53,6 +55,18 @@ std::size_t threads_used(int threads, int64_t size) {
 TEST(pool, uses_the_threads_asked_for_beyond_the_cores) {
   EXPECT_EQ(threads_used(more_than_cores(), large), more_than_cores());
   EXPECT_EQ(threads_used(1, large), 1);
+}
+
+TEST(pool, runs_each_item_once) {
+  for (const int threads : {2, 3, more_than_cores()}) {
+    for (int items = 0; items < 40; ++items) {
+      std::vector<std::atomic<int>> runs(items);
+      for (int round = 0; round < 20; ++round) {
+        lf::detail::on_cpu::parallel_for(threads, items, [&](int64_t item) { ++runs[item]; });
+      }
+      EXPECT_EQ(std::count(runs.begin(), runs.end(), 20), items) << threads << " threads";
+    }
+  }
 }
 
 TEST(pool, is_not_woken_for_a_small_call) { EXPECT_EQ(threads_used(more_than_cores(), 5000), 1); }
