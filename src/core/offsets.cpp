@@ -34,9 +34,13 @@ bool never_fall(const segments& all) {
 
 }  // namespace
 
+bool offsets_rise(const segments& all) {
+  return all.offsets[0] >= 0 && all.offsets[all.count] <= all.size && never_fall(all);
+}
+
 void check_offsets(const segments& all) {
+  if (offsets_rise(all)) return;
   const offset_array& offsets = all.offsets;
-  if (offsets[0] >= 0 && offsets[all.count] <= all.size && never_fall(all)) return;
   for (int64_t k = 0; k <= all.count; ++k) {
     const int64_t offset = offsets[k];
     if (offset < 0 && offsets.is_signed) refuse("offsets[", k, "] is negative: ", offset);

@@ -6,6 +6,7 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/fold-inl.hpp"
+#include "cpu/ragged-inl.hpp"
 #include "cpu/rows-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
@@ -71,14 +72,18 @@ struct complex_arithmetic {
 
 /// Transposing is as fast with narrower vectors, and faster for rows of a quarter of one.
 bool takes_rows(int element_size, int64_t length) {
-  const int64_t width = element_size == 8 ? lanes<double>() : lanes<float>();
   const int64_t vector_bytes = int64_t{8} * lanes<double>();
-  return vector_bytes >= 32 && length > greater<int64_t>(vector_bytes / 4 / element_size, 2) &&
-         length <= 8 * width;
+  return vector_bytes >= 32 && length > greater<int64_t>(vector_bytes / 4 / element_size, 2);
 }
+
+constexpr bool has_segment_sums = !HWY_HAVE_SCALABLE && most_lanes<double> > 1;
+bool takes_segments() { return has_segment_sums; }
 
 template <class T>
 void real_sum(const kernel_call& call, bool any_order) {
+  if constexpr (has_segment_sums) {
+    if (call.shape.cuts != nullptr) return segment_sums<T>::reduce(call);
+  }
   if (any_order && !call.shape.across) return fold_along(sum_fold<T, sum_t<T>, sum_t<T>>{}, call);
   if constexpr (most_lanes<double> >= 4) {
     if (!call.shape.across && call.shape.lines > 1) {
@@ -141,6 +146,7 @@ namespace lanefold::detail::on_cpu {
 
 HWY_EXPORT(sum_tile);
 HWY_EXPORT(takes_rows);
+HWY_EXPORT(takes_segments);
 HWY_EXPORT(product_tile);
 HWY_EXPORT(widen_tile);
 
@@ -150,6 +156,7 @@ void sum_kernel(const kernel_call& call, bool any_order) {
 bool sum_kernel_takes_rows(int element_size, int64_t length) {
   return HWY_DYNAMIC_DISPATCH(takes_rows)(element_size, length);
 }
+bool sum_kernel_takes_segments() { return HWY_DYNAMIC_DISPATCH(takes_segments)(); }
 void product_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(product_tile)(call); }
 void widen_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(widen_tile)(call); }
 

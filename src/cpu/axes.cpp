@@ -129,14 +129,20 @@ int64_t scratch_bytes(const job& work, const plan& shape, const schedule& chosen
          block * (chosen.chunks == 1 ? chosen.threads : chosen.panels * chosen.chunks);
 }
 
-/// Where scratch would pass its limit, panels get narrower, and then threads fewer.
+/// Panels get narrower where they would leave threads idle. So they do where scratch would pass its
+/// limit, and then threads get fewer.
 schedule schedule_for(const job& work, const plan& shape) {
   const int64_t values = shape.outputs * shape.length;
   int threads = threads_for(work, values);
   for (int panel_bytes = most_panel_bytes;;) {
     const schedule chosen = schedule_with(work, shape, threads, panel_bytes);
-    if (threads == 1 || scratch_bytes(work, shape, chosen) <= scratch_limit(work, values))
+    const bool idles =
+        chosen.panels_in_run > 1 && panel_bytes > 2 * least_panel_bytes &&
+        chosen.panels * chosen.chunks < lesser<int64_t>(chosen.items / 2, 3 * threads);
+    if (threads == 1 ||
+        (!idles && scratch_bytes(work, shape, chosen) <= scratch_limit(work, values))) {
       return chosen;
+    }
     if (panel_bytes > least_panel_bytes) {
       panel_bytes /= 2;
     } else {
@@ -186,32 +192,27 @@ void run_panels(const job& work, const plan& shape, const Finish& finish) {
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
   const bool in_cache =
       shape.outputs * shape.length / chosen.threads <= cache_bytes / work.needs.pass_bytes;
-  if (chosen.chunks == 1) {
-    const int64_t each = divide_up(chosen.panels, chosen.items);
-    return parallel_for(chosen.threads, divide_up(chosen.panels, each), [&](int64_t item) {
-      worker mine(work, sequence, chosen.panel, bands);
-      mine.in_cache = in_cache;
-      panel_finder finder(work, shape, chosen, mine.memory);
-      const states roots = mine.memory.blocks_of_states(chosen.panel);
-      for (int64_t p = item * each; p < lesser((item + 1) * each, chosen.panels); ++p) {
-        const int count = finder.find(p);
-        mine.reduce(chosen.cut, finder.places, count, 0, shape.length, roots);
-        finish(roots, count, finder.places + work.inputs);
-      }
-    });
-  }
+  const int64_t pieces = chosen.panels * chosen.chunks;
+  const int64_t items = lesser(pieces, chosen.items);
+  const bool is_cut = chosen.chunks > 1;
   scratch memory(work.needs);
-  const states partial = memory.blocks_of_states(chosen.panel, chosen.panels * chosen.chunks);
-  parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
+  const states partial = memory.blocks_of_states(chosen.panel, is_cut ? pieces : 0);
+  parallel_for(chosen.threads, items, [&](int64_t item) {
     worker mine(work, sequence, chosen.panel, bands);
     mine.in_cache = in_cache;
     panel_finder finder(work, shape, chosen, mine.memory);
-    const int count = finder.find(item / chosen.chunks);
-    const int64_t begin = item % chosen.chunks * chosen.chunk;
-    mine.reduce(chosen.cut, finder.places, count, begin,
-                begin + lesser(chosen.chunk, shape.length - begin),
-                nth_block(work.needs, partial, item));
+    const states roots = mine.memory.blocks_of_states(chosen.panel, is_cut ? 0 : 1);
+    const int64_t end = share_start(pieces, item + 1, items);
+    for (int64_t piece = share_start(pieces, item, items); piece < end; ++piece) {
+      const int count = finder.find(is_cut ? piece / chosen.chunks : piece);
+      const int64_t begin = is_cut ? piece % chosen.chunks * chosen.chunk : 0;
+      mine.reduce(chosen.cut, finder.places, count, begin,
+                  begin + lesser(chosen.chunk, shape.length - begin),
+                  is_cut ? nth_block(work.needs, partial, piece) : roots);
+      if (!is_cut) finish(roots, count, finder.places + work.inputs);
+    }
   });
+  if (!is_cut) return;
   panel_finder finder(work, shape, chosen, memory);
   for (int64_t p = 0; p < chosen.panels; ++p) {
     const auto chunk = [&](int64_t k) {
@@ -236,7 +237,7 @@ bool is_contiguous(const job& work, const plan& shape, operand* operands) {
 /// The tree over a few lines of the one input, from value `begin` on.
 void reduce_streams(const job& work, int64_t begin, int64_t count, states root) {
   const input_array& from = work.input[0];
-  if (count * from.element_size <= stream_bytes) {
+  if (count <= stream_values(work)) {
     const operand values{from.data + begin * from.element_size, 0};
     tile line{false, 1, static_cast<int>(count), begin, {}, {}};
     return work.reduce(work, line, &values, root);

@@ -71,6 +71,14 @@ HWY_INLINE void widen_ends(const Bits* from, int64_t stride, vector<Bits>& most,
   top = hn::Max(top, hn::Max(hn::BitCast(as_signed, a), hn::BitCast(as_signed, b)));
 }
 
+struct ends_pass {
+  template <class Bits, class... V>
+  HWY_INLINE void operator()(const Bits* from, int64_t apart, V&... ends) const {
+#pragma GCC unroll 4
+    for (int way = 0; way < 4; ++way) widen_ends<Bits>(from + way * apart, lanes<Bits>(), ends...);
+  }
+};
+
 /// Three ends of floating-point bits give both extremes and any NaN. The signed greatest is the
 /// largest positive value, the unsigned greatest the most negative, and the unsigned least the one
 /// nearest to zero where all have one sign.
@@ -93,20 +101,12 @@ HWY_NOINLINE bounds<T> float_bounds(const T* from, int count, lookahead& shared,
   } else {
     auto mosts = load<bits>(apart != 0 ? raw : raw + count - width), leasts = mosts;
     auto tops = hn::BitCast(as_signed, mosts);
-    lookahead ahead = shared;
     const four_ways ways = share_out<T>(count, 2 * width, apart);
-    for (const bits* at = raw; at != raw + ways.passes * ways.step; at += ways.step) {
-      advance<bits, T, 8>(ahead);
-      ways.follow<2 * most_lanes<bits>>(ahead, at);
-#pragma GCC unroll 4
-      for (int way = 0; way < 4; ++way)
-        widen_ends<bits>(at + way * ways.apart, width, mosts, leasts, tops);
-    }
+    ways.run<2 * most_lanes<bits>>(raw, shared, ends_pass{}, mosts, leasts, tops);
     for (int64_t i = ways.covered(2 * width); i + width < count; i += width) {
-      advance<bits, T>(ahead);
+      advance<bits, T>(shared);
       widen_ends<bits>(raw + i, 0, mosts, leasts, tops);
     }
-    shared = ahead;
     most = fold_lanes<end_of<bits, true>, bits>(mosts);
     least = fold_lanes<end_of<bits, false>, bits>(leasts);
     top = fold_lanes<end_of<signed_bits, true>, signed_bits>(tops);
@@ -119,9 +119,74 @@ HWY_NOINLINE bounds<T> float_bounds(const T* from, int count, lookahead& shared,
           bit_cast<T>(top >= 0 ? static_cast<bits>(top) : least)};
 }
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+/// One end of floats or doubles. AVX2 compares 64-bit integers slowly, and AVX-512 has one port for
+/// their maxima. The processor's own maximum loses NaNs and the sign of a zero, so those are kept
+/// beside it: a greatest that is 0 is negative only if every value is, and a least if any is.
+template <class T, bool Greatest>
+struct native_end {
+  using V = vector<T>;
+  using end = end_of<T, Greatest>;
+
+  static HWY_NOINLINE T of(const T* from, int count, lookahead& ahead, int64_t apart) {
+    const int64_t width = lanes<T>();
+    V best = load<T>(apart != 0 ? from : from + count - width), signs = best;
+    auto nans = _unordered(best, best);
+    const four_ways ways = share_out<T>(count, 2 * width, apart);
+    ways.run<2 * most_lanes<T>>(from, ahead, native_end{}, best, signs, nans);
+    for (int64_t i = ways.covered(2 * width); i + width < count; i += width) {
+      advance<T, T>(ahead);
+      best = end::combine(best, _pair(from + i, 0, signs, nans));
+    }
+    if (!hn::AllFalse(tag<T>(), nans)) return quiet_nan<T>();
+    const T found = fold_lanes<end, T>(best);
+    if (found != 0) return found;
+    const tag<signed_t<T>> bits;
+    const auto negative = hn::Lt(hn::BitCast(bits, signs), hn::Zero(bits));
+    return (Greatest ? hn::AllTrue(bits, negative) : !hn::AllFalse(bits, negative)) ? -T{0} : T{0};
+  }
+
+  HWY_INLINE void operator()(const T* from, int64_t apart, V& best, V& signs,
+                             hn::Mask<tag<T>>& nans) const {
+    const V a = _pair(from, lanes<T>(), signs, nans);
+    const V b = _pair(from + apart, lanes<T>(), signs, nans);
+    const V c = _pair(from + 2 * apart, lanes<T>(), signs, nans);
+    const V d = _pair(from + 3 * apart, lanes<T>(), signs, nans);
+    best = end::combine(best, end::combine(end::combine(a, b), end::combine(c, d)));
+  }
+
+ private:
+  static HWY_INLINE V _pair(const T* from, int64_t stride, V& signs, hn::Mask<tag<T>>& nans) {
+    V a = load<T>(from), b = load<T>(from + stride);
+    asm("" : "+v"(a.raw), "+v"(b.raw));  // Or GCC loads them once for each use.
+    signs = Greatest ? hn::And(signs, hn::And(a, b)) : hn::Or3(signs, a, b);
+    nans = hn::Or(nans, _unordered(a, b));
+    return end::combine(a, b);
+  }
+
+  static HWY_INLINE hn::Mask<tag<T>> _unordered(V a, V b) {
+#if HWY_TARGET == HWY_AVX2
+    if constexpr (same<T, float>) return {_mm256_cmp_ps(a.raw, b.raw, _CMP_UNORD_Q)};
+    if constexpr (same<T, double>) return {_mm256_cmp_pd(a.raw, b.raw, _CMP_UNORD_Q)};
+#else
+    if constexpr (same<T, float>) return {_mm512_cmp_ps_mask(a.raw, b.raw, _CMP_UNORD_Q)};
+    if constexpr (same<T, double>) return {_mm512_cmp_pd_mask(a.raw, b.raw, _CMP_UNORD_Q)};
+#endif
+  }
+};
+#endif
+
 template <class T>
 HWY_NOINLINE T line_extreme(const T* from, int count, bool greatest, lookahead& shared,
                             int64_t apart = 0) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if constexpr (float_or_double<T>) {
+    if (count >= lanes<T>()) {
+      return (greatest ? native_end<T, true>::of : native_end<T, false>::of)(from, count, shared,
+                                                                             apart);
+    }
+  }
+#endif
   if constexpr (floating<T>) {
     const bounds<T> ends = float_bounds(from, count, shared, apart);
     return greatest ? ends.max : ends.min;

@@ -3,8 +3,8 @@
 // A block's largest and least exponents bound its bits. A running sum that starts at 1.5 x 2^k
 // stays in one binade, so `t = s + x; x -= t - s; s = t` moves the bits of x from 2^(k - 52) up
 // into it and leaves the rest in x, with no rounding lost. Each such level takes over 40 bits, and
-// its sum goes into the fixed-point state as an integer. Ordinary floats need one level, doubles
-// two.
+// its sum goes into the fixed-point state as an integer. Ordinary doubles need two levels. Floats
+// need one, which is their plain sum in doubles, so that is made while their exponents are scanned.
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -48,8 +48,20 @@ HWY_INLINE void scan(const T* from, vector<uint32_t>& most, vector<uint32_t>& le
   least = hn::Min(least, hn::BitCast(tag<uint32_t>(), hn::Sub(doubled, splat<bits>(1))));
 }
 
+/// a + b and a - b, on the multipliers where they can: the adders have other work.
+HWY_INLINE V plus(V a, V b) {
+  return HWY_NATIVE_FMA ? hn::MulAdd(splat(1.0), b, a) : hn::Add(a, b);
+}
+HWY_INLINE V minus(V a, V b) {
+  return HWY_NATIVE_FMA ? hn::NegMulAdd(splat(1.0), b, a) : hn::Sub(a, b);
+}
+
 template <class T>
-HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared) {
+constexpr bool sums_in_scan = same<T, float> && HWY_TARGET != HWY_SCALAR;
+
+/// If `sums_in_scan`, it adds the values to the chains.
+template <class T>
+HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared, V& a, V& b, V& c, V& d) {
   using bits = bits_t<T>;
   bits most = 0, least = ~bits{0};
   if constexpr (HWY_TARGET == HWY_SCALAR) {
@@ -65,7 +77,12 @@ HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared) {
       advance<double, T, chains>(ahead);
       scan(from + i, mosts, leasts);
       scan(from + i + lanes<T>(), mosts, leasts);
-      if constexpr (same<T, double>) {
+      if constexpr (sums_in_scan<T>) {
+        a = plus(a, load<double>(from + i));
+        b = plus(b, load<double>(from + i + lanes<double>()));
+        c = plus(c, load<double>(from + i + 2 * lanes<double>()));
+        d = plus(d, load<double>(from + i + 3 * lanes<double>()));
+      } else {
         scan(from + i + 2 * lanes<T>(), mosts, leasts);
         scan(from + i + 3 * lanes<T>(), mosts, leasts);
       }
@@ -82,11 +99,6 @@ HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared) {
 
 HWY_INLINE V start_of(int unit) {
   return splat(bit_cast<double>(static_cast<uint64_t>(unit + 52 + 1023) << 52 | uint64_t{1} << 51));
-}
-
-/// a - b, on the multipliers where they can: the adders are busy with the running sums.
-HWY_INLINE V minus(V a, V b) {
-  return HWY_NATIVE_FMA ? hn::NegMulAdd(splat(1.0), b, a) : hn::Sub(a, b);
 }
 
 /// `Levels` extractions from one vector. `Last`: the last of them leaves nothing.
@@ -166,7 +178,8 @@ void add_each(const T* from, int count, fixed_point<T>& total) {
 /// `count` is at most `block`, and fills every chain equally.
 template <class T>
 HWY_INLINE void add_block(const T* from, int count, fixed_point<T>& total, lookahead& ahead) {
-  bit_range range = range_of(from, count, ahead);
+  V a = hn::Zero(tag<double>()), b = a, c = a, d = a;
+  bit_range range = range_of(from, count, ahead, a, b, c, d);
   if (range.bottom >= range.top) return;  // Zeros only.
   // A chain gains at most 2^50 units, so it stays in its binade.
   const int level_bits = 50 - ceil_log2(count / (chains * lanes<double>()));
@@ -175,9 +188,14 @@ HWY_INLINE void add_block(const T* from, int count, fixed_point<T>& total, looka
       range.top - range.bottom > most_levels * level_bits) {
     return add_each(from, count, total);
   }
+  if (sums_in_scan<T> && range.top - range.bottom <= level_bits) {
+    const V start = start_of(range.bottom);
+    return deposit(total, range.bottom, hn::Add(start, a), hn::Add(start, b), hn::Add(start, c),
+                   hn::Add(start, d));
+  }
   alignas(line_bytes) double rest[block];
-  bool more = descend(from, rest, count, level_bits, range, total, ahead);
   lookahead idle;
+  bool more = descend(from, rest, count, level_bits, range, total, same<T, float> ? idle : ahead);
   while (more) more = descend(rest, rest, count, level_bits, range, total, idle);
 }
 
@@ -186,7 +204,7 @@ void exact(const kernel_call& call) {
   const int step = chains * lanes<double>();
   const int length = call.shape.length;
   lookahead ahead = call.shape.ahead;
-  // A long line comes with no lookahead, but memory would then rest during each second pass.
+  // A long line comes with no lookahead, but its blocks are read one at a time.
   constexpr int window = split_bytes / sizeof(T);
   const bool unfetched = ahead.step == 0 && length >= window;
   for (int l = 0; l < call.shape.lines; ++l) {
@@ -197,7 +215,7 @@ void exact(const kernel_call& call) {
     for (int i = 0; i < whole; i += block) {
       if (unfetched && i % window == 0) {
         const auto next = reinterpret_cast<std::uintptr_t>(from + i) + split_bytes;
-        ahead = {next, next + split_bytes / 2, line_bytes / 2};
+        ahead = {next, next + split_bytes / 2, line_bytes / exact_passes<T>};
       }
       if (i % carry_period == carry_period - block) total.carry();
       add_block(from + i, lesser(block, whole - i), total, ahead);

@@ -23,6 +23,18 @@ HWY_INLINE auto fold_pair(const Op& op, const typename Op::value* from, int64_t 
   return Op::combine(op.lift(from), op.lift(from + stride));
 }
 
+template <class Op>
+struct fold_pass {
+  const Op& op;
+
+  template <class... V>
+  HWY_INLINE void operator()(const typename Op::value* from, int64_t apart, V&... ways) const {
+    const int64_t width = lanes<typename Op::lane>();
+    int way = 0;
+    ((ways = Op::combine(ways, fold_pair(op, from + way++ * apart, width))), ...);
+  }
+};
+
 /// The lane of `count` values, which lie as `share_out` says.
 template <class Op>
 HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* from, int count,
@@ -41,14 +53,7 @@ HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* f
   if (count >= 8 * width) {
     auto b = a, c = a, d = a;
     const four_ways ways = share_out<typename Op::value>(count, 2 * width, apart);
-    for (const auto* at = from; at != from + ways.passes * ways.step; at += ways.step) {
-      advance<lane, typename Op::value, 8>(ahead);
-      ways.follow<2 * most_lanes<lane>>(ahead, at);
-      a = Op::combine(a, fold_pair(op, at, width));
-      b = Op::combine(b, fold_pair(op, at + ways.apart, width));
-      c = Op::combine(c, fold_pair(op, at + 2 * ways.apart, width));
-      d = Op::combine(d, fold_pair(op, at + 3 * ways.apart, width));
-    }
+    ways.run<2 * most_lanes<lane>>(from, ahead, fold_pass<Op>{op}, a, b, c, d);
     i = ways.covered(2 * width);
     a = Op::combine(Op::combine(a, b), Op::combine(c, d));
   }

@@ -226,6 +226,12 @@ void gather(const input_array& array, series lines, series along, int64_t readab
             std::byte* to, int64_t pitch, lookahead& ahead) {
   const int64_t size = array.element_size;
   const copy job{array.data, lines, along, to, pitch};
+  if (!array.generated && lines.is_contiguous() && along.places.list == nullptr &&
+      along.places.stride == lines.count &&
+      part_interleaved(array.data + (lines.places[0] + along.places[0]) * size, array.element_size,
+                       lines.count, along.count, to, pitch, ahead)) {
+    return;
+  }
   if (array.generated) {
     for (int l = 0; l < lines.count; ++l) {
       int64_t* const line = reinterpret_cast<int64_t*>(to) + l * pitch;

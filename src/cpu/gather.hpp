@@ -22,4 +22,9 @@ inline constexpr int64_t nothing_readable = INT64_MIN;
 void gather(const input_array& array, series lines, series along, int64_t readable_end,
             std::byte* to, int64_t pitch, lookahead& ahead);
 
+/// to[l * pitch + k] = from[k * lines + l], for elements of `size` bytes. False, with nothing done,
+/// unless they are small, the lines few, and `count` a vector or more.
+bool part_interleaved(const std::byte* from, int size, int lines, int count, std::byte* to,
+                      int64_t pitch, lookahead& ahead);
+
 }  // namespace lanefold::detail::on_cpu

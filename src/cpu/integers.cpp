@@ -15,6 +15,7 @@ namespace {
 template <class T>
 using narrow_sum = sum_fold<T, int32_t, int64_t>;
 static_assert(int64_t{stage_bytes} / 2 * 65535 <= INT32_MAX);
+static_assert(int64_t{kernel_stream_bytes} * 255 <= INT32_MAX);
 
 template <class T, class Wide>
 using wide_sum = sum_fold<T, Wide, Wide>;

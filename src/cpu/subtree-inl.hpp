@@ -149,7 +149,7 @@ class subtrees {
       const _layout in{size * to.step, apart != 0 ? apart : size};
       // A sum's units are so short that asking whether to prefetch would show.
       if constexpr (sizeof...(V) == 1) {
-        if (ahead.step == 0 && !ahead.follows) {
+        if (ahead.is_idle()) {
           return _fill_units<false>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
         }
       }

@@ -70,11 +70,16 @@ HWY_INLINE vector<Lane> load(const T* from) {
   }
 }
 
-/// The even and the odd ones of two vectors of values, with no shuffle.
-HWY_INLINE void load_pairs(const bfloat16* from, vector<float>& even, vector<float>& odd) {
-  const auto both = load<uint32_t>(reinterpret_cast<const uint32_t*>(from));
+/// Widens the two bfloat16 in each lane of `even`, with no shuffle.
+HWY_INLINE void split_pairs(vector<float>& even, vector<float>& odd) {
+  const auto both = hn::BitCast(tag<uint32_t>(), even);
   even = hn::BitCast(tag<float>(), hn::ShiftLeft<16>(both));
   odd = hn::BitCast(tag<float>(), hn::And(both, splat(0xffff0000U)));
+}
+/// The even and the odd ones of two vectors of values.
+HWY_INLINE void load_pairs(const bfloat16* from, vector<float>& even, vector<float>& odd) {
+  even = load<float>(reinterpret_cast<const float*>(from));
+  split_pairs(even, odd);
 }
 
 /// Stores each lane as a `To`, which is as wide or twice as wide.
@@ -203,11 +208,23 @@ struct four_ways {
   int64_t passes;
 
   int64_t covered(int64_t width) const { return 4 * width * passes; }
-  /// For the pass that starts at `from`.
-  template <int Width, class T>
-  HWY_INLINE void follow(const lookahead& ahead, const T* from) const {
+
+  /// Calls `pass(at, apart, states...)` for each, and prefetches. `Width` is the most `width`.
+  template <int Width, class T, class Pass, class... V>
+  HWY_INLINE void run(const T* from, lookahead& shared, const Pass& pass, V&... states) const {
+    const T* const end = from + passes * step;
+    if (shared.is_idle()) {
+      for (; from != end; from += step) pass(from, apart, states...);
+      return;
+    }
+    lookahead ahead = shared;
+    for (; from != end; from += step) {
+      ahead.advance_by<4 * Width * sizeof(T)>();
 #pragma GCC unroll 4
-    for (int way = 0; way < 4; ++way) ahead.follow<Width * sizeof(T)>(from + way * apart);
+      for (int way = 0; way < 4; ++way) ahead.follow<Width * sizeof(T)>(from + way * apart);
+      pass(from, apart, states...);
+    }
+    shared = ahead;
   }
 };
 /// Unless `apart` is 0, the values are four equal pieces that start so far apart, and fill the

@@ -104,6 +104,10 @@ int widest_array(const job& work) {
   return widest;
 }
 
+int stream_values(const job& work) {
+  return (work.needs.compiled ? kernel_stream_bytes : stream_bytes) / work.input[0].element_size;
+}
+
 tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   const int values = work.needs.tile_values;
   if (length <= values) {
@@ -112,7 +116,7 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   }
   const bool streams = work.needs.streams && work.inputs == 1 && sequence.rank == 1 &&
                        sequence.inner().stride[0] == 1;
-  return {false, streams ? stream_bytes / work.input[0].element_size : values, 1};
+  return {false, streams ? stream_values(work) : values, 1};
 }
 
 tiling short_row_tiling(const job& work, int64_t length) {
@@ -121,12 +125,15 @@ tiling short_row_tiling(const job& work, int64_t length) {
 }
 
 int threads_for(const job& work, int64_t values) {
-  // Waking a thread takes as long as reading the larger amount. A caller who names a number knows.
-  const int64_t least_bytes = work.threads == 0 ? 512 << 10 : 64 << 10;
-  const int64_t worth = values / divide_up<int64_t>(least_bytes, work.needs.pass_bytes);
+  const int64_t worth = values / divide_up(64 << 10, work.needs.pass_bytes);
   if (worth <= 1) return 1;
-  return static_cast<int>(
-      lesser<int64_t>(worth, work.threads != 0 ? work.threads : usable_cores()));
+  if (work.threads != 0) return at_most(worth, work.threads);
+  // Waking a thread takes as long as reading eight such amounts. While calls keep coming, each
+  // wakes one more.
+  const int awake = awake_helpers();
+  const int64_t wanted =
+      greater<int64_t>(worth / 8, awake == 0 ? 1 : lesser<int64_t>(worth, awake + 2));
+  return wanted == 1 ? 1 : at_most(wanted, usable_cores());
 }
 
 int64_t scratch_limit(const job& work, int64_t values) {
@@ -219,8 +226,12 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
       values.count == _sequence.inner().extent) {
     return {};
   }
-  // A few long lines are streams too.
-  if (_work.needs.streams && values.count <= 8) return {.follows = follows};
+  // A few long lines are streams too, which go on in the next band.
+  if (_work.needs.streams && values.count <= 8) {
+    const std::uintptr_t band =
+        address(from, values.count * values.places.stride) - address(from, 0);
+    return {.follows = follows, .far_bytes = band};
+  }
   // The tiles of one band fetch the next band in the order of memory.
   const int64_t fetched = done * values.count;
   const int64_t line = values.count + fetched / panel;
@@ -270,6 +281,9 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
         too_short =
             (whole_run - height) * width * from.element_size < reach_bytes(from.element_size);
       }
+      if (cut.cuts != nullptr && a == arrays - 1) {
+        too_short = (whole_run - height) * from.element_size < reach_bytes(from.element_size);
+      }
       if (run == height && !from.generated && along.is_contiguous() && !too_short &&
           (starts.list == nullptr || lines == 1) && (length > 1 || lines == 1)) {
         operands[a] = {from.data + (starts[0] + along.places[0]) * from.element_size,
@@ -282,7 +296,7 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
 
     _like_tiles = _tile_values == int64_t{width} * run ? _like_tiles + 1 : 0;
     _tile_values = int64_t{width} * run;
-    tile shape{cut.across, lines, length, begin, {}, {}};
+    tile shape{cut.across, lines, length, begin, {}, {}, cut.cuts, cut.segments};
     shape.ahead = _lookahead(_widest, outputs_in(_widest), {places[_widest], run}, done, count);
     const int widest_size = _work.input[_widest].element_size;
     share_among_passes(shape.ahead, widest_size, pass_bytes);

@@ -24,11 +24,16 @@ struct tiling {
   bool across;
   int64_t band;
   int width;
+  /// For a panel of one tile: see `tile::cuts`.
+  const int32_t* cuts = nullptr;
+  int segments = 0;
 };
 
 /// Below this many values a row is too short for vectors along it.
 inline constexpr int short_row = 128;
 
+/// The most values in a line that streams.
+int stream_values(const job& work);
 /// For rows with vectors along them.
 tiling row_tiling(const job& work, const axes& sequence, int64_t length);
 /// For many rows that are shorter than `short_row`.

@@ -1,4 +1,7 @@
 // Every compiled kernel, for every element type.
+#include <algorithm>
+#include <numeric>
+
 #include "cpu/shapes.hpp"
 
 namespace {
@@ -46,7 +49,7 @@ TEST(summary_kernel, keeps_the_sign_of_a_bound_that_is_zero) {
 
 // Each height of subtree has its own number of tiers and of levels above them.
 TYPED_TEST(float_kernels, join_subtrees_of_every_height) {
-  const auto values = test::random_values<TypeParam>(2 * test::most_values);
+  const auto values = test::random_values<TypeParam>(4 * test::most_values);
   const auto expect_every_height = [&](const auto& op) {
     for (std::int64_t length = 1; length <= std::ssize(values); length *= 2) {
       const auto expected = test::reference(op, length, [&](std::int64_t i) { return values[i]; });
@@ -66,8 +69,8 @@ TYPED_TEST(float_kernels, sum_short_rows_of_every_length) {
   test::expect_every_shape<TypeParam>(lf::sum);
   for (const auto& values :
        {test::random_values<TypeParam>(test::most_values), test::awkward_values<TypeParam>()}) {
-    for (std::int64_t length = 1; length <= 130; ++length) {
-      const std::int64_t rows = 9000 / length + length % 9;
+    for (std::int64_t length = 1; length <= 4200; length += length < 260 ? 1 : length / 16) {
+      const std::int64_t rows = 9000 / length + length % 9 + 2;
       // It ends with the array, so that a sanitizer sees a read past the end.
       const TypeParam* const data = values.data() + values.size() - rows * length;
       std::vector<lf::result_t<decltype(lf::sum), TypeParam>> expected(rows);
@@ -85,12 +88,77 @@ TYPED_TEST(float_kernels, sum_short_rows_of_every_length) {
   }
 }
 
+// Alone, a sum takes a tile of segments at once, in a round for each digit of the longest length.
+TYPED_TEST(float_kernels, sum_segments_of_any_mix_of_lengths) {
+  const auto values = test::random_values<TypeParam>(test::most_values);
+  test::random source(23);
+  for (const int longest : {1, 5, 40, 700, 20000}) {
+    std::vector<std::int32_t> offsets{3};
+    std::vector<lf::result_t<decltype(lf::sum), TypeParam>> expected;
+    for (std::int64_t start = 3; start < test::most_values; start = offsets.back()) {
+      const bool in_a_gap = expected.size() >= 1000 && expected.size() < 2100;
+      const std::int64_t length =
+          std::min<std::int64_t>(in_a_gap ? 0 : source.between(0, source.one_in(3) ? longest : 2),
+                                 test::most_values - start);
+      expected.push_back(
+          test::reference(lf::sum, length, [&](std::int64_t i) { return values[start + i]; }));
+      offsets.push_back(static_cast<std::int32_t>(start + length));
+    }
+    for (const std::string& target : lf::detail::cpu_targets()) {
+      const lf::detail::forced_cpu_target forced(target);
+      decltype(expected) actual(expected.size());
+      lf::reduce_segments(lf::cpu{.threads = longest % 3},
+                          lf::view(values.data(), test::most_values), offsets, lf::sum, actual);
+      ASSERT_TRUE(test::same_bits(actual, expected)) << target << ", lengths up to " << longest;
+    }
+  }
+}
+
+TEST(sum_kernel, serves_formulas_of_sums_and_counts) {
+  test::expect_every_shape<float>(lf::fuse(lf::mean, lf::sum_squares));
+}
+
+TEST(segments, are_checked_to_the_last_offset_before_any_is_written) {
+  const std::vector<float> values(200000, 1);
+  for (const int at : {1, 65535, 65536, 65537, 199999}) {
+    std::vector<std::int32_t> offsets(200001);
+    std::iota(offsets.begin(), offsets.end(), 0);
+    offsets[at + 1] = at - 1;
+    std::vector<float> out(200000, -1);
+    EXPECT_THROW(lf::reduce_segments(lf::cpu{.threads = 3}, lf::view(values.data(), 200000),
+                                     offsets, lf::sum, out),
+                 std::invalid_argument);
+    EXPECT_EQ(std::ranges::count(out, -1), 200000) << at;
+  }
+}
+
+// Alone, a min or a max of floats uses the processor's own, which loses both of these.
+TYPED_TEST(float_kernels, find_one_nan_or_one_other_zero_anywhere) {
+  test::random source(19);
+  for (int round = 0; round < 400; ++round) {
+    const auto length = source.between(1, round % 50 == 0 ? 20000 : 300);
+    const float sign = source.one_in(2) ? 1 : -1;
+    std::vector<TypeParam> values(length);
+    for (auto& x : values) x = static_cast<TypeParam>(sign * (source.one_in(2) ? 0.0F : 1.0F));
+    const float odd_one[] = {-sign * 0.0F, sign * 0.0F, NAN, -NAN};
+    values[source.between(0, length - 1)] = static_cast<TypeParam>(odd_one[round % 4]);
+    const auto least = test::reference(lf::min, values),
+               greatest = test::reference(lf::max, values);
+    for (const std::string& target : lf::detail::cpu_targets()) {
+      const lf::detail::forced_cpu_target forced(target);
+      ASSERT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, values, lf::min), least)) << target;
+      ASSERT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, values, lf::max), greatest)) << target;
+    }
+  }
+}
+
 // A long line is read in quarters, so a later tie may be seen first.
 template <class T>
 void expect_first_of_two_ties(T peak) {
   test::random source(17);
   for (int round = 0; round < 60; ++round) {
-    const std::int64_t length = source.between(32 << 10, 300 << 10) / std::int64_t{sizeof(T)};
+    const std::int64_t length =
+        source.between(32 << 10, round % 5 == 0 ? 1200 << 10 : 300 << 10) / std::int64_t{sizeof(T)};
     std::vector<T> values(length);
     const std::int64_t later = length - 1 - source.between(0, round % 3 == 0 ? 200 : length - 1);
     const std::int64_t first =
@@ -117,9 +185,11 @@ TEST(complex_kernels, give_the_reference) {
 
 TEST(integer_kernels, sum_the_longest_line_of_the_largest_values) {
   const std::vector<std::uint16_t> values(1 << 18, 65535);
+  const std::vector<std::uint8_t> bytes(1 << 21, 255);
   for (const std::string& target : lf::detail::cpu_targets()) {
     const lf::detail::forced_cpu_target forced(target);
     EXPECT_EQ(lf::reduce(lf::cpu{.threads = 1}, values, lf::sum), 65535ULL << 18) << target;
+    EXPECT_EQ(lf::reduce(lf::cpu{.threads = 1}, bytes, lf::sum), 255ULL << 21) << target;
   }
 }
 

@@ -42,6 +42,8 @@ struct segments {
   int64_t size;
 };
 
+/// Whether offsets in host memory are valid.
+bool offsets_rise(const segments& all);
 /// Refuses offsets in host memory that are negative, fall, or pass the end.
 void check_offsets(const segments& all);
 

@@ -127,7 +127,6 @@ struct detail::backend<cpu> {
   template <class Source, class Task, class Sink>
   static void reduce_segments(const cpu& executor, const segments& all, const Source& source,
                               const Task& task, const Sink& sink, const int64_t* strides) {
-    check_offsets(all);
     const standard_float_mode mode;
     on_cpu::run_segments(on_cpu::job_for(executor, source, task, sink), all, strides);
   }

@@ -44,7 +44,8 @@ struct demands {
   bool streams;
   /// Whether every leaf has a kernel, which takes a line shorter than a vector at a vector's speed.
   bool compiled;
-  /// Whether every leaf is a real floating-point sum, whose kernel takes short rows as they lie.
+  /// Whether every leaf is a count or a real floating-point sum, whose kernel takes short rows and
+  /// segments as they lie.
   bool sums = false;
 };
 
@@ -77,7 +78,7 @@ void run_whole(const job& work, const plan& shape, states root);
 /// Indices count from 0.
 void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots);
 void run_axes(const job& work, const plan& shape);
-/// The offsets have been checked.
+/// It checks the offsets first.
 void run_segments(const job& work, const segments& all, const int64_t* output_strides);
 
 }  // namespace lanefold::detail::on_cpu

@@ -67,6 +67,8 @@ void sum_kernel(const kernel_call& call, bool any_order);
 void product_kernel(const kernel_call& call);
 /// Whether real sums of such rows, if they touch, are fastest along them.
 bool sum_kernel_takes_rows(int element_size, int64_t length);
+/// Whether real sums take a tile with `cuts`.
+bool sum_kernel_takes_segments();
 /// Integers and bools.
 void integer_sum_kernel(const kernel_call& call);
 void bitwise_kernel(const kernel_call& call, word_op operation);
@@ -80,6 +82,9 @@ void moments_kernel(const kernel_call& call);
 void summary_kernel(const kernel_call& call, const summary_places& also);
 void logsumexp_kernel(const kernel_call& call);
 void exact_kernel(const kernel_call& call);
+/// Over ordinary values.
+template <class T>
+inline constexpr int exact_passes = same<T, float> ? 1 : 2;
 /// Float and double, in lines that touch. Values with the bits `absent` drop out.
 void sparse_moments_kernel(const kernel_call& call);
 /// Half types: writes no states, but the tile's values as floats, line after line.

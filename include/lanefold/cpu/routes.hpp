@@ -171,7 +171,7 @@ constexpr costs costs_of() {
       return ((starts_bounds<I - 1, R, Reader> ? costs{} : costs_of<part_t<I, R>, Reader>()) + ...);
     }(indices_below<R::count>{});
   } else if constexpr (same<R, exact_leaf<value>>) {
-    return {1, 2 * value_size, 1, false, true};
+    return {1, exact_passes<value> * value_size, 1, false, true};
   } else if constexpr (has_kernel<R>) {
     // 32 bits hold the sum of no more than a tile of these.
     const bool streams = !(value_size == 2 && has_integer_sum<value, typename R::state>);

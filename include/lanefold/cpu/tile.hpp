@@ -17,8 +17,10 @@ constexpr int reach_bytes(int element_size) { return (element_size < 8 ? 1 : 2) 
 /// prefetch of several streams is then the fastest, and ours only follows it: see `follows`.
 inline constexpr int split_bytes = 32 << 10;
 
-/// A line that streams is cut at this.
+/// A line that streams is cut at this. The library's kernels need no room for a line's subtrees,
+/// and take longer ones, whose streams start less often.
 inline constexpr int stream_bytes = 256 << 10;
+inline constexpr int kernel_stream_bytes = 1 << 20;
 
 /// Prefetches later tiles while this one is reduced. Every pass over a tile advances it once for
 /// each cache line that it reads, so memory stays busy through all the parts of a `fuse`. It takes
@@ -36,14 +38,19 @@ struct lookahead {
   /// `origin`. Each then goes on in the same quarter of the next line.
   std::uintptr_t quarter = 0;
   std::uintptr_t origin = 0;
+  /// How far ahead a stream is fetched to the second cache.
+  std::uintptr_t far_bytes = 8 << 10;
+
+  /// A short loop is faster for asking this once.
+  bool is_idle() const { return step == 0 && !follows; }
 
   /// For a pass that reads `Bytes` of a stream at `from`.
   template <std::size_t Bytes>
   [[gnu::always_inline]] void follow(const void* from) const {
     if (!follows) return;
     const auto here = reinterpret_cast<std::uintptr_t>(from);
-    std::uintptr_t near = here + _near_bytes, far = here + _far_bytes;
-    far += ((far - origin) & (quarter - 1)) < _far_bytes ? 3 * quarter : 0;
+    std::uintptr_t near = here + _near_bytes, far = here + far_bytes;
+    far += ((far - origin) & (quarter - 1)) < far_bytes ? 3 * quarter : 0;
     asm("" : "+r"(near), "+r"(far));  // Or GCC spends a register on each line's offset.
     _fetch_run<Bytes, _second_cache>(far);
     _fetch_run<Bytes, _first_cache>(near);
@@ -63,7 +70,7 @@ struct lookahead {
 
  private:
   /// The first cache has few misses in flight, so lines come to it by way of the second.
-  static constexpr std::uintptr_t _near_bytes = 1 << 10, _far_bytes = 8 << 10;
+  static constexpr std::uintptr_t _near_bytes = 1 << 10;
   static constexpr int _first_cache = 3, _second_cache = 2;
 
   template <std::size_t Bytes, int Cache>
@@ -84,6 +91,9 @@ struct lookahead {
   }
 };
 
+/// In one tile.
+inline constexpr int most_segments = 512;
+
 /// `lines` lines of `length` neighbours in memory. Vectors run either along a line, which then
 /// belongs to one output, or across the outputs: then a line holds one value for each of `length`
 /// outputs, `reach_bytes` may be read from its start however short it is, and `line_bytes` more
@@ -97,6 +107,10 @@ struct tile {
   /// For the widest array, and for the second widest.
   lookahead ahead;
   lookahead other_ahead;
+  /// Unless it is null, the one line holds so many outputs, and `reach_bytes` may be read from its
+  /// end. Output k has values [cuts[k], cuts[k + 1]). Only for `demands::sums`.
+  const int32_t* cuts = nullptr;
+  int segments = 0;
 
   int outputs() const { return across ? length : lines; }
   int values() const { return across ? lines : length; }

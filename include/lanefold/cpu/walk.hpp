@@ -29,6 +29,15 @@ void sparse_position_tile(const position_leaf<T, Greatest>& leaf, tile& shape,
   }
 }
 
+inline void count_values(const tile& shape, int64_t* counts) {
+  if (shape.cuts != nullptr) {
+    for (int k = 0; k < shape.segments; ++k) counts[k] = shape.cuts[k + 1] - shape.cuts[k];
+  } else {
+    const int outputs = shape.outputs(), values = shape.values();
+    for (int k = 0; k < outputs; ++k) counts[k] = values;
+  }
+}
+
 template <int N, bool Across, class R, class Reader>
 void walk(const R& reducer, tile& shape, const Reader& reader, states out);
 
@@ -77,9 +86,7 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
       walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
     }
   } else if constexpr (is_count<R>) {
-    const int outputs = shape.outputs();
-    const int values = shape.values();
-    for (int k = 0; k < outputs; ++k) out.as<int64_t>()[k] = values;
+    count_values(shape, out.as<int64_t>());
   } else if constexpr (converts_first<R>) {
     walk<N, Across>(typename converted<R>::type{}, shape, reader, out);
   } else if constexpr (is_sparse_moments<R>) {

@@ -94,7 +94,6 @@ void cpu_program::run(request& call, int threads) const {
   if (call.segmented) {
     int64_t strides[max_arrays];
     const segments all = arrays.plan_segments(strides);
-    check_offsets(all);
     return run_segments(_job(now, arrays, threads), all, strides);
   }
   const plan shape = arrays.plan_axes((_properties & follows_layout) != 0);

@@ -1,0 +1,73 @@
+// Segments for sums, whose kernel takes as many as fill a tile, in the order of memory.
+#pragma once
+
+#include "cpu/segment_problem.hpp"
+
+namespace lanefold::detail::on_cpu {
+
+/// One thread's run of segments.
+class summed_segments {
+ public:
+  explicit summed_segments(segment_problem& shared)
+      : _shared(shared),
+        _work(shared.work),
+        _mine(_work, shared.sequence(), 1, shared.chunk),
+        _roots(_mine.memory.blocks_of_states(most_segments)) {
+    _mine.readable_end = shared.all.offsets[shared.all.count];
+  }
+
+  void reduce(int64_t begin, int64_t end) {
+    while (begin < end) {
+      const int count = _read_cuts(begin, at_most(end - begin, most_segments));
+      if (count > 1) {
+        _reduce_tile(begin, count);
+      } else {
+        _reduce_alone(begin);
+      }
+      begin += greater(count, 1);
+    }
+  }
+
+ private:
+  /// Fills `_cuts` with as many of `most` segments as fit in a tile, and returns their number.
+  int _read_cuts(int64_t first, int most) {
+    const offset_array& offsets = _shared.all.offsets;
+    const int64_t start = offsets[first], limit = start + _work.needs.tile_values;
+    int count = 0;
+    for (int step = 64; step > 0; step /= 4) {
+      for (; count + step <= most && offsets[first + count + step] <= limit; count += step) {
+        read_offsets(offsets, first + count + 1, step, start, _cuts + count + 1);
+      }
+    }
+    return count;
+  }
+
+  /// An empty segment's sum is 0, and `write` makes of that what it makes of nothing.
+  void _reduce_tile(int64_t first, int count) {
+    const int64_t start = _shared.all.offsets[first];
+    const int length = _cuts[count];
+    if (length == 0) return _shared.write(first, count, {});
+    spacing places[max_arrays];
+    for (int a = 0; a < _work.inputs; ++a) places[a] = {0, 0, nullptr};
+    const bool contiguous = _shared.line.stride[widest_array(_work)] == 1;
+    _mine.reading_at = contiguous ? start + _work.needs.tile_values : -1;
+    _mine.reduce({false, length, 1, _cuts, count}, places, 1, start, start + length, _roots);
+    _shared.write(first, count, _roots);
+  }
+
+  void _reduce_alone(int64_t k) {
+    const int64_t length = _shared.length(k);
+    if (length > _shared.chunk) return _shared.defer(k);
+    _mine.reading_at = -1;
+    if (length != 0) _shared.reduce_one(_mine, _shared.all.offsets[k], 0, length, _roots);
+    _shared.write(k, 1, length != 0 ? _roots : states{});
+  }
+
+  segment_problem& _shared;
+  const job& _work;
+  worker _mine;
+  states _roots;
+  int32_t _cuts[most_segments + 1] = {};
+};
+
+}  // namespace lanefold::detail::on_cpu
