@@ -26,6 +26,9 @@ void expect_every_block_size(const Op& op) {
   });
 }
 
+TEST(every_block_size, floats) { expect_every_block_size<float>(lf::sum); }
+TEST(every_block_size, integers) { expect_every_block_size<std::int32_t>(lf::sum); }
+TEST(every_block_size, the_first_greatest) { expect_every_block_size<std::int8_t>(lf::argmax); }
 TEST(every_block_size, complex_float) { expect_every_block_size<lf::complex<float>>(lf::sum); }
 TEST(every_block_size, complex_double) { expect_every_block_size<lf::complex<double>>(lf::sum); }
 TEST(every_block_size, a_type_with_plus) { expect_every_block_size<vector3>(lf::sum); }
@@ -52,8 +55,11 @@ TEST(values, reduce_over_blocks_of_known_size) {
     const auto values = random_values<float>(1024);
     expect_reference(executor, whole_block<1>{}, values, fingerprint{}, {1});
     expect_reference(executor, whole_block<96>{}, values, fingerprint{}, {96});
+    expect_reference(executor, whole_block<96>{}, values, lf::sum, {96});
+    expect_reference(executor, whole_block<128>{}, values, lf::max, {128});
     expect_reference(executor, whole_block<200>{}, values, lf::sum, {200});
     expect_reference(executor, whole_block<256>{}, values, lf::sum, {256});
+    expect_reference(executor, whole_block<384>{}, values, lf::sum, {384});
     expect_reference(executor, whole_block<1024>{}, values, fingerprint{}, {1024});
   });
 }

@@ -1,74 +1,22 @@
-// The tree over the states of a block's waves, through one small buffer of shared memory.
-//
-// Calls need no barrier between them: the slots are written before a call's first barrier and read
-// before its last, and `root` is written between the two and read after the last.
+// The tree over the states of a block's threads, or of its waves.
 #pragma once
 
-#include <lanefold/group/block.hpp>
+#include <lanefold/group/block_buffer.hpp>
 #include <lanefold/group/wave_tree.hpp>
 
 namespace lanefold::detail {
-
-/// 1,056 bytes. A state larger than a slot passes through in rounds.
-struct block_buffer {
-  static constexpr int slot_words = 8;
-  alignas(16) uint32_t slots[max_block_size / min_wave_size * slot_words];
-  uint32_t root[slot_words];
-};
-
-template <int Count>
-LF_INLINE void copy_words(uint32_t* to, const uint32_t* from) {
-  LF_DETAIL_UNROLL
-  for (int i = 0; i < Count; ++i) to[i] = from[i];
-}
 
 /// Up to this many small states, one thread's loads are quicker than a wave's shuffles.
 template <class State>
 inline constexpr int few_waves = word_count<State> <= 4 ? 8 : 0;
 
-/// The steps by which states pass through the buffer, `Round` being the part that is on its way.
+/// Once every path ends in a barrier, nvcc need not ask whether a wave's lanes are together.
 template <class State, class Port, int Size>
-struct block_exchange {
-  static constexpr int words = word_count<State>;
-  static constexpr int slot = lesser(words, int{block_buffer::slot_words});
-  static constexpr int rounds = divide_up(words, slot);
-  template <int Round>
-  static constexpr int part = lesser(slot, words - Round * slot);
-
-  block_group<Port, Size> block;
-  typename Port::site at;
-  // The index is 0. If nvcc cannot tell, it keeps the address in a register, and else it may read a
-  // slow special register at each use.
-  block_buffer& buffer =
-      (&Port::template shared<block_buffer, block_buffer>())[(block.count() - 1U) / max_block_size];
-
-  template <int Round>
-  LF_INLINE void fill(int wave, const words_t<State>& from) const {
-    copy_words<part<Round>>(buffer.slots + wave * slot, from.items + Round * slot);
-  }
-  /// Each wave's first lane fills the wave's slot.
-  template <int Round>
-  LF_INLINE void publish(const words_t<State>& mine) const {
-    if (Round != 0) block.sync(at);
-    if (block.wave().rank() == 0) fill<Round>(block.wave_index(), mine);
-    block.sync(at);
-  }
-  template <int Round>
-  LF_INLINE void collect(words_t<State>& into, int wave) const {
-    copy_words<part<Round>>(into.items + Round * slot, buffer.slots + wave * slot);
-  }
-  /// Thread 0's state, in every thread.
-  LF_INLINE State broadcast(const State& s) const {
-    words_t<State> held = detail::to_words(s);
-    for_each_index<rounds>([&]<int Round>(constant<Round>) {
-      if (Round != 0) block.sync(at);
-      if (block.rank() == 0) copy_words<part<Round>>(buffer.root, held.items + Round * slot);
-      block.sync(at);
-      copy_words<part<Round>>(held.items + Round * slot, buffer.root);
-    });
-    return from_words<State>(held);
-  }
-};
+LF_INLINE State tree_of_one_wave(const block_group<Port, Size>& block, const State& s,
+                                 typename Port::site at) {
+  if constexpr (Size == 0) block.sync(at);
+  return s;
+}
 
 /// `tree_of_waves`, for at most `few_waves` of them.
 template <class R, class Port, int Size>
@@ -108,61 +56,134 @@ LF_INLINE typename R::state tree_of_few_waves(const block_group<Port, Size>& blo
   return exchange.broadcast(s);
 }
 
-/// The tree over the states of the first `present` waves (at least 1), in every thread. Every lane
-/// of those waves holds its wave's state.
+/// `tree_of_waves`, for any number of them.
 template <class R, class Port, int Size>
-LF_INLINE typename R::state tree_of_waves(const block_group<Port, Size>& block, const R& reducer,
-                                          typename R::state s, int present,
-                                          typename Port::site at = {}) {
+LF_INLINE typename R::state tree_of_any_waves(const block_group<Port, Size>& block,
+                                              const R& reducer, typename R::state s, int present,
+                                              typename Port::site at) {
   using state = typename R::state;
-  if (block.wave_count() == 1) {
-    // Once every path ends in a barrier, nvcc need not ask whether a wave's lanes are together.
-    if constexpr (Size == 0) block.sync(at);
-    return s;
-  }
-  if constexpr (few_waves<state> > 0) {
-    if (present <= few_waves<state>) return tree_of_few_waves(block, reducer, s, present, at);
-  }
-
   const block_exchange<state, Port, Size> exchange{block, at};
   const auto wave = block.wave();
-  const bool joins = block.wave_index() == 0;  // With several waves, the first is full.
+  const bool joins = block.wave_index() == 0;
   const words_t<state> mine = detail::to_words(s);
   words_t<state> gathered{};
   for_each_index<decltype(exchange)::rounds>([&]<int Round>(constant<Round>) {
     exchange.template publish<Round>(mine);
     if (joins && wave.rank() < present) exchange.template collect<Round>(gathered, wave.rank());
   });
+  // With one wave there is no level, and with several the first is full.
   if (joins)
     s = prefix_tree(wave._as_full(), reducer, from_words<state>(gathered), present, present, at);
   return exchange.broadcast(s);
 }
 
+/// The tree over the states of the first `present` waves (at least 1), in every thread. Every lane
+/// of those waves holds its wave's state.
+template <class R, class Port, int Size>
+LF_INLINE typename R::state tree_of_waves(const block_group<Port, Size>& block, const R& reducer,
+                                          typename R::state s, int present,
+                                          typename Port::site at = {}) {
+  if (block.wave_count() == 1) return tree_of_one_wave(block, s, at);
+  if constexpr (few_waves<typename R::state> > 0) {
+    if (present <= few_waves<typename R::state>)
+      return tree_of_few_waves(block, reducer, s, present, at);
+  }
+  return tree_of_any_waves(block, reducer, s, present, at);
+}
+
+/// The tree over a block of several full waves, for a small state that pads.
+///
+/// Shuffles and shared memory share one pipe, which five shuffles in every wave would fill. So the
+/// threads join only as many neighbours as the buffer needs, and the first wave does the rest. 320
+/// floats go in as 80 subtrees of 4, and 10 lanes take 8 of those each.
+template <class R, class Port, int Size>
+LF_INLINE typename R::state tree_in_first_wave(const block_group<Port, Size>& block,
+                                               const R& reducer, typename R::state s,
+                                               typename Port::site at) {
+  using state = typename R::state;
+  constexpr int words = word_count<state>, slot = words == 3 ? 4 : words;
+  constexpr int width = Port::wave_size, room = block_buffer::words, each = room / slot / width;
+  // A block with more threads than the buffer has words joins so many more levels first.
+  constexpr int levels = Size > room && Size <= 2 * room ? 1 : 2;
+  const block_exchange<state, Port, Size> exchange{block, at};
+  const auto wave = block.wave()._as_full();
+  const auto rank = static_cast<unsigned>(block.rank());
+  // Every other four lanes swap their two halves, so that wide loads meet in no bank.
+  const auto place = [](unsigned word) { return word ^ (word >> 3 & 4); };
+  uint32_t* const slots = exchange.buffer.slots;
+
+  const int more = block.count() > room ? levels : 0;
+  if (more == 0) {
+    s = tree_of_runs<slot>(wave, reducer, s, slot, at);
+  } else if constexpr (reduces_as_words<R, Port, width>) {
+    // One instruction for the whole wave beats those shuffles.
+    const state of_wave = full_tree(wave, reducer, s, at);
+    s = detail::choose(wave.rank() == 0, of_wave, reducer.identity());
+  } else {
+    s = tree_of_runs<(slot << levels)>(wave, reducer, s, slot << levels, at);
+  }
+  if ((rank & ((slot << more) - 1)) == 0) {
+    copy_words<words>(slots + place(rank >> more), detail::to_words(s).items);
+  }
+  block.sync(at);
+
+  if (rank < width) {
+    const unsigned first = place(rank * (room / width));
+    const unsigned lanes = static_cast<unsigned>(block.count()) / (room / width) >> more;
+    s = balanced_tree<each>(reducer, [&](int k) {
+      auto held = detail::to_words(reducer.identity());
+      if (rank < lanes)
+        copy_words<words>(held.items, slots + (first ^ (k * slot & 4)) + k * slot % 4);
+      return from_words<state>(held);
+    });
+    if constexpr (Size != 0 && Size <= room / 2 && !reduces_as_words<R, Port, width>) {
+      s = tree_of_runs<width>(wave, reducer, s, static_cast<int>(lanes), at);
+    } else {
+      s = full_tree(wave, reducer, s, at);
+    }
+    exchange.template put_root<0>(detail::to_words(s));
+  }
+  words_t<state> root{};
+  exchange.template get_root<0>(root);
+  return from_words<state>(root);
+}
+
 /// The tree over every thread's state, in every thread.
-template <class R, group Group>
+template <class R, lanes Group>
 LF_INLINE typename R::state group_tree(const Group& group, const R& reducer,
                                        const typename R::state& s, typename Group::_site at) {
-  if constexpr (lanes<Group>) {
-    if constexpr (!large_state<typename R::state>) {
-      // The whole block agrees on this test, so the compiler can take it out of a caller's loop.
-      using port = typename Group::_port;
-      if (Group::_known_full || port::block_size() % port::wave_size == 0) {
-        return full_tree(group._as_full(), reducer, s, at);
-      }
+  if constexpr (!large_state<typename R::state>) {
+    // The whole block agrees on this test, so the compiler can take it out of a caller's loop.
+    using port = typename Group::_port;
+    if (Group::_known_full || port::block_size() % port::wave_size == 0) {
+      return full_tree(group._as_full(), reducer, s, at);
     }
-    return lane_tree(group, reducer, s, group.count(), at);
+  }
+  return lane_tree(group, reducer, s, group.count(), at);
+}
+
+template <class R, class Port, int Size>
+LF_INLINE typename R::state group_tree(const block_group<Port, Size>& block, const R& reducer,
+                                       const typename R::state& s, typename Port::site at) {
+  constexpr int width = Port::wave_size, few = few_waves<typename R::state>;
+  const int size = block.count();
+  const auto wave = block.wave();
+  if constexpr (few > 0 && has<R, pads> && Size % width == 0 && Size != width) {
+    if ((size % width == 0) & (size > width)) return tree_in_first_wave(block, reducer, s, at);
+    if (size == width)
+      return tree_of_one_wave(block, full_tree(wave._as_full(), reducer, s, at), at);
+    // The least code, so that it takes no registers from the usual sizes.
+    const auto of_wave = prefix_tree(wave, reducer, s, wave.count(), wave.count(), at);
+    return tree_of_any_waves(block, reducer, of_wave, block.wave_count(), at);
   } else {
-    if constexpr (few_waves<typename R::state> > 0) {
+    if constexpr (few > 0) {
       // The usual sizes pass one test, not one at each step.
-      constexpr int width = Group::_port::wave_size;
-      const int size = group.count();
-      if ((size % width == 0) & (size > width) & (size <= few_waves<typename R::state> * width)) {
-        const auto of_wave = full_tree(group.wave()._as_full(), reducer, s, at);
-        return tree_of_few_waves(group, reducer, of_wave, group.wave_count(), at);
+      if ((size % width == 0) & (size > width) & (size <= few * width)) {
+        const auto of_wave = full_tree(wave._as_full(), reducer, s, at);
+        return tree_of_few_waves(block, reducer, of_wave, block.wave_count(), at);
       }
     }
-    const auto of_wave = group_tree(group.wave(), reducer, s, at);
-    return tree_of_waves(group, reducer, of_wave, group.wave_count(), at);
+    return tree_of_waves(block, reducer, group_tree(wave, reducer, s, at), block.wave_count(), at);
   }
 }
 

@@ -41,6 +41,18 @@ LF_INLINE void for_each_level(int end, const Level& level) {
   }
 }
 
+/// The tree over each run of `run` lanes of a full group, rounded up to a power of two. That is at
+/// most `Limit`.
+template <int Limit, class R, lanes Group>
+LF_INLINE typename R::state tree_of_runs(const Group& group, const R& reducer, typename R::state s,
+                                         int run, typename Group::_site at) {
+  for_each_level<typename R::state, Limit>(run, [&](int offset) {
+    s = combine_siblings(reducer, s, read_partner(group, s, offset, at),
+                         (group.rank() & offset) != 0);
+  });
+  return s;
+}
+
 /// Under 16 lanes, shuffles are faster than the instruction.
 template <class R, class Port, int Width>
 concept reduces_as_words =
@@ -64,12 +76,8 @@ LF_INLINE typename R::state full_tree(const Group& group, const R& reducer, type
       return port::template reduce_words<R::word_operation>(group._members(), words[i], at);
     }));
   } else {
-    for_each_level<typename R::state, (width == 0 ? port::wave_size : width)>(
-        group.size(), [&](int offset) {
-          s = combine_siblings(reducer, s, read_partner(group, s, offset, at),
-                               (group.rank() & offset) != 0);
-        });
-    return s;
+    return tree_of_runs<(width == 0 ? port::wave_size : width)>(group, reducer, s, group.size(),
+                                                                at);
   }
 }
 
