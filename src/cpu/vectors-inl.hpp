@@ -218,10 +218,17 @@ struct four_ways {
       return;
     }
     lookahead ahead = shared;
+    // Streams that we follow are fastest if each has a turn of many cache lines.
+    for (; ahead.follows && apart > step && end - from >= 8 * step; from += 8 * step) {
+#pragma GCC unroll 1
+      for (int way = 0; way < 4; ++way) {
+        ahead.follow<8 * Width * sizeof(T)>(from + way * apart);
+        pass(from + way * apart, step, states...);
+        pass(from + way * apart + 4 * step, step, states...);
+      }
+    }
     for (; from != end; from += step) {
       ahead.advance_by<4 * Width * sizeof(T)>();
-#pragma GCC unroll 4
-      for (int way = 0; way < 4; ++way) ahead.follow<Width * sizeof(T)>(from + way * apart);
       pass(from, apart, states...);
     }
     shared = ahead;

@@ -178,6 +178,23 @@ TEST(position_kernel, finds_the_first_tie_of_a_long_line) {
   expect_first_of_two_ties<double>(NAN);
 }
 
+// Only some processors' streams are followed, and kernels then read them in another order.
+TEST(streams, that_are_followed_give_each_value_once) {
+  using namespace lf::detail::on_cpu;
+  const auto values = test::random_values<std::int32_t>(test::most_values);
+  for (const int length : {8192, 9001, 65536, 100003}) {
+    for (const std::string& target : lf::detail::cpu_targets()) {
+      const lf::detail::forced_cpu_target forced(target);
+      tile line{false, 1, length, 0, {.follows = true}, {}};
+      buffer<std::int64_t, 1> sum;
+      integer_sum_kernel({element::int32, line, {values.data(), 0}, sum.as_states()});
+      EXPECT_EQ(*sum.data(),
+                std::accumulate(values.begin(), values.begin() + length, std::int64_t{0}))
+          << target << ", " << length << " values";
+    }
+  }
+}
+
 TEST(complex_kernels, give_the_reference) {
   test::expect_every_shape<lf::complex<float>>(lf::fuse(lf::sum, lf::prod));
   test::expect_every_shape<lf::complex<double>>(lf::fuse(lf::sum, lf::prod));
