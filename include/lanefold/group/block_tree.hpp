@@ -113,29 +113,26 @@ LF_INLINE typename R::state tree_in_first_wave(const block_group<Port, Size>& bl
   uint32_t* const slots = exchange.buffer.slots;
 
   const int more = block.count() > room ? levels : 0;
-  if (more == 0) {
-    s = tree_of_runs<slot>(wave, reducer, s, slot, at);
-  } else if constexpr (reduces_as_words<R, Port, width>) {
-    // One instruction for the whole wave beats those shuffles.
-    const state of_wave = full_tree(wave, reducer, s, at);
-    s = detail::choose(wave.rank() == 0, of_wave, reducer.identity());
-  } else {
-    s = tree_of_runs<(slot << levels)>(wave, reducer, s, slot << levels, at);
-  }
+  s = more == 0 ? tree_of_runs<slot>(wave, reducer, s, slot, at)
+                : tree_of_runs<(slot << levels)>(wave, reducer, s, slot << levels, at);
   if ((rank & ((slot << more) - 1)) == 0) {
     copy_words<words>(slots + place(rank >> more), detail::to_words(s).items);
   }
   block.sync(at);
 
   if (rank < width) {
-    const unsigned first = place(rank * (room / width));
     const unsigned lanes = static_cast<unsigned>(block.count()) / (room / width) >> more;
-    s = balanced_tree<each>(reducer, [&](int k) {
-      auto held = detail::to_words(reducer.identity());
-      if (rank < lanes)
+    // The whole block waits here, so spare lanes repeat the first and need no branch on its size.
+    const unsigned first = place((Size != 0 || rank < lanes ? rank : 0) * (room / width));
+    s = reducer.identity();
+    if (Size == 0 || rank < lanes) {
+      s = balanced_tree<each>(reducer, [&](int k) {
+        words_t<state> held{};
         copy_words<words>(held.items, slots + (first ^ (k * slot & 4)) + k * slot % 4);
-      return from_words<state>(held);
-    });
+        return from_words<state>(held);
+      });
+    }
+    if constexpr (Size == 0) s = detail::choose(rank < lanes, s, reducer.identity());
     if constexpr (Size != 0 && Size <= room / 2 && !reduces_as_words<R, Port, width>) {
       s = tree_of_runs<width>(wave, reducer, s, static_cast<int>(lanes), at);
     } else {
