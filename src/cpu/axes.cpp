@@ -129,8 +129,8 @@ int64_t scratch_bytes(const job& work, const plan& shape, const schedule& chosen
          block * (chosen.chunks == 1 ? chosen.threads : chosen.panels * chosen.chunks);
 }
 
-/// Panels get narrower where they would leave threads idle. So they do where scratch would pass its
-/// limit, and then threads get fewer.
+/// Panels get narrower while they leave threads idle, or scratch over its limit. If scratch is
+/// still over it, threads get fewer.
 schedule schedule_for(const job& work, const plan& shape) {
   const int64_t values = shape.outputs * shape.length;
   int threads = threads_for(work, values);

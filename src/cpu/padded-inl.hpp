@@ -1,4 +1,5 @@
-// Loads for real sums that may end inside a vector. Zeros after a line change no bit of its tree.
+// Loads for real sums that may end inside a vector. Zeros after a line change only the sign of a
+// zero, and a sum that is zero finishes as +0.
 #if defined(LF_DETAIL_PADDED_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LF_DETAIL_PADDED_INL
 #undef LF_DETAIL_PADDED_INL

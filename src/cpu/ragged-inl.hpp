@@ -1,4 +1,4 @@
-// Sums of the segments of one line, with no branch on a length.
+// Sums of the segments of one line. Short ones take no branch on their length.
 //
 // A round cuts each segment into pieces of a vector, and pads the last. As many pieces as there are
 // lanes then give one vector of sums. Those of a segment are its values in the next round. With 8

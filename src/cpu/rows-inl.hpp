@@ -67,7 +67,7 @@ class row_sums {
   /// Longer rows are worth a tree each.
   static constexpr int _most_slots = 16 * _unit;
 
-  /// The vectors of a padded row. A unit's tree must not reach beyond a row, so that has 8 lanes.
+  /// The vectors of a padded row. They have 8 lanes or more, or a unit's tree would mix rows.
   static constexpr int _slots(int vectors) {
     const int least = sizeof(lane) == 8 && HWY_TARGET != HWY_AVX3 ? 2 : 1;
     return static_cast<int>(std::bit_ceil(static_cast<unsigned>(greater(vectors, least))));

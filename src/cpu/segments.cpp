@@ -60,7 +60,8 @@ void run_segments(const job& work, const segments& all, const int64_t* output_st
   segment_problem shared{work, all, output_strides, {all.size, {}}, 0, nullptr};
   for (int a = 0; a < work.inputs; ++a) shared.line.stride[a] = work.input[a].step;
   const int64_t cost = shared.cost_before(all.count);
-  // Sorting takes the more. A thread's share of the second round is up to two chunks for each item.
+  // Sorted segments need more scratch than summed ones. A thread's share of the second round is up
+  // to two chunks for each item.
   const int64_t bytes =
       sorted_segments::scratch_bytes(shared, cost) + 2 * items_per_thread * work.needs.state_size;
   const int threads = threads_that_fit(work, all.size, threads_for(work, cost), bytes);

@@ -42,7 +42,7 @@ class summed_segments {
     return count;
   }
 
-  /// An empty segment's sum is 0, and `write` makes of that what it makes of nothing.
+  /// An empty segment gets a state of zeros, which finishes as an empty input does.
   void _reduce_tile(int64_t first, int count) {
     const int64_t start = _shared.all.offsets[first];
     const int length = _cuts[count];

@@ -128,7 +128,7 @@ int threads_for(const job& work, int64_t values) {
   const int64_t worth = values / divide_up(64 << 10, work.needs.pass_bytes);
   if (worth <= 1) return 1;
   if (work.threads != 0) return at_most(worth, work.threads);
-  // Waking a thread takes as long as reading eight such amounts. While calls keep coming, each
+  // Waking a thread takes as long as reading eight such amounts. Once one is awake, each call
   // wakes one more.
   const int awake = awake_helpers();
   const int64_t wanted =
@@ -282,7 +282,8 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
             (whole_run - height) * width * from.element_size < reach_bytes(from.element_size);
       }
       if (cut.cuts != nullptr && a == arrays - 1) {
-        too_short = (whole_run - height) * from.element_size < reach_bytes(from.element_size);
+        too_short = places[a].stride != 1 ||
+                    (whole_run - height) * from.element_size < reach_bytes(from.element_size);
       }
       if (run == height && !from.generated && along.is_contiguous() && !too_short &&
           (starts.list == nullptr || lines == 1) && (length > 1 || lines == 1)) {

@@ -114,6 +114,20 @@ TYPED_TEST(float_kernels, sum_segments_of_any_mix_of_lengths) {
   }
 }
 
+TEST(sum_kernel, reads_nothing_after_a_reversed_or_broadcast_input) {
+  test::with_guard_pages<float>(std::vector<float>(test::most_values, 3), [](const float* data) {
+    for (const std::int64_t stride : {0, -1, -2}) {
+      for (const int length : {1, 2, 100}) {
+        const std::vector<int> offsets{0, length, length};
+        std::vector<float> sums(2);
+        lf::reduce_segments(lf::cpu{}, lf::view(data + test::most_values - 1, {100}, {stride}),
+                            offsets, lf::sum, sums);
+        EXPECT_EQ(sums, (std::vector<float>{static_cast<float>(3 * length), 0}));
+      }
+    }
+  });
+}
+
 TEST(sum_kernel, serves_formulas_of_sums_and_counts) {
   test::expect_every_shape<float>(lf::fuse(lf::mean, lf::sum_squares));
 }

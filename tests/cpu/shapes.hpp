@@ -135,18 +135,24 @@ void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values, co
                  [&](lf::cpu cpu, auto& to) { lf::reduce_segments(cpu, from, offsets, op, to); });
 }
 
-template <class T, class Op>
-void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values) {
-  // A whole number of pages of any size, between two runs that cannot be read.
-  const std::size_t bytes = most_values * sizeof(T);
+/// Calls `use(data)` with a copy of `most_values` values, between two runs that cannot be read.
+template <class T, class Use>
+void with_guard_pages(const std::vector<stored_t<T>>& values, const Use& use) {
+  const std::size_t bytes = most_values * sizeof(T);  // A whole number of pages of any size.
   auto* const pages =
       static_cast<char*>(mmap(nullptr, 3 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ASSERT_EQ(mprotect(pages + bytes, bytes, PROT_READ | PROT_WRITE), 0);
-  const auto* const data = static_cast<const T*>(std::memcpy(pages + bytes, values.data(), bytes));
-  expect_every_shape<T>(
-      op, values, [&](const auto& view) { return view(data); },
-      [](std::int64_t /*place*/) { return true; });
+  use(static_cast<const T*>(std::memcpy(pages + bytes, values.data(), bytes)));
   munmap(pages, 3 * bytes);
+}
+
+template <class T, class Op>
+void expect_every_shape(const Op& op, const std::vector<stored_t<T>>& values) {
+  with_guard_pages<T>(values, [&](const T* data) {
+    expect_every_shape<T>(
+        op, values, [&](const auto& view) { return view(data); },
+        [](std::int64_t /*place*/) { return true; });
+  });
 }
 
 /// On ordinary values, and on awkward ones.

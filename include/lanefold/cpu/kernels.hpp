@@ -65,7 +65,7 @@ struct or_absent {
 /// Floating point and complex, in `sum_t`. Products take no half types.
 void sum_kernel(const kernel_call& call, bool any_order);
 void product_kernel(const kernel_call& call);
-/// Whether real sums of such rows, if they touch, are fastest along them.
+/// Whether short rows of a real sum, if they touch, are long enough to be fastest along them.
 bool sum_kernel_takes_rows(int element_size, int64_t length);
 /// Whether real sums take a tile with `cuts`.
 bool sum_kernel_takes_segments();
@@ -78,11 +78,12 @@ void position_kernel(const kernel_call& call, bool greatest);
 /// Floating point: the least goes to `call.out`.
 void bounds_kernel(const kernel_call& call, states greatest);
 void moments_kernel(const kernel_call& call);
-/// Float and double. Exact sums only run along.
+/// Float and double.
 void summary_kernel(const kernel_call& call, const summary_places& also);
 void logsumexp_kernel(const kernel_call& call);
+/// It only runs along.
 void exact_kernel(const kernel_call& call);
-/// Over ordinary values.
+/// How often it reads a tile of ordinary values.
 template <class T>
 inline constexpr int exact_passes = same<T, float> ? 1 : 2;
 /// Float and double, in lines that touch. Values with the bits `absent` drop out.

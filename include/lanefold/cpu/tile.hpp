@@ -112,6 +112,7 @@ struct tile {
   const int32_t* cuts = nullptr;
   int segments = 0;
 
+  /// Without `cuts`.
   int outputs() const { return across ? length : lines; }
   int values() const { return across ? lines : length; }
 };
