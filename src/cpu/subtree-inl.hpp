@@ -147,11 +147,8 @@ class subtrees {
     const _layout to = apart != 0 ? _layout{1, count} : _layout{_parts, 1};
     if (height == _unit) {
       const _layout in{size * to.step, apart != 0 ? apart : size};
-      // A sum's units are so short that asking whether to prefetch would show.
-      if constexpr (sizeof...(V) == 1) {
-        if (ahead.is_idle()) {
-          return _fill_units<false>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
-        }
+      if (ahead.is_idle()) {
+        return _fill_units<false>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
       }
       return _fill_units<true>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
     }
@@ -164,20 +161,16 @@ class subtrees {
   template <bool Fetches>
   static HWY_INLINE void _fill_units(const value* from, _layout in, int count, _entry* out,
                                      _layout to, lookahead& shared, V... s) {
-    constexpr int together = sizeof...(V) == 1 ? 1 : _parts;
     lookahead ahead = shared;
     for (int k = 0; k < count; ++k, from += in.step, out += to.step) {
 #pragma GCC unroll 1
-      for (int first = 0; first < _parts; first += together) {
-#pragma GCC unroll 4
-        for (int part = first; part < first + together; ++part) {
-          if constexpr (Fetches) {
-            ahead.advance_by<(_vector_bytes << _unit)>();
-            ahead.follow<(_vector_bytes << _unit)>(from + part * in.apart);
-          }
-          _unrolled<_unit, _least_height>(from + part * in.apart, lanes<lane>(), s...);
-          _store(out[part * to.apart], s...);
+      for (int part = 0; part < _parts; ++part) {
+        if constexpr (Fetches) {
+          ahead.advance_by<(_vector_bytes << _unit)>();
+          ahead.follow<(_vector_bytes << _unit)>(from + part * in.apart);
         }
+        _unrolled<_unit, _least_height>(from + part * in.apart, lanes<lane>(), s...);
+        _store(out[part * to.apart], s...);
       }
     }
     if constexpr (Fetches) shared = ahead;
