@@ -45,8 +45,8 @@ def whole(rows: list[Row]) -> str:
 
 
 def newest_cub(rows: list[Row]) -> str:
-    """What has a target against CUB, and what only a newer CUB has."""
-    compared = _groups(rows, "whole", "size", "exact", "ragged")
+    """What is compared with CUB, less the sizes that are only charted and the kernels."""
+    compared = _groups(rows, "whole", "type", "size", "exact", "ragged")
     chosen = [r for r in compared if r["peer"] and (r["group"] != "size" or r["peer_target"])]
     return _cases(chosen)
 
@@ -61,7 +61,18 @@ def types(rows: list[Row]) -> str:
 
 
 def kernels(rows: list[Row]) -> str:
-    return _cases(_groups(rows, "kernel"))
+    best = {row["case"]: row for row in _groups(rows, "kernel") if not row["peer_target"]}
+
+    def cells(row: Row) -> list[str]:
+        return [
+            row["case"],
+            number(row["microseconds"], 0),
+            target(speed_up(row["speed_up"], 3), not row["missed"]),
+            speed_up(best[row["case"]]["speed_up"], 3) if row["case"] in best else "",
+        ]
+
+    cases = [row for row in _groups(rows, "kernel") if row["peer_target"]]
+    return table("Case|µs|Against CUB|Against its best algorithm", map(cells, cases))
 
 
 def shapes(rows: list[Row]) -> str:
