@@ -104,7 +104,7 @@ schedule schedule_with(const job& work, const plan& shape, int threads, int pane
   chosen.items = items_for(work, threads, values);
   if (chosen.panels < chosen.items / 2) {
     // The chunks' states take a small part of the input's size.
-    const int64_t room = greater<int64_t>(values / 256 * work.input[0].element_size, 1 << 20);
+    const int64_t room = greater<int64_t>(values / 200 * work.input[0].element_size, 1 << 20);
     const int64_t chunk_bytes = chosen.panels * block_bytes(work.needs, chosen.panel);
     const int64_t wanted =
         lesser(chosen.items / chosen.panels,

@@ -226,11 +226,11 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
       values.count == _sequence.inner().extent) {
     return {};
   }
-  // A few long lines are streams too, which go on in the next band.
+  // A few long lines are streams too. Each tile fetches the next, which may start the next band.
   if (_work.needs.streams && values.count <= 8) {
-    const std::uintptr_t band =
-        address(from, values.count * values.places.stride) - address(from, 0);
-    return {.follows = follows, .far_bytes = band};
+    const bool ends_band = done + outputs.count == panel;
+    const int64_t next = ends_band ? values.count * values.places.stride - done : outputs.count;
+    return {.follows = follows, .far_bytes = address(from, next) - address(from, 0)};
   }
   // The tiles of one band fetch the next band in the order of memory.
   const int64_t fetched = done * values.count;
