@@ -24,6 +24,10 @@ def setup(rows: list[Row]) -> str:
     )
 
 
+def whole_targets(rows: list[Row]) -> str:
+    return cases([row for row in rows if row["target"] and not SWEEP.fullmatch(row["label"])])
+
+
 def cases(rows: list[Row]) -> str:
     shown: dict[tuple[str, float], Row] = {}
     for row in rows:
