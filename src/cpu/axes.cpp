@@ -192,27 +192,33 @@ void run_panels(const job& work, const plan& shape, const Finish& finish) {
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
   const bool in_cache =
       shape.outputs * shape.length / chosen.threads <= cache_bytes / work.needs.pass_bytes;
-  const int64_t pieces = chosen.panels * chosen.chunks;
-  const int64_t items = lesser(pieces, chosen.items);
-  const bool is_cut = chosen.chunks > 1;
+  if (chosen.chunks == 1) {
+    const int64_t items = lesser(chosen.panels, chosen.items);
+    return parallel_for(chosen.threads, items, [&](int64_t item) {
+      worker mine(work, sequence, chosen.panel, bands);
+      mine.in_cache = in_cache;
+      panel_finder finder(work, shape, chosen, mine.memory);
+      const states roots = mine.memory.blocks_of_states(chosen.panel);
+      const int64_t end = share_start(chosen.panels, item + 1, items);
+      for (int64_t p = share_start(chosen.panels, item, items); p < end; ++p) {
+        const int count = finder.find(p);
+        mine.reduce(chosen.cut, finder.places, count, 0, shape.length, roots);
+        finish(roots, count, finder.places + work.inputs);
+      }
+    });
+  }
   scratch memory(work.needs);
-  const states partial = memory.blocks_of_states(chosen.panel, is_cut ? pieces : 0);
-  parallel_for(chosen.threads, items, [&](int64_t item) {
+  const states partial = memory.blocks_of_states(chosen.panel, chosen.panels * chosen.chunks);
+  parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
     worker mine(work, sequence, chosen.panel, bands);
     mine.in_cache = in_cache;
     panel_finder finder(work, shape, chosen, mine.memory);
-    const states roots = mine.memory.blocks_of_states(chosen.panel, is_cut ? 0 : 1);
-    const int64_t end = share_start(pieces, item + 1, items);
-    for (int64_t piece = share_start(pieces, item, items); piece < end; ++piece) {
-      const int count = finder.find(is_cut ? piece / chosen.chunks : piece);
-      const int64_t begin = is_cut ? piece % chosen.chunks * chosen.chunk : 0;
-      mine.reduce(chosen.cut, finder.places, count, begin,
-                  begin + lesser(chosen.chunk, shape.length - begin),
-                  is_cut ? nth_block(work.needs, partial, piece) : roots);
-      if (!is_cut) finish(roots, count, finder.places + work.inputs);
-    }
+    const int count = finder.find(item / chosen.chunks);
+    const int64_t begin = item % chosen.chunks * chosen.chunk;
+    mine.reduce(chosen.cut, finder.places, count, begin,
+                begin + lesser(chosen.chunk, shape.length - begin),
+                nth_block(work.needs, partial, item));
   });
-  if (!is_cut) return;
   panel_finder finder(work, shape, chosen, memory);
   for (int64_t p = 0; p < chosen.panels; ++p) {
     const auto chunk = [&](int64_t k) {

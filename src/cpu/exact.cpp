@@ -195,7 +195,8 @@ HWY_INLINE void add_block(const T* from, int count, fixed_point<T>& total, looka
   }
   alignas(line_bytes) double rest[block];
   lookahead idle;
-  bool more = descend(from, rest, count, level_bits, range, total, same<T, float> ? idle : ahead);
+  bool more =
+      descend(from, rest, count, level_bits, range, total, exact_passes<T> == 1 ? idle : ahead);
   while (more) more = descend(rest, rest, count, level_bits, range, total, idle);
 }
 

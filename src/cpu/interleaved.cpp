@@ -13,12 +13,12 @@ namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T, int Lines>
-int part_lines(const std::byte* values, int count, std::byte* lines, int64_t pitch,
-               lookahead& shared) {
+bool part_lines(const std::byte* values, int count, std::byte* lines, int64_t pitch,
+                lookahead& shared) {
   const tag<T> d;
   const auto* const from = reinterpret_cast<const T*>(values);
   T* const to = reinterpret_cast<T*>(lines);
-  if (count < lanes<T>()) return 0;
+  if (count < lanes<T>()) return false;
   lookahead ahead = shared;
   for (int next = 0; next < count; next += lanes<T>()) {
     const int64_t k = vector_start<T>(next, count);
@@ -33,15 +33,15 @@ int part_lines(const std::byte* values, int count, std::byte* lines, int64_t pit
     if constexpr (Lines > 3) store<T>(fourth, to + 3 * pitch + k);
   }
   shared = ahead;
-  return count;
+  return true;
 }
 
 template <class T>
 constexpr decltype(&part_lines<T, 2>) for_lines[] = {part_lines<T, 2>, part_lines<T, 3>,
                                                      part_lines<T, 4>};
 
-int part_any(const std::byte* from, int size, int lines, int count, std::byte* to, int64_t pitch,
-             lookahead& ahead) {
+bool part_any(const std::byte* from, int size, int lines, int count, std::byte* to, int64_t pitch,
+              lookahead& ahead) {
   const auto* const loops = size == 1   ? for_lines<uint8_t>
                             : size == 2 ? for_lines<uint16_t>
                                         : for_lines<uint32_t>;
@@ -60,7 +60,7 @@ HWY_EXPORT(part_any);
 bool part_interleaved(const std::byte* from, int size, int lines, int count, std::byte* to,
                       int64_t pitch, lookahead& ahead) {
   return (size == 1 || size == 2 || size == 4) && lines >= 2 && lines <= 4 &&
-         HWY_DYNAMIC_DISPATCH(part_any)(from, size, lines, count, to, pitch, ahead) != 0;
+         HWY_DYNAMIC_DISPATCH(part_any)(from, size, lines, count, to, pitch, ahead);
 }
 
 }  // namespace lanefold::detail::on_cpu

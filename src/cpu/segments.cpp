@@ -15,16 +15,15 @@ constexpr int items_per_thread = 16;
 /// With short segments, one thread would take longer over this than all of them over the values.
 void check_on_threads(const job& work, const segments& all) {
   constexpr int64_t piece = 1 << 16;
-  const int64_t pieces = divide_up(all.count, piece);
-  std::atomic<bool> valid = pieces > 1;
-  if (valid) {
-    parallel_for(threads_for(work, all.count), pieces, [&](int64_t k) {
-      segments some{all.offsets, lesser(piece, all.count - k * piece), all.size};
-      some.offsets.data = static_cast<const std::byte*>(all.offsets.data) +
-                          k * piece * all.offsets.step * all.offsets.element_size;
-      if (!offsets_rise(some)) valid = false;
-    });
-  }
+  // With no segments there is still one offset.
+  const int64_t pieces = greater<int64_t>(divide_up(all.count, piece), 1);
+  std::atomic<bool> valid = true;
+  parallel_for(threads_for(work, all.count), pieces, [&](int64_t k) {
+    segments some{all.offsets, lesser(piece, all.count - k * piece), all.size};
+    some.offsets.data = static_cast<const std::byte*>(all.offsets.data) +
+                        k * piece * all.offsets.step * all.offsets.element_size;
+    if (!offsets_rise(some)) valid = false;
+  });
   if (!valid) check_offsets(all);
 }
 

@@ -47,11 +47,10 @@ class summed_segments {
     const int64_t start = _shared.all.offsets[first];
     const int length = _cuts[count];
     if (length == 0) return _shared.write(first, count, {});
-    spacing places[max_arrays];
-    for (int a = 0; a < _work.inputs; ++a) places[a] = {0, 0, nullptr};
+    static constexpr spacing origin[max_arrays] = {};
     const bool contiguous = _shared.line.stride[widest_array(_work)] == 1;
     _mine.reading_at = contiguous ? start + _work.needs.tile_values : -1;
-    _mine.reduce({false, length, 1, _cuts, count}, places, 1, start, start + length, _roots);
+    _mine.reduce({false, length, 1, _cuts, count}, origin, 1, start, start + length, _roots);
     _shared.write(first, count, _roots);
   }
 
