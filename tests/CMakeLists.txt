@@ -1,6 +1,8 @@
 add_library(lanefold_test_support INTERFACE)
 target_include_directories(lanefold_test_support INTERFACE .)
 target_link_libraries(lanefold_test_support INTERFACE GTest::gtest_main)
+target_compile_definitions(lanefold_test_support
+                           INTERFACE LANEFOLD_RELEASED_BITS="${CMAKE_CURRENT_SOURCE_DIR}/released/bits.txt")
 
 # Compiling is most of the tests' time. So only those that it bears on ask for -O2, which is where
 # GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.

@@ -1,6 +1,7 @@
 // Every built-in operator over every element type that it takes, on lf::cpu.
 #pragma once
 
+#include "released/bits.hpp"
 #include "support/shapes.hpp"
 
 namespace test {
@@ -70,5 +71,6 @@ void check_shapes() {
   TEST(suite, Statistics) { test::check_statistics<type>(); }   \
   TEST(suite, Comparisons) { test::check_comparisons<type>(); } \
   TEST(suite, Masks) { test::check_masks<type>(); }             \
-  TEST(suite, AxesAndSegments) { test::check_shapes<type>(); }
+  TEST(suite, AxesAndSegments) { test::check_shapes<type>(); }  \
+  TEST(suite, ReleasedBits) { released::operators_over<type>(#suite).check(); }
 // clang-format on
