@@ -1,6 +1,9 @@
 // lanefold: reductions with the same bits on any hardware. Under nvcc or hipcc this adds `lf::gpu`.
 #pragma once
 
+// First, since it checks the version of the language.
+#include <lanefold/port/compiler.hpp>
+
 #include <lanefold/core/accumulator.hpp>
 #include <lanefold/core/reduce.hpp>
 #include <lanefold/cpu/cpu.hpp>

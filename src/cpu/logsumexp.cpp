@@ -21,7 +21,7 @@ struct scaled_sums {
 
   template <int Power = 0>
   static HWY_INLINE V series(V r) {
-    const V coefficient = splat(T(1 / terms::template factorial<Power>()));
+    const V coefficient = splat(terms::coefficient(Power));
     if constexpr (Power == terms::degree) {
       return coefficient;
     } else {
@@ -34,35 +34,34 @@ struct scaled_sums {
     const V shifted = hn::Add(hn::Mul(x, splat(terms::log2_e)), splat(terms::shifter));
     const V k = hn::Sub(shifted, splat(terms::shifter));
     // The product with the high part is exact, so fusing it changes nothing.
-    const V r =
-        hn::Sub(hn::NegMulAdd(k, splat(terms::ln2_high), x), hn::Mul(k, splat(terms::ln2_low)));
+    const V r = hn::Sub(hn::NegMulAdd(k, splat(ln2_high<T>), x), hn::Mul(k, splat(ln2_low<T>)));
     const auto exponent = hn::ShiftLeft<format<T>::fraction_bits>(hn::BitCast(bits, shifted));
     const V scaled = hn::BitCast(tag<T>(), hn::Add(hn::BitCast(bits, series(r)), exponent));
     return hn::IfThenElseZero(hn::Gt(x, splat(terms::least)), scaled);
   }
 
-  static HWY_INLINE void lift(const T* from, V& max, V& sum) {
+  static HWY_INLINE void lift(const T* from, V& max, V& others) {
     max = load<T>(from);
-    sum = splat<T>(1);
+    others = hn::Zero(tag<T>());
   }
   /// A zero `max` may have either sign, which no result shows.
   template <bool Lifted>
-  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& max, V& sum, V b_max, V b_sum) {
+  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& max, V& others, V b_max, V b_others) {
     const auto rises = hn::Lt(max, b_max);
-    const V gap = hn::Or(hn::Sub(max, b_max), hn::SignBit(tag<T>()));
-    const V scale = decay(hn::IfThenZeroElse(hn::Eq(max, b_max), gap));
-    sum = Lifted ? hn::Add(splat<T>(1), scale)
-                 : hn::Add(hn::IfThenElse(rises, b_sum, sum),
-                           hn::Mul(hn::IfThenElse(rises, sum, b_sum), scale));
+    const V scale = decay(hn::Or(hn::Sub(max, b_max), hn::SignBit(tag<T>())));
+    const V all_of_lower = hn::Add(splat<T>(1), hn::IfThenElse(rises, others, b_others));
+    others = Lifted
+                 ? scale
+                 : hn::Add(hn::IfThenElse(rises, b_others, others), hn::Mul(all_of_lower, scale));
     max = hn::IfThenElse(hn::Or(rises, hn::IsNaN(b_max)), b_max, max);
   }
-  static HWY_INLINE void store(states out, int /*size*/, V max, V sum) {
+  static HWY_INLINE void store(states out, int /*size*/, V max, V others) {
     const planes<scaled_sum<T>> to(out);
     hn::StoreU(max, tag<T>(), to.max);
-    hn::StoreU(sum, tag<T>(), to.sum);
+    hn::StoreU(others, tag<T>(), to.others);
   }
-  static HWY_INLINE scaled_sum<T> first(int /*size*/, V max, V sum) {
-    return {hn::GetLane(max), hn::GetLane(sum)};
+  static HWY_INLINE scaled_sum<T> first(int /*size*/, V max, V others) {
+    return {hn::GetLane(max), hn::GetLane(others)};
   }
 
   static void reduce(const kernel_call& call) { tree<scaled_sums, V, V>::reduce(call); }

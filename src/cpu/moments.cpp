@@ -58,7 +58,10 @@ struct dense_moments {
     return {static_cast<T>(size), hn::GetLane(start), hn::GetLane(offset), hn::GetLane(squares)};
   }
 
-  static void reduce(const kernel_call& call) { tree<dense_moments, V, V, V>::reduce(call); }
+  static void reduce(const kernel_call& call) {
+    tree<dense_moments, V, V, V>::reduce(call);
+    mark_infinite_values<T, Value>(call);
+  }
 };
 
 void moments_tile(const kernel_call& call) {
@@ -152,6 +155,7 @@ void summarise(const kernel_call& call, const summary_places& also) {
     }
   }
   call.shape.ahead = some.ahead;
+  mark_infinite_values<T>(call);
 }
 
 void summary_tile(const kernel_call& call, const summary_places& also) {

@@ -92,6 +92,7 @@ struct sparse_moments {
       return moments_kernel(call);
     }
     tree<sparse_moments, V, V, V, V>::reduce(call);
+    mark_infinite_values<T>(call);
   }
 };
 

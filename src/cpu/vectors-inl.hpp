@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <bit>
+#include <cmath>
 #include <lanefold/cpu/kernels.hpp>
 
 HWY_BEFORE_NAMESPACE();
@@ -102,6 +103,26 @@ HWY_INLINE void store_moments(states out, vector<T> count, vector<T> first, vect
   store<T>(first, to.first);
   store<T>(offset, to.offset);
   store<T>(squares, to.squares);
+}
+
+/// `moments_leaf` takes an infinite value as NaN, and the vector loops save that step. Where it
+/// would have mattered they leave an infinity in the state, so only those outputs are read again.
+template <class T, class Value = T>
+void mark_infinite_values(const kernel_call& call) {
+  const planes<moments<T>> found(call.out);
+  const auto is_suspect = [&](int k) {
+    return (found.squares[k] == highest<T>()) | (std::abs(found.first[k]) == highest<T>());
+  };
+  const int outputs = call.shape.outputs();
+  int suspects = 0;
+  for (int k = 0; k < outputs; ++k) suspects += is_suspect(k);
+  const stored<Value> values(call.values);
+  for (int k = 0; suspects != 0 && k < outputs; ++k) {
+    for (int i = 0; is_suspect(k) && i < call.shape.values(); ++i) {
+      const T x = call.shape.across ? values.line(i)[k] : values.line(k)[i];
+      if (std::isinf(x)) found.first[k] = found.squares[k] = quiet_nan<T>();
+    }
+  }
 }
 
 template <class Lane, bool Commutes = false>

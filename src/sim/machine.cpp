@@ -35,6 +35,7 @@ class machine {
     _grid = launch;
     _place = {0, launch.threads, 0, launch.blocks};
     _order = order(launch.seed);
+    _shared = {};
     // A new fiber takes its floating-point mode from here.
     for (auto rank = static_cast<int>(_fibers.size()); rank < launch.threads; ++rank) {
       _fibers.emplace_back([] { running->_work(); }, rank);
@@ -46,7 +47,15 @@ class machine {
   }
 
   const place& where() const { return _place; }
-  shared_memory& memory() { return _shared; }
+
+  void* shared(const void* key, std::size_t bytes, std::size_t alignment) {
+    void* const object = _shared.find(key, bytes, alignment);
+    if (_shared.kernel_bytes() > static_cast<std::size_t>(_grid.shared_bytes)) {
+      fail("the kernel has ", _shared.kernel_bytes(), " bytes of shared memory, and the limit is ",
+           _grid.shared_bytes);
+    }
+    return object;
+  }
 
   void meet(const meeting& mine) {
     if (!_failure) {
@@ -170,9 +179,13 @@ class machine {
   }
 
   void _require_same_call(const meeting& mine, int other) {
-    if (same_call(mine, *_calls[other])) return;
+    const meeting& theirs = *_calls[other];
+    if (mine.at.line == theirs.at.line && mine.at.range != theirs.at.range) {
+      fail("reduce: thread ", other, " gives a different range at ", describe(mine.at));
+    }
+    if (same_call(mine, theirs)) return;
     fail(describe(mine), " meets a different collective: thread ", other, " is at ",
-         describe(*_calls[other]));
+         describe(theirs));
   }
 
   /// Names a thread that others wait for: one that left if there is any, since it is the cause.
@@ -264,7 +277,7 @@ const place& current() noexcept { return running->where(); }
 void meet(const meeting& mine) { running->meet(mine); }
 
 void* shared(const void* key, std::size_t bytes, std::size_t alignment) {
-  return running->memory().find(key, bytes, alignment);
+  return running->shared(key, bytes, alignment);
 }
 
 void fail(const char* message, site at) { running->fail(message, " at ", describe(at)); }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <set>
 #include <vector>
 
 namespace lanefold::detail::simulator {
@@ -15,6 +16,7 @@ class shared_memory {
     for (const object& known : _objects) {
       if (known.key == key) return known.bytes.get();
     }
+    if (_kernel_keys.insert(key).second) _kernel_bytes += bytes;
     const std::align_val_t aligned{alignment};
     _objects.push_back(
         {key, {static_cast<unsigned char*>(::operator new(bytes, aligned)), release{aligned}}});
@@ -24,7 +26,10 @@ class shared_memory {
     return fresh;
   }
 
+  /// Ends a block.
   void clear() { _objects.clear(); }
+  /// The size of the objects that any block has used. Hardware reserves them all for every block.
+  std::size_t kernel_bytes() const { return _kernel_bytes; }
 
  private:
   struct release {
@@ -37,6 +42,8 @@ class shared_memory {
   };
 
   std::vector<object> _objects;
+  std::set<const void*> _kernel_keys;
+  std::size_t _kernel_bytes = 0;
 };
 
 }  // namespace lanefold::detail::simulator

@@ -1,7 +1,7 @@
 // The two 16-bit floating-point types. They are for storage: arithmetic on them is float's.
 #pragma once
 
-#include <lanefold/core/traits.hpp>
+#include <lanefold/port/ieee.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -19,10 +19,12 @@ LF_INLINE uint32_t round_to_odd_float(T x) {
     return round_to_odd_float(static_cast<double>(large && low != 0 ? x - low + 0x800 : x));
   } else {
     const auto wide = static_cast<double>(x);
-    const auto narrow = static_cast<float>(wide);
+    const auto narrow = ieee::cast<float>(wide);
     const auto bits = bit_cast<uint32_t>(narrow);
-    if (narrow == wide || wide != wide) return bits;
-    const bool grew = wide < 0 ? narrow < wide : narrow > wide;
+    const auto rounded = ieee::cast<double>(narrow);
+    const bool fell = ieee::less(rounded, wide), rose = ieee::less(wide, rounded);
+    if (!fell && !rose) return bits;
+    const bool grew = ieee::less(wide, 0.0) ? fell : rose;
     return (bits - (grew ? 1 : 0)) | 1;
   }
 }

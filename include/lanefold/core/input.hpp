@@ -1,8 +1,8 @@
 // The inputs of a reduction besides a view: `generate`, `zip` and `where`.
 #pragma once
 
+#include <lanefold/core/ranges.hpp>
 #include <lanefold/core/source.hpp>
-#include <lanefold/core/view.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -19,36 +19,49 @@ struct joined_input {
   B _second;
 };
 
+/// A temporary range that was given to `zip` or `where`. Some ranges cannot be read while const.
+template <class Range>
+struct owned_input {
+  mutable Range _range;
+};
+
 /// The most dimensions that an input of this type can have, or 0 if it is not an input.
 template <class T>
 inline constexpr int capacity_of = 0;
 template <class T, int Capacity>
 inline constexpr int capacity_of<view<T, Capacity>> = Capacity;
+template <class T>
+inline constexpr int capacity_of<device_view<T>> = 1;
 template <class F>
 inline constexpr int capacity_of<generated_input<F>> = 1;
+template <class Range>
+inline constexpr int capacity_of<owned_input<Range>> = 1;
 template <class Join, class A, class B>
 inline constexpr int capacity_of<joined_input<Join, A, B>> =
     greater(capacity_of<A>, capacity_of<B>);
 
 template <class T>
 concept own_input = capacity_of<T> > 0;
-
-#if defined(LF_DETAIL_FREESTANDING)
 template <class T>
-concept contiguous_range = false;
-#else
-template <class T>
-concept contiguous_range = !own_input<plain_t<T>> && requires(T& range) {
-  // A row of a matrix has data() and size() too.
-  { std::begin(range) } -> std::contiguous_iterator;
-  *std::data(range);
-  std::size(range);
-};
+concept input = own_input<plain_t<T>> || range<T>;
 
-/// A view of a vector, a span, an array or any other contiguous range.
-template <contiguous_range Range>
-auto as_input(Range& range) {
-  return view(std::data(range), std::size(range));
+// `as_input` gives the views and generators that refer to an input, and own nothing.
+
+#if !defined(LF_DETAIL_FREESTANDING)
+template <range Range>
+constexpr auto as_input(Range& all) {
+  if constexpr (viewable_range<Range>) {
+    return detail::view_of(all);
+  } else if constexpr (indexable_range<Range>) {
+    using reader = element_at<decltype(range_access::begin_of(all))>;
+    return generated_input<reader>{{range_access::begin_of(all)},
+                                   static_cast<int64_t>(range_access::size_of(all))};
+  } else {
+    static_assert(indexable_range<Range>,
+                  "lanefold: a range needs a size and random access; copy it to a vector, or for a "
+                  "matrix write lf::view(data, {rows, columns}, {row_stride, column_stride})");
+    return view<const int, 1>(nullptr, 0);
+  }
 }
 #endif
 
@@ -56,9 +69,17 @@ template <own_input Input>
 LF_INLINE Input as_input(const Input& input) {
   return input;
 }
-
-template <class T>
-concept input = own_input<plain_t<T>> || contiguous_range<T>;
+LF_DETAIL_CALLS_USER_CODE
+template <class Range>
+LF_INLINE auto as_input(const owned_input<Range>& input) {
+  return detail::as_input(input._range);
+}
+template <class Join, class A, class B>
+LF_INLINE auto as_input(const joined_input<Join, A, B>& input) {
+  using joined =
+      joined_input<Join, decltype(as_input(input._first)), decltype(as_input(input._second))>;
+  return joined{as_input(input._first), as_input(input._second)};
+}
 
 /// The source that runs along the input's first axis.
 template <class T, int Capacity>
@@ -77,11 +98,29 @@ LF_INLINE auto source_of(const joined_input<Join, A, B>& input) {
   return joined_source<Join, first, second>{source_of(input._first), source_of(input._second)};
 }
 
+/// What `zip` and `where` keep of an argument: a temporary itself, and else a reference to its
+/// values. `Given` is a reference unless it is a temporary.
+LF_DETAIL_CALLS_USER_CODE
+template <class Given>
+LF_INLINE auto kept(Given&& given) {
+  using type = plain_t<Given>;
+  constexpr bool is_temporary = same<Given, type> || same<Given, const type>;
+  if constexpr (!is_temporary || borrowed_range<type> ||
+                !requires { type(static_cast<Given&&>(given)); }) {
+    return detail::as_input(given);
+  } else if constexpr (own_input<type>) {
+    return type(static_cast<Given&&>(given));
+  } else {
+    return owned_input<type>{type(static_cast<Given&&>(given))};
+  }
+}
+
 LF_DETAIL_CALLS_USER_CODE
 template <class Join, class A, class B>
-LF_INLINE auto join_inputs(A& first, B& second) {
-  using joined = joined_input<Join, decltype(as_input(first)), decltype(as_input(second))>;
-  return joined{as_input(first), as_input(second)};
+LF_INLINE auto join_inputs(A&& first, B&& second) {
+  using joined = joined_input<Join, decltype(detail::kept(static_cast<A&&>(first))),
+                              decltype(detail::kept(static_cast<B&&>(second)))>;
+  return joined{detail::kept(static_cast<A&&>(first)), detail::kept(static_cast<B&&>(second))};
 }
 
 }  // namespace detail
@@ -93,16 +132,20 @@ LF_INLINE detail::generated_input<F> generate(detail::any_integer size, F functi
   return {function, size.value};
 }
 
-/// The `lf::pair`s of two inputs of one shape. It refers to their memory and copies nothing.
+/// The `lf::pair`s of two inputs of one shape. It refers to their memory, but takes over a
+/// temporary container, as `where` does.
+LF_DETAIL_CALLS_USER_CODE
 template <detail::input A, detail::input B>
 LF_INLINE auto zip(A&& first, B&& second) {
-  return detail::join_inputs<detail::zip_values>(first, second);
+  return detail::join_inputs<detail::zip_values>(static_cast<A&&>(first), static_cast<B&&>(second));
 }
 
 /// `input`, less the values whose `mask` is zero. Those keep their places in the tree.
+LF_DETAIL_CALLS_USER_CODE
 template <detail::input Mask, detail::input Input>
 LF_INLINE auto where(Mask&& mask, Input&& input) {
-  return detail::join_inputs<detail::mask_values>(mask, input);
+  return detail::join_inputs<detail::mask_values>(static_cast<Mask&&>(mask),
+                                                  static_cast<Input&&>(input));
 }
 
 /// One thread's value or array, which drops out unless `keep` is set.

@@ -45,6 +45,33 @@ struct user_leaf {
   }
 };
 
+/// Stands in for an operator that a `static_assert` has refused, so that no other error follows.
+template <class T>
+struct refused_leaf {
+  using value = T;
+  using state = int;
+  static constexpr unsigned properties = exact_arithmetic;
+
+  LF_INLINE int lift(const T& /*x*/, int64_t /*index*/) const { return 0; }
+  LF_INLINE int combine(int a, int /*b*/) const { return a; }
+  LF_INLINE int finish(int s) const { return s; }
+  LF_INLINE int identity() const { return 0; }
+  template <class Init>
+  LF_INLINE int lift_init(const Init& /*init*/) const {
+    return 0;
+  }
+};
+
+/// `op` if it is `Valid` over values `T`. If not, the caller has a `static_assert` that says why.
+template <bool Valid, class T, class Op>
+LF_INLINE auto if_valid([[maybe_unused]] const Op& op) {
+  if constexpr (Valid) {
+    return op;
+  } else {
+    return refused_leaf<T>{};
+  }
+}
+
 /// `Leaf`, with leave to take any order.
 template <class Leaf>
 struct unordered : Leaf {

@@ -23,6 +23,9 @@ struct native
     : conditional<vendor_float16<T>, float16, conditional_t<vendor_bfloat16<T>, bfloat16, T>> {};
 template <complex_like T>
 struct native<T> : type_tag<complex<typename T::value_type>> {};
+template <vendor_complex T>
+  requires(!complex_like<T>)
+struct native<T> : type_tag<complex<conditional_t<sizeof(T) == 8, float, double>>> {};
 /// Our type with the bits of a vendor's half or complex type; any other type is itself.
 template <class T>
 using native_t = typename native<T>::type;
@@ -48,16 +51,24 @@ struct format {
   static constexpr int special_exponent = infinity >> fraction_bits;
 };
 
+/// The infinity or NaN that has these bits.
+template <floating T>
+LF_INLINE T not_finite(bits_t<T> bits) {
+  auto x = bit_cast<T>(bits);
+  ieee::hide(x);
+  return x;
+}
+
 template <floating T>
 LF_INLINE T quiet_nan() {
-  return bit_cast<T>(bits_t<T>{format<T>::nan});
+  return not_finite<T>(format<T>::nan);
 }
 
 /// +inf, or the greatest integer.
 template <real_number T>
 LF_INLINE T highest() {
   if constexpr (floating<T>) {
-    return bit_cast<T>(bits_t<T>{format<T>::infinity});
+    return not_finite<T>(format<T>::infinity);
   } else {
     return static_cast<T>(static_cast<bits_t<T>>(~uint64_t{0}) >> (signed_integer<T> ? 1 : 0));
   }
@@ -67,7 +78,7 @@ LF_INLINE T highest() {
 template <real_number T>
 LF_INLINE T lowest() {
   if constexpr (floating<T>) {
-    return bit_cast<T>(bits_t<T>{format<T>::infinity | format<T>::sign});
+    return not_finite<T>(format<T>::infinity | format<T>::sign);
   } else if constexpr (signed_integer<T>) {
     return static_cast<T>(~highest<T>());
   } else {
@@ -82,7 +93,7 @@ LF_INLINE bool is_nan(const T& x) {
   } else if constexpr (half_type<T>) {
     return (x.bits & 0x7fff) > format<T>::infinity;
   } else if constexpr (floating<T>) {
-    return x != x;
+    return ieee::is_nan(x);
   } else {
     return false;
   }
@@ -111,8 +122,10 @@ LF_INLINE T canonical_nan(const T& x) {
 /// `x`, with the canonical NaN, and +0 for either zero.
 template <class T>
 LF_INLINE T canonical_sum(const T& x) {
-  if constexpr (floating<T> || complex_number<T>) {
-    return canonical_nan<T>(x + T(0));
+  if constexpr (half_type<T>) {
+    return canonical_sum<float>(x);
+  } else if constexpr (floating<T> || complex_number<T>) {
+    return canonical_nan(ieee::add(x, T(0)));
   } else {
     return x;
   }
@@ -125,6 +138,9 @@ template <class To, class From>
 LF_INLINE To convert(const From& x) {
   if constexpr (same<To, From>) {
     return x;
+  } else if constexpr ((vendor_complex<From> || vendor_complex<To>) &&
+                       requires { static_cast<To>(x); }) {
+    return static_cast<To>(x);  // The type may be in use as a vector, with conversions of its own.
   } else if constexpr (!same<From, native_t<From>>) {
     return detail::convert<To>(detail::bit_cast<native_t<From>>(x));
   } else if constexpr (!same<To, native_t<To>>) {
@@ -135,9 +151,13 @@ LF_INLINE To convert(const From& x) {
     return {convert<real_t<To>>(x.re), convert<real_t<To>>(x.im)};
   } else if constexpr (complex_number<To> && real_number<From>) {
     return {convert<real_t<To>>(x), 0};
+  } else if constexpr (float_or_double<To> && float_or_double<From>) {
+    return ieee::cast<To>(x);
+  } else if constexpr (same<To, bool> && float_or_double<From>) {
+    return !ieee::equal(x, From{0});
   } else if constexpr (integer<To> && float_or_double<From>) {
-    if (x >= static_cast<From>(highest<To>())) return highest<To>();
-    if (x <= static_cast<From>(lowest<To>())) return lowest<To>();
+    if (ieee::less_equal(static_cast<From>(highest<To>()), x)) return highest<To>();
+    if (ieee::less_equal(x, static_cast<From>(lowest<To>()))) return lowest<To>();
     return is_nan(x) ? To{0} : static_cast<To>(x);
   } else if constexpr (part_count<To> > 0 && part_count<To> == part_count<From>) {
     auto result = blank<To>();

@@ -46,12 +46,14 @@ LF_INLINE auto bind(const Op& op) {
   using value = unmasked_t<T>;
   if constexpr (requires { Op::_is_operator; }) {
     return op.template _bind<T, Context>();
+  } else if constexpr (!is_reducer<Op> && operator_for<Op, value>) {
+    return detail::bind<T, Context>(user_leaf<value, Op>{op});
   } else if constexpr (!is_reducer<Op>) {
     static_assert(operator_for<Op, value>,
                   "lanefold: an operator needs const members lift(value, index), combine(state, "
                   "state) and finish(state), with one trivially copyable state type; for a binary "
                   "function, write lf::fold(f)");
-    return detail::bind<T, Context>(user_leaf<value, Op>{op});
+    return refused_leaf<T>{};
   } else if constexpr ((Context & in_any_order) != 0 && !has<Op, order_free>) {
     return detail::bind<T, Context>(unordered<Op>{op});
   } else if constexpr (!is_masked<T>) {
@@ -111,6 +113,8 @@ struct operator_base {
 /// Vendors' types arrive there as ours.
 template <class Op>
 struct builtin : operator_base<Op> {
+  static constexpr bool _is_builtin = true;
+
   template <class T, unsigned Context>
   LF_INLINE auto _bind() const {
     using value = unmasked_t<T>;

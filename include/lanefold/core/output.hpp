@@ -20,6 +20,10 @@ inline constexpr bool is_split_output = false;
 template <class... Outputs>
 inline constexpr bool is_split_output<split_output<Outputs...>> = true;
 
+/// An input whose elements lie in memory.
+template <class T>
+concept is_array = viewable_range<T> || (own_input<plain_t<T>> && requires(T& all) { all.data(); });
+
 template <class Output>
 auto as_output(Output& output) {
   using type = plain_t<Output>;
@@ -28,16 +32,20 @@ auto as_output(Output& output) {
   } else if constexpr (same<type, discard_output> || is_split_output<type>) {
     return output;
   } else {
-    static_assert(input<Output>,
+    static_assert(is_array<Output>,
                   "lanefold: an output is a pointer, a view, a contiguous range or lf::outputs");
-    return as_input(output);
+    if constexpr (is_array<Output>) {
+      return as_input(output);
+    } else {
+      return discard_output{};
+    }
   }
 }
 
 template <class T, int Capacity>
 auto sink_of(const view<T, Capacity>& output) {
   static_assert(!std::is_const_v<T>, "lanefold: an output cannot be const");
-  return array_sink<T>{output.data()};
+  return array_sink<std::remove_const_t<T>>{const_cast<std::remove_const_t<T>*>(output.data())};
 }
 inline discard_sink sink_of(discard_output /*output*/) { return {}; }
 template <class... Outputs>

@@ -24,7 +24,16 @@ struct layout {
   int rank;
   const int64_t* shape;
   const int64_t* strides;
+  /// Whether its type says that the host cannot read it.
+  bool device_only = false;
 };
+
+/// Refuses an array that only a GPU can read.
+inline void require_host_memory(std::span<const layout> arrays) {
+  for (const layout& array : arrays) {
+    if (array.device_only) refuse(array.name, " is in a GPU's memory, so it needs lf::gpu");
+  }
+}
 
 /// The bytes [begin, end) that a checked layout spans. Empty if it has no memory or no elements.
 struct byte_range {

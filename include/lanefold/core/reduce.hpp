@@ -39,8 +39,7 @@ void reduce_axes(const Executor& executor, Input&& input, const detail::axis_lis
   const detail::request call(from, to, op, init);
   const detail::plan plan = call.checked_plan(executor, axes);
   if (plan.outputs == 0) return;
-  detail::backend<Executor>::template reduce_into<max_rank>(executor, plan, call.source, call.task,
-                                                            call.sink);
+  detail::backend<Executor>::reduce_axes(executor, plan, call.source, call.task, call.sink);
 }
 
 /// Reduces values [offsets[k], offsets[k + 1]) of `input` into `output[k]`. A GPU call does not
@@ -51,7 +50,14 @@ void reduce_segments(const Executor& executor, Input&& input, Offsets&& offsets,
                      Output&& output, const Init& init = {}) {
   using namespace detail;
   const auto from = as_input(input);
-  const auto cuts = as_input(offsets);
+  static_assert(is_array<Offsets>, "lanefold: offsets are a view or a contiguous range");
+  const auto cuts = [&] {
+    if constexpr (is_array<Offsets>) {
+      return as_input(offsets);
+    } else {
+      return view<const int, 1>(nullptr, 0);
+    }
+  }();
   const auto to = as_output(output);
   using offset = plain_t<typename decltype(cuts)::element_type>;
   static_assert(integer<offset>, "lanefold: offsets are integers");

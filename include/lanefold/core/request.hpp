@@ -16,11 +16,12 @@
 namespace lanefold::detail {
 
 /// An executor specialises this, with these static members. `Capacity` is 1 if the plan is sure to
-/// be `whole` with one reduced axis, so that less is compiled, and else `max_rank`.
+/// have one reduced axis, so that less is compiled, and else `max_rank`.
 ///
 ///   check(executor, layouts)       refuses a bad executor, or memory that it cannot reach
 ///   reduce<Capacity>(executor, plan, source, task)             returns the result of a whole plan
-///   reduce_into<Capacity>(executor, plan, source, task, sink)  for any plan that has outputs
+///   reduce_into<Capacity>(executor, plan, source, task, sink)  writes it
+///   reduce_axes(executor, plan, source, task, sink)            for any plan that has outputs
 ///   reduce_segments(executor, segments, source, task, sink, the sink's strides)
 ///   reduce_forest<Capacity>(executor, plan, source, task, first, bytes)
 ///       the states of the largest subtrees of a whole plan that starts at `first` in its sequence
@@ -46,6 +47,11 @@ class layouts {
   void add(const view<T, Capacity>& array, const char* name) {
     _all[_size++] = {name,         array.data(),  sizeof(T),      alignof(T),
                      array.rank(), array.shape(), array.strides()};
+  }
+  template <class T>
+  void add(const device_view<T>& array, const char* name) {
+    add(static_cast<const view<T, 1>&>(array), name);
+    _all[_size - 1].device_only = true;
   }
   template <class F>
   void add(const generated_input<F>& input, const char* name) {

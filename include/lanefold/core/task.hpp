@@ -60,21 +60,37 @@ inline constexpr bool may_lack_result<finished<Inner, F, Init>> = may_lack_resul
 template <class T, class... Parts>
 inline constexpr bool may_lack_result<fused<T, Parts...>> = (may_lack_result<Parts> || ...);
 
+template <class R, class Init>
+concept takes_init = !same<Init, no_init> &&
+                     requires(const R& reducer, const Init& init) { reducer.lift_init(init); };
+
+/// Whether an argument stands where the standard library has its init, and we have the operator.
+template <class Op, class Init, class T>
+concept init_comes_first = number<native_t<Op>> || (same<Op, unmasked_t<T>> &&
+                                                    !same<Init, no_init> && !operator_for<Op, Op>);
+
 template <class T, class Op, class Init>
 LF_INLINE auto make_task(const Op& op, const Init& init) {
-  const auto reducer = detail::bind<T>(op);
-  using R = plain_t<decltype(reducer)>;
-  if constexpr (same<Init, no_init>) {
-    static_assert(
-        !may_lack_result<R>,
-        "lanefold: a mask may leave nothing, so the operator needs an identity or an init");
-    return task<R, false>{reducer, init};
+  if constexpr (init_comes_first<Op, Init, T>) {
+    static_assert(!init_comes_first<Op, Init, T>,
+                  "lanefold: the operator comes before the init; write, say, lf::reduce(executor, "
+                  "values, lf::sum, init)");
+    return task<refused_leaf<T>, false>{};
   } else {
-    static_assert(
-        requires { reducer.lift_init(init); },
-        "lanefold: this operator takes no init; sums, products, min, max, bit operations and fold "
-        "do");
-    return task<R, true>{reducer, reducer.lift_init(init)};
+    const auto reducer = detail::bind<T>(op);
+    using R = plain_t<decltype(reducer)>;
+    if constexpr (takes_init<R, Init>) {
+      return task<R, true>{reducer, reducer.lift_init(init)};
+    } else {
+      static_assert(same<Init, no_init>,
+                    "lanefold: this operator takes no init; sums, products, min, max, bit "
+                    "operations and fold "
+                    "do");
+      static_assert(
+          !may_lack_result<R>,
+          "lanefold: a mask may leave nothing, so the operator needs an identity or an init");
+      return task<R, false>{reducer, {}};
+    }
   }
 }
 

@@ -126,11 +126,11 @@ class view {
 };
 
 template <class T, detail::integer Size>
-LF_HOST_DEVICE view(T*, Size) -> view<T, 1>;
+LF_DETAIL_GUIDE view(T*, Size) -> view<T, 1>;
 template <class T, decltype(sizeof(int)) Rank>
-LF_HOST_DEVICE view(T*, const detail::any_integer (&)[Rank]) -> view<T, int{Rank}>;
+LF_DETAIL_GUIDE view(T*, const detail::any_integer (&)[Rank]) -> view<T, int{Rank}>;
 template <class T, decltype(sizeof(int)) Rank, decltype(sizeof(int)) Strides>
-LF_HOST_DEVICE view(T*, const detail::any_integer (&)[Rank], const detail::any_integer (&)[Strides])
-    -> view<T, int{Rank}>;
+LF_DETAIL_GUIDE view(T*, const detail::any_integer (&)[Rank],
+                     const detail::any_integer (&)[Strides]) -> view<T, int{Rank}>;
 
 }  // namespace lanefold

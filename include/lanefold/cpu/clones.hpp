@@ -1,7 +1,7 @@
 // Loops in headers are compiled once for each width of vector, and one is chosen at run time.
 #pragma once
 
-#include <lanefold/port/compiler.hpp>
+#include <lanefold/port/ieee.hpp>
 
 // GCC's -O2 vectorises only loops of known length, and with AVX-512 it would fuse a user's
 // multiplications into additions. Without `noipa`, GCC 12 takes some optimised loops for reads of a
@@ -11,9 +11,10 @@
 #define LF_DETAIL_INDEPENDENT
 #define LF_DETAIL_ONE_VECTOR
 #else
-#define LF_DETAIL_VECTORISED     \
-  __attribute__((flatten, noipa, \
-                 optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")))
+#define LF_DETAIL_VECTORISED                                                                    \
+  __attribute__((flatten, noipa,                                                                \
+                 optimize(LF_DETAIL_STRICT_OPTIONS "tree-vectorize", "vect-cost-model=dynamic", \
+                          "fp-contract=off")))
 #if defined(__NVCC__)
 #define LF_DETAIL_INDEPENDENT
 #define LF_DETAIL_ONE_VECTOR                                                             \
@@ -51,12 +52,14 @@ clone widest_clone();
 
 template <class Loop>
 LF_DETAIL_VECTORISED void baseline_clone(const Loop& loop) {
+  LF_DETAIL_STAY_STRICT
   loop();
 }
 
 #if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)
 template <class Loop>
 LF_DETAIL_VECTORISED __attribute__((target("avx2"))) void avx2_clone(const Loop& loop) {
+  LF_DETAIL_STAY_STRICT
   loop();
 }
 
@@ -66,6 +69,7 @@ LF_DETAIL_VECTORISED __attribute__((target("avx2"))) void avx2_clone(const Loop&
 template <class Loop>
 LF_DETAIL_VECTORISED __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw"))) void
 avx512_clone(const Loop& loop) {
+  LF_DETAIL_STAY_STRICT
   loop();
 }
 #endif

@@ -88,7 +88,8 @@ job job_for(const cpu& executor, const Source& source, const Task& task, const S
 
 template <>
 struct detail::backend<cpu> {
-  static void check(const cpu& executor, std::span<const layout> /*arrays*/) {
+  static void check(const cpu& executor, std::span<const layout> arrays) {
+    require_host_memory(arrays);
     if (executor.threads < 0) refuse("threads is ", executor.threads, ", and cannot be negative");
   }
 
@@ -116,12 +117,15 @@ struct detail::backend<cpu> {
   static void reduce_into(const cpu& executor, const plan& shape, const Source& source,
                           const Task& task, const Sink& sink) {
     const standard_float_mode mode;
-    if constexpr (Capacity == 1) {
-      const int64_t origin[max_arrays] = {};
-      sink.write(origin, reduce<1>(executor, shape, source, task));
-    } else {
-      on_cpu::run_axes(on_cpu::job_for(executor, source, task, sink), shape);
-    }
+    const int64_t origin[max_arrays] = {};
+    sink.write(origin, reduce<1>(executor, shape, source, task));
+  }
+
+  template <class Source, class Task, class Sink>
+  static void reduce_axes(const cpu& executor, const plan& shape, const Source& source,
+                          const Task& task, const Sink& sink) {
+    const standard_float_mode mode;
+    on_cpu::run_axes(on_cpu::job_for(executor, source, task, sink), shape);
   }
 
   template <class Source, class Task, class Sink>

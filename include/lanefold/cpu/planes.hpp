@@ -40,11 +40,11 @@ struct planes<indexed<T>> {
 template <float_or_double T>
 struct planes<scaled_sum<T>> {
   T* max;
-  T* sum;
+  T* others;
 
-  explicit planes(states block) : max(block.as<T>()), sum(max + block.capacity) {}
-  scaled_sum<T> operator[](int64_t i) const { return {max[i], sum[i]}; }
-  void set(int64_t i, const scaled_sum<T>& s) const { max[i] = s.max, sum[i] = s.sum; }
+  explicit planes(states block) : max(block.as<T>()), others(max + block.capacity) {}
+  scaled_sum<T> operator[](int64_t i) const { return {max[i], others[i]}; }
+  void set(int64_t i, const scaled_sum<T>& s) const { max[i] = s.max, others[i] = s.others; }
 };
 
 template <float_or_double T>

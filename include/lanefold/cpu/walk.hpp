@@ -19,7 +19,7 @@ void sparse_position_tile(const position_leaf<T, Greatest>& leaf, tile& shape,
   run_kernel(leaf, {element_of<T>(), shape, values.erased(), out});
   const planes<indexed<comparable_t<T>>> found(out);
   for (int k = 0; k < shape.outputs(); ++k) {
-    if (found.value[k] != leaf.identity().value) continue;
+    if (!ieee::equal(found.value[k], leaf.identity().value)) continue;
     const auto kept = [&](int i) {
       return (shape.across ? reader.first.line(i)[k] : reader.first.line(k)[i]) != 0;
     };
@@ -128,7 +128,8 @@ struct ordered_positions {
   using state = indexed<T>;
 
   state combine(const state& a, const state& b) const {
-    const bool holds = Greatest ? b.value <= a.value : b.value >= a.value;
+    const bool holds =
+        Greatest ? ieee::less_equal(b.value, a.value) : ieee::less_equal(a.value, b.value);
     const bool take_b = (!holds & !is_nan(a.value)) | (a.index < 0);
     return {take_b ? b.value : a.value, take_b ? b.index : a.index};
   }

@@ -45,7 +45,14 @@ struct kernel_backend {
   static void reduce_into(const Executor& executor, const plan& shape, const Source& source,
                           const Task& task, const Sink& sink) {
     Queue queue(executor);
-    _launch<(Capacity > 1), Capacity>(queue, shape, source, task, sink);
+    _launch<false, Capacity>(queue, shape, source, task, sink);
+  }
+
+  template <class Source, class Task, class Sink>
+  static void reduce_axes(const Executor& executor, const plan& shape, const Source& source,
+                          const Task& task, const Sink& sink) {
+    Queue queue(executor);
+    _launch<true, max_rank>(queue, shape, source, task, sink);
   }
 
   template <class Source, class Task, class Sink>

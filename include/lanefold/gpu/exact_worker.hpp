@@ -31,7 +31,7 @@ class worker<exact_leaf<float>, Team, Tuning, Path> {
     LF_DETAIL_UNROLL
     for (int i = 0; i < N; ++i) {
       const float x = Whole || i < count ? values[i] : 0;
-      _bin(static_cast<int>(bit_cast<uint32_t>(x) >> 27 & 15)) += x;
+      _bin(static_cast<int>(bit_cast<uint32_t>(x) >> 27 & 15)) += ieee::cast<double>(x);
     }
     _added += N;
   }
@@ -57,7 +57,7 @@ class worker<exact_leaf<float>, Team, Tuning, Path> {
       double sum = _bin(b);
       _bin(b) = 0;
       if (b == _bins - 1 && fixed_point<double>::is_special(sum)) {
-        _total.special += static_cast<float>(sum);
+        _total.special = ieee::add(_total.special, ieee::cast<float>(sum));
         sum = 0;
       }
       // The bin's unit is 2^position least subnormals, and one of those is 2^-149.

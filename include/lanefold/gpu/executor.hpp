@@ -45,7 +45,10 @@ class gpu_queue {
   explicit gpu_queue(const gpu& executor) : _space(executor._workspace()), _scope(_space.device) {}
   ~gpu_queue() {
     if (_turn) _turn.unlock();
-    if (_result.memory) _space.return_pinned(std::move(_result));
+    try {
+      if (_result.memory) _space.return_pinned(std::move(_result));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the block is freed instead.
+    }
   }
   gpu_queue(const gpu_queue&) = delete;
   gpu_queue& operator=(const gpu_queue&) = delete;
@@ -80,11 +83,10 @@ template <>
 struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
   static void check(const gpu& executor, std::span<const layout> arrays) {
     const workspace& space = executor._workspace();
-    if (space.properties.reads_pageable) return;
     const runtime::device_scope scope(space.device);
     for (const layout& array : arrays) {
       const byte_range bytes = span_of(array);
-      if (bytes.begin != bytes.end && !runtime::is_mapped(bytes.begin)) {
+      if (bytes.begin != bytes.end && !runtime::can_reach(bytes.begin, space.properties)) {
         refuse(array.name, " is in host memory, or another device's, that this GPU cannot reach");
       }
     }

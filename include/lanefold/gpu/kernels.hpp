@@ -21,6 +21,9 @@ void run_reduction(LF_DETAIL_PARAMETER Kernel kernel) {
       !holds_function_pointer<pair<decltype(kernel.job.source), decltype(kernel.job.task.reducer)>>,
       "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
       "function in a struct with operator(), or in a device lambda");
+  static_assert(hardware_port::has_reported_wave_size || sizeof(Kernel) == 0,
+                "lanefold: lf::gpu plans for the GPU's own wave size; compile this call without "
+                "-mwavefrontsize64");
   require_device_source(kernel.job.source);
   require_device_reducer(kernel.job.task.reducer);
   kernel(thread<hardware_port>{});

@@ -49,7 +49,8 @@ class simulated_queue {
 
 template <class Simulator>
 struct simulated_backend : kernel_backend<Simulator, simulated_queue<Simulator>> {
-  static void check(const Simulator& executor, std::span<const layout> /*arrays*/) {
+  static void check(const Simulator& executor, std::span<const layout> arrays) {
+    require_host_memory(arrays);
     launcher<Simulator>::check(executor);
   }
 

@@ -75,6 +75,19 @@ LF_INLINE typename R::state range_tree(const Group& group, const R& reducer, con
   }
 }
 
+/// A hash of where a range lies, with which the simulator checks that all threads give one range.
+template <class Source>
+LF_INLINE uint64_t signature_of(const Source& source, uint64_t hash) {
+  constexpr uint64_t odd = 0x9e3779b97f4a7c15U;
+  if constexpr (requires { source.second; }) {
+    return signature_of(source.second, signature_of(source.first, hash));
+  } else if constexpr (requires { source.data; }) {
+    return (hash * odd + reinterpret_cast<uint64_t>(source.data)) * odd + source.step;
+  } else {
+    return hash;
+  }
+}
+
 /// The length of a 1-D input. The simulator checks it as a whole-array call would.
 template <class Port, class T, int Capacity>
 LF_INLINE int64_t range_size(const view<T, Capacity>& range, typename Port::site at) {

@@ -27,13 +27,15 @@ LF_INLINE auto group_reduce(const Group& group, const Values& values, const Op& 
                             const Init& init, typename Group::_site at) {
   using port = typename Group::_port;
   if constexpr (own_input<Values>) {
-    const auto source = source_of(values);
+    const auto input = detail::as_input(values);
+    const auto source = source_of(input);
     const auto task = make_task<typename decltype(source)::value>(op, init);
     if constexpr (port::is_hardware) {
       require_device_source(source);
       require_device_reducer(task.reducer);
     }
-    const int64_t size = range_size<port>(values, at);
+    const int64_t size = range_size<port>(input, at);
+    if constexpr (!port::is_hardware) at.range = signature_of(source, size);
     port::require(size >= 0, "reduce: the range has a negative size", at);
     port::require(size != 0 || decltype(task)::has_nothing,
                   "reduce: the range is empty, and the operator has no identity or init", at);

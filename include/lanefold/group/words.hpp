@@ -29,7 +29,12 @@ LF_INLINE words_t<T> to_words(const T& value) {
 }
 template <class T>
 LF_INLINE T from_words(const words_t<T>& words) {
-  return detail::bit_cast<word_sized<T>>(words).value;
+  // `to_words` has refused any other type, and one error is enough.
+  if constexpr (trivially_copyable<T>) {
+    return detail::bit_cast<word_sized<T>>(words).value;
+  } else {
+    __builtin_unreachable();
+  }
 }
 
 /// `first ? a : b`. On a struct that would choose between addresses, and force both into memory.

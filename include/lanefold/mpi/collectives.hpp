@@ -4,6 +4,8 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include <lanefold/core/error.hpp>
 #include <lanefold/core/packet.hpp>
@@ -18,6 +20,28 @@ inline void check_mpi(int code) {
   throw error(message(text));
 }
 
+/// The rules of the joins under way, by their packets' type. MPI may run a join on any thread, and
+/// gives it no other context. An attribute of the type would need a key, which ends with a session.
+class running_joins {
+ public:
+  void add(MPI_Datatype type, const state_rules& rules) {
+    const std::scoped_lock hold(_lock);
+    _rules[type] = &rules;
+  }
+  void remove(MPI_Datatype type) {
+    const std::scoped_lock hold(_lock);
+    _rules.erase(type);
+  }
+  const state_rules& find(MPI_Datatype type) {
+    const std::scoped_lock hold(_lock);
+    return *_rules.at(type);
+  }
+
+ private:
+  std::mutex _lock;
+  std::map<MPI_Datatype, const state_rules*> _rules;
+};
+
 /// One call's use of a communicator. While it lives, MPI returns errors there and does not abort.
 class collectives {
  public:
@@ -25,7 +49,10 @@ class collectives {
     int started = 0, ended = 0, is_inter = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
-    if (started == 0) throw error(message("MPI is not initialised; call MPI_Init first"));
+    // Without MPI_Init, any other communicator is a session's.
+    if (started == 0 && (comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF)) {
+      throw error(message("MPI is not initialised; call MPI_Init first"));
+    }
     if (ended != 0) throw error(message("MPI has been finalised"));
     if (comm == MPI_COMM_NULL) refuse("comm is MPI_COMM_NULL");
     check_mpi(MPI_Comm_test_inter(comm, &is_inter));
@@ -57,7 +84,7 @@ class collectives {
     _handles made;
     check_mpi(MPI_Type_contiguous(static_cast<int>(mine.size()), MPI_BYTE, &made.type));
     check_mpi(MPI_Type_commit(&made.type));
-    check_mpi(MPI_Type_set_attr(made.type, _rules_key(), const_cast<state_rules*>(&rules)));
+    _joins().add(made.type, rules);
     check_mpi(MPI_Op_create(_join, /*commute=*/0, &made.op));
     check_mpi(MPI_Allreduce(MPI_IN_PLACE, mine.data(), 1, made.type, made.op, _comm));
   }
@@ -69,30 +96,24 @@ class collectives {
 
     ~_handles() {
       if (op != MPI_OP_NULL) MPI_Op_free(&op);
+      _joins().remove(type);
       if (type != MPI_DATATYPE_NULL) MPI_Type_free(&type);
     }
   };
 
-  /// MPI may run `_join` on any thread, and gives it no context but the type.
-  static int _rules_key() {
-    static const int key = [] {
-      int made = MPI_KEYVAL_INVALID;
-      check_mpi(
-          MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &made, nullptr));
-      return made;
-    }();
-    return key;
+  /// Never destroyed, since the destructor of a static object may reduce.
+  static running_joins& _joins() {
+    static running_joins& all = *new running_joins;
+    return all;
   }
 
   static void _join(void* lower, void* higher, int* count, MPI_Datatype* type) noexcept {
-    const state_rules* rules = nullptr;
-    int found = 0;
-    MPI_Type_get_attr(*type, _rules_key(), static_cast<void*>(&rules), &found);
-    const std::size_t size = packet_capacity(*rules);
+    const state_rules& rules = _joins().find(*type);
+    const std::size_t size = packet_capacity(rules);
     for (int k = 0; k < *count; ++k) {
       const std::byte* const left = static_cast<const std::byte*>(lower) + k * size;
       std::byte* const right = static_cast<std::byte*>(higher) + k * size;
-      std::ranges::copy(join_packets(*rules, {left, size}, {right, size}), right);
+      std::ranges::copy(join_packets(rules, {left, size}, {right, size}), right);
     }
   }
 

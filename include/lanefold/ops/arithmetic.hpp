@@ -24,6 +24,9 @@ LF_INLINE A add_or_multiply(const A& a, const A& b) {
     return static_cast<A>(Multiply ? x * y : x + y);
   } else if constexpr (same<A, bool>) {
     return Multiply ? a && b : a || b;
+  } else if constexpr (floating<A>) {
+    const sum_t<A> x = a, y = b;
+    return Multiply ? ieee::multiply(x, y) : ieee::add(x, y);
   } else if constexpr (Multiply) {
     return static_cast<A>(a * b);
   } else {
@@ -109,15 +112,33 @@ concept addable = requires(const A& a) { a + a; };
 template <class A>
 concept multipliable = requires(const A& a) { a* a; };
 
+/// A float2 or double2 that has the operator is a vector of the user's, and no complex number.
+template <class T, bool Multiply>
+concept vendor_vector = vendor_complex<T> && (Multiply ? multipliable<T> : addable<T>);
+
 /// `Accumulator` is void where the element type chooses it.
 template <class Accumulator, bool Multiply>
 struct arithmetic_op : builtin<arithmetic_op<Accumulator, Multiply>> {
   template <class T>
   LF_INLINE auto _over() const {
-    using A = conditional_t<same<Accumulator, void>, sum_t<T>, native_t<Accumulator>>;
+    using chosen =
+        conditional_t<vendor_vector<Accumulator, Multiply>, Accumulator, native_t<Accumulator>>;
+    using A = conditional_t<same<Accumulator, void>, sum_t<T>, chosen>;
     static_assert(Multiply || addable<A>, "lanefold: a sum needs a type with +");
     static_assert(!Multiply || multipliable<A>, "lanefold: a product needs a type with *");
-    return arithmetic_leaf<T, A, Multiply>{};
+    return if_valid<(Multiply ? multipliable<A> : addable<A>), T>(
+        arithmetic_leaf<T, A, Multiply>{});
+  }
+
+  template <class T, unsigned Context>
+  LF_INLINE auto _bind() const {
+    using value = unmasked_t<T>;
+    using A = conditional_t<same<Accumulator, void>, value, Accumulator>;
+    if constexpr (vendor_complex<value> && (vendor_vector<A, Multiply> || !number<native_t<A>>)) {
+      return detail::bind<T, Context>(_over<value>());
+    } else {
+      return builtin<arithmetic_op>::template _bind<T, Context>();
+    }
   }
 };
 template <class Accumulator = void>
@@ -145,7 +166,7 @@ struct conjugate_product {
     } else if constexpr (integer<P>) {
       return add_or_multiply<true>(a, b);
     } else {
-      return rounded_product(a, b);
+      return ieee::rounded_product(a, b);
     }
   }
 };
@@ -157,7 +178,7 @@ struct square {
   template <class T>
   LF_INLINE sum_t<T> operator()(const T& x) const {
     if constexpr (complex_number<T>) {
-      return {(*this)(x.re) + (*this)(x.im), 0};
+      return {ieee::add((*this)(x.re), (*this)(x.im)), 0};
     } else {
       return conjugate_product{}(pair<T, T>{x, x});
     }
@@ -167,9 +188,9 @@ struct square {
 struct dot_op : builtin<dot_op> {
   template <class T>
   LF_INLINE auto _over() const {
-    static_assert(
-        requires(const T& x) { x.second; }, "lanefold: dot reduces pairs: give it lf::zip(a, b)");
-    return lanefold::map(conjugate_product{}, sum_op<>{});
+    constexpr bool is_pair = requires(const T& x) { x.second; };
+    static_assert(is_pair, "lanefold: dot reduces pairs: give it lf::zip(a, b)");
+    return if_valid<is_pair, T>(lanefold::map(conjugate_product{}, sum_op<>{}));
   }
 };
 
@@ -177,7 +198,7 @@ struct sum_squares_op : builtin<sum_squares_op> {
   template <class T>
   LF_INLINE auto _over() const {
     static_assert(number<T>, "lanefold: sum_squares needs numbers");
-    return lanefold::map(square{}, sum_op<>{});
+    return if_valid<number<T>, T>(lanefold::map(square{}, sum_op<>{}));
   }
 };
 

@@ -26,6 +26,8 @@ LF_DEVICE void call_source_on_device(const Source& source) {
     call_source_on_device(source.second);
   } else if constexpr (requires { source.function; }) {
     source.function(int64_t{});
+    if constexpr (requires { source.function._first; })
+      static_cast<void>(source.function._first[0]);
   }
 }
 

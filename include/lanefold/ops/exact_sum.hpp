@@ -20,7 +20,7 @@ struct exact_leaf {
     state total = a;
     LF_DETAIL_UNROLL_7
     for (int k = 0; k < state::size; ++k) total.limbs[k] += b.limbs[k];
-    total.special += b.special;
+    total.special = ieee::add(a.special, b.special);
     total.carry();
     return total;
   }
@@ -64,7 +64,7 @@ struct exact_sum_op : builtin<exact_sum_op> {
       using rejoin = rejoin_parts<real>;
       return then_op<plain_t<decltype(parts)>, rejoin, rejoin>{{}, parts, {}};
     } else {
-      return converting<real, T>(exact_leaf<real>{});
+      return if_valid<number<T>, T>(converting<real, T>(exact_leaf<real>{}));
     }
   }
 };

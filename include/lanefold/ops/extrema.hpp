@@ -14,7 +14,7 @@ using comparable_t = conditional_t<half_type<T>, float, conditional_t<(sizeof(T)
 template <bool Greatest, class T>
 LF_INLINE T extreme(T a, T b) {
   if constexpr (float_or_double<T>) {
-    return Greatest ? maximum(a, b) : minimum(a, b);
+    return Greatest ? ieee::maximum(a, b) : ieee::minimum(a, b);
   } else {
     return Greatest ? greater(a, b) : lesser(a, b);
   }
@@ -28,6 +28,20 @@ LF_INLINE auto extreme_of(const Key& key, int start = 0) {
   } else {
     return extreme<Greatest>(extreme_of<Greatest, N / 2>(key, start),
                              extreme_of<Greatest, N / 2>(key, start + N / 2));
+  }
+}
+
+/// The `T` nearest to `init`. An integer that wrapped could win where it should lose.
+template <class T, class Init>
+LF_INLINE T saturated(const Init& init) {
+  if constexpr (same<T, bool> && real_number<Init>) {
+    return !ieee::less_equal(detail::convert<double>(init), 0.0);
+  } else if constexpr (integer<T> && integer<Init>) {
+    const bool negative = signed_integer<Init> && static_cast<int64_t>(init) < 0;
+    return negative ? static_cast<T>(greater<int64_t>(init, lowest<T>()))
+                    : static_cast<T>(lesser<uint64_t>(init, highest<T>()));
+  } else {
+    return detail::convert<T>(init);
   }
 }
 
@@ -45,7 +59,7 @@ struct extreme_leaf {
   LF_INLINE T neutral() const { return Greatest ? lowest<T>() : highest<T>(); }
   template <class Init>
   LF_INLINE state lift_init(const Init& init) const {
-    return static_cast<state>(detail::convert<T>(init));
+    return static_cast<state>(detail::saturated<T>(init));
   }
 
   // A word whose unsigned order is the values' order, with NaN at the winning end.
@@ -72,7 +86,8 @@ struct extreme_leaf {
   LF_INLINE static uint32_t _flips(bool negative) { return negative ? ~0U : 1U << 31; }
 };
 
-/// Finishes `fuse(extreme, count)` under `skip_nan`. An init counts as a value.
+/// Finishes `fuse(extreme, count)` under `skip_nan`. An init counts as a value, so a NaN is
+/// skipped.
 struct nan_if_none {
   template <class T>
   LF_INLINE T operator()(const tuple<T, int64_t>& found) const {
@@ -80,22 +95,24 @@ struct nan_if_none {
   }
   template <class Inner, class Init>
   LF_INLINE static typename Inner::state lift(const Inner& inner, const Init& init) {
-    return {inner.parts._0.lift_init(init), 1};
+    const auto start = inner.parts._0.lift_init(init);
+    return is_nan(start) ? inner.identity() : typename Inner::state{start, 1};
   }
 };
 
-template <class T>
-LF_INLINE constexpr void require_order() {
+/// `op`, which compares values `T`.
+template <class T, class Op>
+LF_INLINE auto if_ordered(const Op& op) {
   static_assert(!complex_number<T>, "lanefold: complex numbers have no order, so no min or max");
   static_assert(number<T>, "lanefold: min, max and their kin need real numbers; try lf::fold");
+  return if_valid<real_number<T>, T>(op);
 }
 
 template <bool Greatest>
 struct extreme_op : builtin<extreme_op<Greatest>> {
   template <class T>
   LF_INLINE auto _over() const {
-    require_order<T>();
-    return extreme_leaf<T, Greatest>{};
+    return if_ordered<T>(extreme_leaf<T, Greatest>{});
   }
 
   template <class T, unsigned Context>
@@ -120,7 +137,8 @@ struct to_bounds {
 struct minmax_op : builtin<minmax_op> {
   template <class T>
   LF_INLINE auto _over() const {
-    return conclude(lanefold::fuse(extreme_op<false>{}, extreme_op<true>{}), to_bounds{});
+    return if_ordered<T>(
+        conclude(lanefold::fuse(extreme_op<false>{}, extreme_op<true>{}), to_bounds{}));
   }
 };
 
@@ -148,8 +166,8 @@ struct from_bits {
 struct max_abs_op : builtin<max_abs_op> {
   template <class T>
   LF_INLINE auto _over() const {
-    require_order<T>();
-    return conclude(lanefold::map(magnitude_bits{}, extreme_op<true>{}), from_bits<T>{});
+    return if_ordered<T>(
+        conclude(lanefold::map(magnitude_bits{}, extreme_op<true>{}), from_bits<T>{}));
   }
 };
 

@@ -58,7 +58,7 @@ struct fixed_point {
   }
   LF_INLINE void add(T x) {
     // Once `special` is not 0 the limbs no longer matter.
-    special += is_special(x) ? x : 0;
+    special = ieee::add(special, is_special(x) ? x : T{0});
     add(split(x));
   }
 
@@ -80,7 +80,7 @@ struct fixed_point {
   /// The nearest `T`, ties to even. Zero is +0. With `to_odd` it is cut off, and its last bit set
   /// if anything was lost: rounding that again to a narrower type gives what one rounding would.
   LF_INLINE T rounded(bool to_odd = false) const {
-    if (special != 0) return canonical_nan(special);
+    if (is_special(special)) return canonical_nan(special);
     fixed_point magnitude = *this;
     magnitude.carry();
     const bool negative = magnitude.limbs[size - 1] < 0;
@@ -121,6 +121,7 @@ struct fixed_point {
  private:
   using _format = format<T>;
   LF_INLINE static int _exponent(T x) {
+    ieee::hide(x);
     const auto bits = bit_cast<typename _format::bits>(x);
     return static_cast<int>(bits >> _format::fraction_bits) & _format::special_exponent;
   }

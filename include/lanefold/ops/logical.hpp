@@ -45,7 +45,7 @@ struct bitwise_op : builtin<bitwise_op<Operation>> {
   template <class T>
   LF_INLINE auto _over() const {
     static_assert(integer_or_bool<T>, "lanefold: bit operations need integers or bools");
-    return bitwise_leaf<T, Operation>{};
+    return if_valid<integer_or_bool<T>, T>(bitwise_leaf<T, Operation>{});
   }
 };
 
@@ -73,7 +73,7 @@ struct truth_op : builtin<truth_op<Op>> {
     if constexpr (same<T, bool>) {
       return conclude(Op{});
     } else {
-      return conclude(lanefold::map(is_nonzero{}, Op{}));
+      return if_valid<number<T>, T>(conclude(lanefold::map(is_nonzero{}, Op{})));
     }
   }
 };

@@ -12,7 +12,7 @@ struct square_as_double {
   template <class T>
   LF_INLINE double operator()(const T& x) const {
     if constexpr (complex_number<T>) {
-      return (*this)(x.re) + (*this)(x.im);
+      return ieee::add((*this)(x.re), (*this)(x.im));
     } else {
       return square{}(convert<double>(x));
     }
@@ -22,7 +22,7 @@ struct square_as_double {
 template <class Result>
 struct root_as {
   LF_INLINE Result operator()(double squares) const {
-    return canonical_nan(static_cast<Result>(square_root(squares)));
+    return canonical_nan(ieee::cast<Result>(ieee::square_root(squares)));
   }
 };
 
@@ -38,31 +38,31 @@ struct square_in_class {
   static constexpr bool _total = true;
   LF_INLINE double operator()(double x) const {
     const auto magnitude = bit_cast<double>(bit_cast<uint64_t>(x) & ~format<double>::sign);
-    const bool small = magnitude < norm_small;
-    const bool large = magnitude > norm_large;
+    const bool small = ieee::less(magnitude, norm_small);
+    const bool large = ieee::less(norm_large, magnitude);
     const bool mine = Class < 0 ? small : (Class > 0 ? large : !(small | large));
-    const double scaled = (mine ? x : 0) * (Class < 0   ? norm_scale
-                                            : Class > 0 ? 1 / norm_scale
-                                                        : 1);
-    return rounded_product(scaled, scaled);
+    constexpr double scale = Class < 0 ? norm_scale : (Class > 0 ? 1 / norm_scale : 1);
+    const double scaled = ieee::multiply(mine ? x : 0, scale);
+    return ieee::rounded_product(scaled, scaled);
   }
   LF_INLINE double operator()(const complex<double>& z) const {
-    return (*this)(z.re) + (*this)(z.im);
+    return ieee::add((*this)(z.re), (*this)(z.im));
   }
 };
 
 struct root_of_classes {
   LF_INLINE double operator()(const tuple<double, double, double>& sums) const {
+    using namespace ieee;
     const auto [small, middling, large] = sums;
-    if (is_nan(middling)) return quiet_nan<double>();
-    if (large > 0) return square_root(large + _shrink(middling)) * norm_scale;
-    if (middling > 0) return square_root(middling + _shrink(small));
-    return square_root(small) / norm_scale;
+    if (ieee::is_nan(middling)) return quiet_nan<double>();
+    if (less(0.0, large)) return multiply(square_root(add(large, _shrink(middling))), norm_scale);
+    if (less(0.0, middling)) return square_root(add(middling, _shrink(small)));
+    return divide(square_root(small), norm_scale);
   }
 
  private:
   LF_INLINE static double _shrink(double squares) {
-    return rounded_product(squares / norm_scale, 1 / norm_scale);
+    return ieee::rounded_product(ieee::divide(squares, norm_scale), 1 / norm_scale);
   }
 };
 
@@ -76,7 +76,8 @@ struct norm2_op : builtin<norm2_op> {
                                      lanefold::map(square_in_class<1>{}, sum_op<>{})),
                       root_of_classes{});
     } else {
-      return conclude(lanefold::map(square_as_double{}, sum_op<>{}), root_as<real_t<mean_t<T>>>{});
+      return if_valid<number<T>, T>(
+          conclude(lanefold::map(square_as_double{}, sum_op<>{}), root_as<real_t<mean_t<T>>>{}));
     }
   }
 };

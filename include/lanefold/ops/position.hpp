@@ -58,15 +58,17 @@ struct position_leaf {
  private:
   LF_INLINE static T _worst() { return extreme_leaf<T, Greatest>{}.neutral(); }
   /// Strictly better. NaN beats every number.
-  LF_INLINE static bool _beats(key a, key b) { return !(Greatest ? a <= b : a >= b) & !is_nan(b); }
+  LF_INLINE static bool _beats(key a, key b) {
+    const bool holds = Greatest ? ieee::less_equal(a, b) : ieee::less_equal(b, a);
+    return !holds & !is_nan(b);
+  }
 };
 
 template <bool Greatest>
 struct position_op : builtin<position_op<Greatest>> {
   template <class T>
   LF_INLINE auto _over() const {
-    require_order<T>();
-    return position_leaf<T, Greatest>{};
+    return if_ordered<T>(position_leaf<T, Greatest>{});
   }
 };
 

@@ -29,9 +29,9 @@ struct divide_by_count {
   LF_INLINE T operator()(const tuple<T, int64_t>& total) const {
     const auto count = static_cast<real_t<T>>(total._1);
     if constexpr (complex_number<T>) {
-      return canonical_nan(T{total._0.re / count, total._0.im / count});
+      return canonical_nan(T{ieee::divide(total._0.re, count), ieee::divide(total._0.im, count)});
     } else {
-      return canonical_nan(total._0 / count);
+      return canonical_nan(ieee::divide(total._0, count));
     }
   }
 };
@@ -40,34 +40,38 @@ struct mean_op : builtin<mean_op> {
   template <class T>
   LF_INLINE auto _over() const {
     static_assert(number<T>, "lanefold: mean needs numbers");
-    return conclude(lanefold::fuse(sum_op<mean_t<T>>{}, count_op{}), divide_by_count{});
+    return if_valid<number<T>, T>(
+        conclude(lanefold::fuse(sum_op<mean_t<T>>{}, count_op{}), divide_by_count{}));
   }
 };
 
-/// The pairwise update of Chan, Golub and LeVeque. Zeros inside the state may have either sign.
+/// The pairwise update of Chan, Golub and LeVeque. Zeros inside the state may have either sign. An
+/// infinite value is taken as NaN, since in the update it would look like a difference that has
+/// overflowed. Only a subtree's first value may stay infinite: the next update or `finish` sees it.
 template <class T>
 struct moments_leaf {
   using value = T;
   using state = moments<T>;
   static constexpr unsigned properties = rounding_arithmetic & ~commutative;
 
-  LF_INLINE state lift(T x, int64_t /*index*/) const { return {1, x, 0, 0}; }
+  LF_INLINE state lift(T x, int64_t /*index*/) const { return {1, ieee::finite_or_nan(x), 0, 0}; }
   LF_INLINE state combine(const state& a, const state& b) const {
-    const T count = a.count + b.count;
-    const T apart = (b.first - a.first) + (b.offset - a.offset);
-    const bool only_b = a.count == 0;
-    const T delta = (only_b | (b.count == 0)) ? 0 : apart;
+    using namespace ieee;
+    const T apart = add(subtract(b.first, a.first), subtract(b.offset, a.offset));
+    const bool only_b = equal(a.count, T{0}), only_a = equal(b.count, T{0});
+    const T delta = (only_b | only_a) ? 0 : apart;
     const T shift = rounded_product(delta, _share(a.count, b.count));
-    return {count, only_b ? b.first : a.first, only_b ? b.offset : a.offset + shift,
-            (a.squares + b.squares) + rounded_product(delta * shift, a.count)};
+    return {add(a.count, b.count), only_b ? b.first : a.first,
+            only_b ? b.offset : add(a.offset, shift),
+            add(add(a.squares, b.squares), rounded_product(multiply(delta, shift), a.count))};
   }
   /// The first level of a tile, less the terms that are zero there.
   template <int N>
   LF_INLINE state tile(const array<T, N>& values, int64_t /*first*/) const {
     return balanced_tree<N / 2>(*this, [&](int i) {
-      const T delta = values[2 * i + 1] - values[2 * i];
-      const T shift = rounded_product(delta, T(0.5));
-      return state{2, values[2 * i], shift, rounded_product(delta, shift)};
+      const T delta = ieee::subtract(ieee::finite_or_nan(values[2 * i + 1]), values[2 * i]);
+      const T shift = ieee::rounded_product(delta, T(0.5));
+      return state{2, values[2 * i], shift, ieee::rounded_product(delta, shift)};
     });
   }
   LF_INLINE state finish(const state& s) const { return s; }
@@ -76,7 +80,7 @@ struct moments_leaf {
  private:
   /// Most siblings are of one size, and a division is the dearest step.
   LF_INLINE static T _share(T left, T right) {
-    return left == right ? T(0.5) : right / (left + right);
+    return ieee::equal(left, right) ? T(0.5) : ieee::divide(right, ieee::add(left, right));
   }
 };
 
@@ -90,19 +94,21 @@ struct spread_of {
   }
   template <class T>
   LF_INLINE T operator()(const tuple<moments<T>, moments<T>>& parts) const {
-    return _scale(_squares(parts._0) + _squares(parts._1), parts._0.count);
+    return _scale(ieee::add(_squares(parts._0), _squares(parts._1)), parts._0.count);
   }
 
  private:
-  // A lone infinity or NaN has met no other value, and still has no variance.
+  /// A first value that is not finite may have left no trace in the squares.
   template <class T>
   LF_INLINE static T _squares(const moments<T>& m) {
-    return m.squares + (m.first - m.first);
+    return is_nan(ieee::finite_or_nan(m.first)) ? quiet_nan<T>() : m.squares;
   }
   template <class T>
   LF_INLINE T _scale(T squares, T count) const {
-    const T freedom = count - static_cast<T>(correction);
-    const T variance = count == 0 ? quiet_nan<T>() : squares / (freedom < 0 ? 0 : freedom);
+    using namespace ieee;
+    const T freedom = subtract(count, cast<T>(correction));
+    const T variance =
+        equal(count, T{0}) ? quiet_nan<T>() : divide(squares, less(freedom, T{0}) ? T{0} : freedom);
     return canonical_sum(Root ? square_root(variance) : variance);
   }
 };
@@ -121,7 +127,8 @@ struct spread_op : builtin<spread_op<Root>> {
     if constexpr (complex_number<T>) {
       return conclude(on_both_parts(moments_leaf<real>{}), spread_of<Root>{_correction});
     } else {
-      return conclude(converting<real, T>(moments_leaf<real>{}), spread_of<Root>{_correction});
+      return if_valid<number<T>, T>(
+          conclude(converting<real, T>(moments_leaf<real>{}), spread_of<Root>{_correction}));
     }
   }
 };

@@ -2,6 +2,11 @@
 // includes no standard header, because NVRTC has none.
 #pragma once
 
+#if __cplusplus <= 201703L
+// A missing file stops the compiler at once, where #error would let a thousand errors follow.
+#include "lanefold needs C++20: compile with -std=c++20"
+#endif
+
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
 #define LF_DETAIL_HIP 1
@@ -37,6 +42,13 @@
 #define LF_DETAIL_UNROLL _Pragma("unroll")
 #else
 #define LF_DETAIL_UNROLL
+#endif
+
+// Marks a deduction guide for the host and the device. From 22 on, clang takes it so and objects.
+#if defined(__clang__) && __clang_major__ >= 22
+#define LF_DETAIL_GUIDE
+#else
+#define LF_DETAIL_GUIDE LF_HOST_DEVICE
 #endif
 
 // A namespace-scope object that device code may take by reference.

@@ -13,6 +13,7 @@ namespace lanefold::detail {
 
 struct hardware_port : common_port {
   static constexpr int wave_size = 32;
+  static constexpr bool has_reported_wave_size = true;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   static constexpr bool reduces_words = true;
 #else

@@ -15,15 +15,20 @@ struct hardware_port : common_port {
 #if !defined(LF_DETAIL_DEVICE_PASS)
   static constexpr int wave_size = max_wave_size;
 #elif defined(__AMDGCN_WAVEFRONT_SIZE)
-  // Deprecated before it was dropped, yet only it follows -mwavefrontsize64.
+  // Deprecated before it was dropped, yet older compilers have no other way to tell.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wdeprecated-pragma"
   static constexpr int wave_size = __AMDGCN_WAVEFRONT_SIZE;
 #pragma clang diagnostic pop
-#elif defined(__GFX8__) || defined(__GFX9__)
-  static constexpr int wave_size = 64;
 #else
-  static constexpr int wave_size = 32;
+  // A target has this built-in only if its waves have 32 lanes.
+  static constexpr int wave_size = __has_builtin(__builtin_amdgcn_ballot_w32) ? 32 : 64;
+#endif
+  /// Whether the runtime reports that size to the host. It knows nothing of -mwavefrontsize64.
+#if defined(LF_DETAIL_DEVICE_PASS) && !defined(__GFX8__) && !defined(__GFX9__)
+  static constexpr bool has_reported_wave_size = wave_size == 32;
+#else
+  static constexpr bool has_reported_wave_size = true;
 #endif
   static constexpr bool reduces_words = false;
 

@@ -4,6 +4,7 @@
 //
 //   is_hardware                             false for the simulator
 //   wave_size                               32 or 64
+//   has_reported_wave_size                  hardware only: whether the host is told that size
 //   site                                    a type, made by `{}` where the user calls
 //   thread_rank(), block_size()             over all three dimensions
 //   block_index(), block_count()            likewise, as int64

@@ -87,15 +87,22 @@ inline properties properties_of(int device) {
 #endif
 }
 
-/// Whether the runtime has mapped this address for the current device.
-inline bool is_mapped(const void* address) {
+/// Whether kernels on the current device can use this address. A GPU that reads the host's
+/// pageable memory still cannot read another's, unless it is a peer.
+inline bool can_reach(const void* address, const properties& device) {
 #if defined(LF_DETAIL_HIP)
   hipPointerAttribute_t found{};
 #else
   cudaPointerAttributes found{};
 #endif
-  return succeeded(LF_DETAIL_API(PointerGetAttributes)(&found, address)) &&
-         found.devicePointer != nullptr;
+  if (!succeeded(LF_DETAIL_API(PointerGetAttributes)(&found, address)))
+    return device.reads_pageable;
+#if defined(LF_DETAIL_HIP) && HIP_VERSION_MAJOR < 6
+  const bool on_a_gpu = found.memoryType == hipMemoryTypeDevice;
+#else
+  const bool on_a_gpu = found.type == LF_DETAIL_API(MemoryTypeDevice);
+#endif
+  return found.devicePointer != nullptr || (device.reads_pageable && !on_a_gpu);
 }
 
 /// Whether the handle names a different stream in each host thread.

@@ -16,6 +16,8 @@ struct site {
 
   const char* file;
   int line;
+  /// In the reduction of a range, its signature, which every thread of the group must share.
+  uint64_t range = 0;
 };
 
 struct grid {
@@ -27,6 +29,8 @@ struct grid {
   int threads;
   int wave_size;
   uint64_t seed;
+  /// The most shared memory that the kernel may have.
+  int64_t shared_bytes;
 };
 
 struct place {

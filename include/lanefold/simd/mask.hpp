@@ -41,8 +41,9 @@ class mask {
   }
 
   LF_INLINE static constexpr int size() { return N; }
-  LF_INLINE constexpr bool operator[](int lane) const& { return (_bits >> lane & 1) != 0; }
-  LF_INLINE _lane operator[](int lane) & { return {_bits, uint64_t{1} << lane}; }
+  /// A lane that does not exist is false, and stays so.
+  LF_INLINE constexpr bool operator[](int lane) const& { return (_bits & _bit_of(lane)) != 0; }
+  LF_INLINE _lane operator[](int lane) & { return {_bits, _bit_of(lane)}; }
 
   LF_INLINE constexpr uint64_t bits() const { return _bits; }
   /// The number of lanes that are set.
@@ -60,6 +61,10 @@ class mask {
   LF_INLINE friend constexpr bool operator==(mask a, mask b) { return a._bits == b._bits; }
 
  private:
+  LF_INLINE static constexpr uint64_t _bit_of(int lane) {
+    return lane >= 0 && lane < N ? uint64_t{1} << lane : 0;
+  }
+
   uint64_t _bits = 0;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/core/task.hpp>
+#include <lanefold/simd/device_probe.hpp>
 #include <lanefold/simd/vector_tree.hpp>
 
 namespace lanefold {
@@ -76,6 +77,7 @@ LF_INLINE detail::masked_simd<T, N> where(mask<N> keep, const simd<T, N>& values
 template <class T, int N, class Op, class Init = detail::no_init>
 LF_INLINE auto reduce(const simd<T, N>& values, const Op& op, const Init& init = {}) {
   const auto task = detail::make_task<T>(op, init);
+  detail::probe_on_device<Op>(task.reducer);
   return task.finish(detail::simd_tree(task.reducer, values, mask<N>(true)));
 }
 
@@ -83,6 +85,7 @@ LF_INLINE auto reduce(const simd<T, N>& values, const Op& op, const Init& init =
 template <class T, int N, class Op, class Init = detail::no_init>
 LF_INLINE auto reduce(const detail::masked_simd<T, N>& input, const Op& op, const Init& init = {}) {
   const auto task = detail::make_task<masked<T>>(op, init);
+  detail::probe_on_device<Op>(task.reducer);
   return task.finish(detail::simd_tree(task.reducer, input._values, input._keep));
 }
 

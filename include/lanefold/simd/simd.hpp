@@ -32,7 +32,9 @@ class simd {
   static constexpr int _stored = N == 1 ? 1 : detail::greater<int>(_leaves, 16 / sizeof(T));
   static constexpr int _step =
       detail::lesser(_stored, detail::greater<int>(detail::register_bytes / sizeof(T), 1));
-  using _register = detail::vector_register<T, _step>;
+  // After a refusal above, any valid type keeps more errors from following.
+  using _register =
+      detail::vector_register<detail::conditional_t<detail::lane_type<T>, T, char>, _step>;
   using _vector = typename _register::type;
 
   /// The bytes that the address of `load_aligned` is a multiple of.

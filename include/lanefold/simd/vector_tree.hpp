@@ -18,7 +18,7 @@ struct vector_form<arithmetic_leaf<T, A, Multiply>> {
   using lane = A;
   template <class V>
   LF_INLINE static V combine(V a, V b) {
-    return Multiply ? a * b : a + b;
+    return Multiply ? ieee::multiply(a, b) : ieee::add(a, b);
   }
 };
 
@@ -43,8 +43,8 @@ struct vector_form<extreme_leaf<T, Greatest>> {
       // The two differ only for zeros of both signs or a NaN. OR keeps the NaN or the minus, which
       // a maximum then drops.
       using bits = typename vector_register<bits_t<T>, sizeof(V) / sizeof(T)>::type;
-      const auto first = bit_cast<bits>(Greatest ? (a > b ? a : b) : (a < b ? a : b));
-      const auto second = bit_cast<bits>(Greatest ? (b > a ? b : a) : (b < a ? b : a));
+      const auto first = bit_cast<bits>((Greatest ? ieee::less(b, a) : ieee::less(a, b)) ? a : b);
+      const auto second = bit_cast<bits>((Greatest ? ieee::less(a, b) : ieee::less(b, a)) ? b : a);
       constexpr bits_t<T> dropped = Greatest ? format<T>::sign : 0;
       return bit_cast<V>((first | second) ^ ((first ^ second) & dropped));
     }
@@ -96,7 +96,8 @@ LF_INLINE auto join_lanes(typename Register::type x) {
 
 /// The state of `values`, whose last register is filled out with `neutral`.
 template <class Leaf, class T, int N>
-LF_INLINE typename Leaf::state vector_tree(const simd<T, N>& values, T neutral) {
+LF_DETAIL_STRICT LF_INLINE typename Leaf::state vector_tree(const simd<T, N>& values, T neutral) {
+  LF_DETAIL_STAY_STRICT
   using lanes = simd<T, N>;
   using narrow = typename lanes::_register;
   constexpr int step = lanes::_step;
