@@ -6,8 +6,8 @@ if(LANEFOLD_CUDA)
   check_language(CUDA)
 endif()
 if(LANEFOLD_CUDA AND CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
     if(no_gpu)
       set(CMAKE_CUDA_ARCHITECTURES 90-real CACHE STRING "The NVIDIA GPUs to build for")
     else()
@@ -17,6 +17,10 @@ if(LANEFOLD_CUDA AND CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   set(LANEFOLD_HAS_CUDA ON)
+  if(NOT no_gpu)
+    set(LANEFOLD_HAS_GPU ON)
+  endif()
+  add_custom_target(cuda_suites)
 else()
   message(STATUS "lanefold: building no CUDA programs")
 endif()
@@ -24,9 +28,9 @@ endif()
 find_program(LANEFOLD_HIPCC hipcc)
 find_library(LANEFOLD_HIP_RUNTIME amdhip64 HINTS /opt/rocm/lib)
 set(LANEFOLD_HIP_ARCHITECTURES gfx90a gfx1030 CACHE STRING "The AMD GPUs to build for")
-option(LANEFOLD_FULL_HIP "Make a program of every HIP test, the largest too" OFF)
 if(LANEFOLD_HIPCC AND LANEFOLD_HIP_RUNTIME)
   add_custom_target(hip)
+  add_custom_target(hip_suites)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/mpi.cmake)
@@ -51,44 +55,33 @@ function(_lanefold_wrap wrapper)
 endfunction()
 
 # CMake's HIP language does not know Debian's layout, so hipcc is called by hand.
-function(_lanefold_run_hipcc target source output)
+function(_lanefold_compile_hip target source)
   set(includes $<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>)
   set(definitions $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+  list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   add_custom_command(
-    OUTPUT ${output} DEPENDS ${source} DEPFILE ${output}.d
+    OUTPUT ${source}.o DEPENDS ${source} DEPFILE ${source}.d
     COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd
-            ${LANEFOLD_HIPCC} ${ARGN} -std=c++20 -fPIC -Wall -Wextra
+            ${LANEFOLD_HIPCC} ${architectures} -O1 -std=c++20 -fPIC -Wall -Wextra
             $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
             "-I$<JOIN:${includes},;-I>" "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-            -MD -MF ${output}.d -c ${source} -o ${output}
-    COMMAND_EXPAND_LISTS VERBATIM COMMENT "Building HIP object ${output}")
-  target_sources(${target} PRIVATE ${output})
-endfunction()
-
-function(_lanefold_compile_hip target source brief)
-  if(brief)
-    foreach(architecture IN LISTS LANEFOLD_HIP_ARCHITECTURES)
-      string(MAKE_C_IDENTIFIER ${architecture} name)
-      # CMake builds it only under an object's name.
-      _lanefold_run_hipcc(${target} ${source} ${source}.${name}.o --offload-arch=${architecture}
-                          -O0 --cuda-device-only -emit-llvm -Xclang -disable-llvm-passes)
-    endforeach()
-  else()
-    list(TRANSFORM LANEFOLD_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
-    _lanefold_run_hipcc(${target} ${source} ${source}.o ${architectures} -O1)
-  endif()
+            -MD -MF ${source}.d -c ${source} -o ${source}.o
+    COMMAND_EXPAND_LISTS VERBATIM COMMENT "Building HIP object ${source}.o")
+  target_sources(${target} PRIVATE ${source}.o)
 endfunction()
 
 # lanefold_add_program(<name> SOURCES <file>... [FOR host|cuda|hip...] [LIBRARIES <target>...]
-#                      [UNITY] [BRIEF_HIP] [TARGETS <variable>])
+#                      [UNITY] [WITHOUT_A_GPU] [TARGETS <variable>] [BUILT <variable>])
 #
 # Makes bin/<name> with the host compiler (and lanefold::sim), bin/<name>_cuda with nvcc, and
-# bin/<name>_hip with hipcc, as far as FOR asks (default: all) and those compilers exist. Only the
-# target `hip` builds the last. UNITY compiles the sources as one, so that they share their kernels.
-# With BRIEF_HIP, hipcc stops at LLVM's code for each architecture, which takes a fifth of the time
-# and makes no program, unless LANEFOLD_FULL_HIP is on. The variable receives the targets made.
+# bin/<name>_hip with hipcc, as far as FOR asks (default: all) and those compilers exist. UNITY
+# compiles the sources as one, so that they share their kernels.
+#
+# The targets `cuda_suites` and `hip_suites` build the GPU programs. The default target builds a CUDA
+# one only where there is a GPU to run it. With WITHOUT_A_GPU it builds it anyway, and the target
+# `hip` builds the HIP one. TARGETS receives the targets made, and BUILT those of the default target.
 function(lanefold_add_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY;BRIEF_HIP" TARGETS "SOURCES;FOR;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY;WITHOUT_A_GPU" "TARGETS;BUILT" "SOURCES;FOR;LIBRARIES")
   if(NOT arg_FOR)
     set(arg_FOR host cuda hip)
   endif()
@@ -100,10 +93,12 @@ function(lanefold_add_program name)
   endif()
 
   set(targets)
+  set(built)
   if(host IN_LIST arg_FOR)
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:lanefold::sim>)
     list(APPEND targets ${name})
+    list(APPEND built ${name})
   endif()
   if(cuda IN_LIST arg_FOR AND LANEFOLD_HAS_CUDA)
     add_executable(${name}_cuda)
@@ -112,24 +107,27 @@ function(lanefold_add_program name)
       _lanefold_wrap(${folder}/${stem}.cu ${source})
       target_sources(${name}_cuda PRIVATE ${folder}/${stem}.cu)
     endforeach()
+    add_dependencies(cuda_suites ${name}_cuda)
     list(APPEND targets ${name}_cuda)
+    if(LANEFOLD_HAS_GPU OR arg_WITHOUT_A_GPU)
+      list(APPEND built ${name}_cuda)
+    else()
+      set_target_properties(${name}_cuda PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
   endif()
   if(hip IN_LIST arg_FOR AND TARGET hip)
-    if(arg_BRIEF_HIP AND NOT LANEFOLD_FULL_HIP)
-      set(brief ON)
-      add_library(${name}_hip STATIC EXCLUDE_FROM_ALL)
-    else()
-      set(brief OFF)
-      add_executable(${name}_hip EXCLUDE_FROM_ALL)
-    endif()
+    add_executable(${name}_hip EXCLUDE_FROM_ALL)
     set_target_properties(${name}_hip PROPERTIES LINKER_LANGUAGE CXX)
     target_link_libraries(${name}_hip PRIVATE ${LANEFOLD_HIP_RUNTIME})
     foreach(source IN LISTS arg_SOURCES)
       cmake_path(GET source STEM stem)
       _lanefold_wrap(${folder}/${stem}.hip ${source})
-      _lanefold_compile_hip(${name}_hip ${folder}/${stem}.hip ${brief})
+      _lanefold_compile_hip(${name}_hip ${folder}/${stem}.hip)
     endforeach()
-    add_dependencies(hip ${name}_hip)
+    add_dependencies(hip_suites ${name}_hip)
+    if(arg_WITHOUT_A_GPU)
+      add_dependencies(hip ${name}_hip)
+    endif()
     list(APPEND targets ${name}_hip)
   endif()
 
@@ -141,5 +139,8 @@ function(lanefold_add_program name)
   endforeach()
   if(arg_TARGETS)
     set(${arg_TARGETS} ${targets} PARENT_SCOPE)
+  endif()
+  if(arg_BUILT)
+    set(${arg_BUILT} ${built} PARENT_SCOPE)
   endif()
 endfunction()

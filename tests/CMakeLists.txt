@@ -6,7 +6,12 @@ target_compile_definitions(lanefold_test_support
 
 # Compiling is most of the tests' time. So only those that it bears on ask for -O2, which is where
 # GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.
-set(CMAKE_CXX_FLAGS_RELEASE "-O1 -fstrict-aliasing")
+string(JOIN " " CMAKE_CXX_FLAGS_RELEASE -O1 -fstrict-aliasing ${LANEFOLD_QUICK_COMPILE})
 set(CMAKE_CUDA_FLAGS_RELEASE -O1)
 
 lanefold_add_subdirectories(*)
+
+if(LANEFOLD_HAS_CUDA AND NOT LANEFOLD_HAS_GPU)
+  add_test(NAME cuda_suites COMMAND ${CMAKE_COMMAND} -E echo "There is no GPU. ./run cuda builds them.")
+  set_tests_properties(cuda_suites PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU")
+endif()

@@ -3,7 +3,8 @@ if(NOT TARGET MPI::MPI_CXX)
 endif()
 
 set(LANEFOLD_BENCH_RANKS 2 CACHE STRING "The CPU ranks of the MPI benchmark")
-lanefold_add_program(bench_mpi FOR host cuda SOURCES slices.cpp LIBRARIES MPI::MPI_CXX TARGETS targets)
+lanefold_add_program(bench_mpi FOR host cuda WITHOUT_A_GPU SOURCES slices.cpp LIBRARIES MPI::MPI_CXX
+                     TARGETS targets)
 
 # bin/ gets a script that starts the ranks. Ranks on one GPU would only take turns, so that has one.
 foreach(target IN LISTS targets)

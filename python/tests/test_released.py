@@ -96,17 +96,18 @@ def calls(name, x, options):
     yield lambda: lf.reduce(x.reshape(-1, 50), name, 0, where=keep.reshape(-1, 50), **options)
 
 
+def outcome(call):
+    """A result's type, shape and bytes, or the kind of error that stands for it."""
+    try:
+        result = call()
+    except (TypeError, ValueError) as error:
+        return type(error).__name__.encode()
+    return f"{result.dtype.name} {result.shape}".encode() + result.tobytes()
+
+
 def digest(name, arrays, options):
-    """Of the results' types, shapes and bytes, and of the kinds of error that stand for some."""
-    total = hashlib.sha256()
-    for x in arrays:
-        for call in calls(name, x, options):
-            try:
-                result = call()
-                total.update(f"{result.dtype.name} {result.shape}".encode() + result.tobytes())
-            except (TypeError, ValueError) as error:
-                total.update(type(error).__name__.encode())
-    return total.hexdigest()[:12]
+    outcomes = (outcome(call) for x in arrays for call in calls(name, x, options))
+    return hashlib.sha256(b"".join(outcomes)).hexdigest()[:12]
 
 
 def lines_of_bits(dtype):

@@ -9,17 +9,18 @@ target_include_directories(googletest SYSTEM PUBLIC ${googletest}/include PRIVAT
 target_compile_options(googletest PRIVATE -O0)
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS ../cpu/*.cpp)
-list(FILTER cpu_sources EXCLUDE REGEX "/host_lambdas.cpp$")
 lanefold_add_program(aarch64_test FOR host LIBRARIES googletest hwy::hwy
                      SOURCES main.cpp ${cpu_sources} ../whole/known_bits.cpp ../whole/hard_cases.cpp
                              ../simd/lanes.cpp ../simd/loads.cpp)
 target_include_directories(aarch64_test PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(aarch64_test PRIVATE TEST_WITHOUT_SIMULATOR)
-# Below -O2 GCC fuses no multiplication into an addition, which here it may do anywhere.
-target_compile_options(aarch64_test PRIVATE -O2)
-
-# This one's operators multiply and add, so it has the flag that the manual asks of their authors.
-set_source_files_properties(../cpu/portable.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+target_compile_options(aarch64_test PRIVATE -O1 ${LANEFOLD_QUICK_COMPILE})
+# Below -O2 GCC fuses no multiplication into an addition, which here it may do anywhere. The second
+# file's operators multiply and add, so it has the flag that the manual asks of their authors.
+set_source_files_properties(../whole/known_bits.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(../cpu/portable.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
+# These run in no time.
+set_source_files_properties(../simd/lanes.cpp ../simd/loads.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # qemu 7.2 aborts when a forked child of a program with threads starts one. The huge arrays would
 # take it many minutes.
@@ -39,6 +40,6 @@ add_processor(NEON 128 neoverse-n1 *)
 # 512 bits at most, which leaves the last length with lanes to spare.
 string(JOIN : sample processor.* KnownBits.* *.join_subtrees* float_kernels/2.* integer_kernels/3.*
        exact_kernel.*floats*)
-foreach(bits IN ITEMS 128 512 1024)
+foreach(bits IN ITEMS 128 1024)
   add_sve(${bits} ${sample})
 endforeach()

@@ -6,9 +6,9 @@
 namespace test {
 namespace {
 
-template <class T, input Input = input::plain, class Op>
-void axes(const Op& op, effort depth = effort::quick) {
-  check_everywhere<call::axes, T, Input>(op, depth);
+template <class T, input Input = input::plain, class Op, class... Effort>
+void axes(const Op& op, Effort... depth) {
+  check_everywhere<call::axes, T, Input>(op, depth...);
 }
 
 TEST(Axes, FloatSum) { axes<float>(lf::sum, effort::thorough); }

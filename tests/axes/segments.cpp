@@ -6,9 +6,9 @@
 namespace test {
 namespace {
 
-template <class T, input Input = input::plain, class Op>
-void segments(const Op& op, effort depth = effort::quick) {
-  check_everywhere<call::segments, T, Input>(op, depth);
+template <class T, input Input = input::plain, class Op, class... Effort>
+void segments(const Op& op, Effort... depth) {
+  check_everywhere<call::segments, T, Input>(op, depth...);
 }
 
 TEST(Segments, FloatSum) { segments<float>(lf::sum, effort::thorough); }
@@ -83,9 +83,19 @@ struct own_index {
   LF_INLINE std::int64_t operator()(std::int64_t index) const { return index; }
 };
 
+/// Calls `body(executor)` with those whose kernels are given bad offsets.
+template <class Body>
+void on_each_clamping_executor(const Body& body) {
+#if defined(LF_HAS_GPU)
+  on_each_kernel_executor(body);
+#else
+  on_each_kernel_executor([&](const lf::sim& sim) { body(unchecked_sim{sim}); });
+#endif
+}
+
 // With several windows for each wave that the machine holds, the last windows are cut into parts.
 TEST(Segments, EveryValueCountsOnceInALongGrid) {
-  on_each_kernel_executor([](const auto& on) {
+  on_each_clamping_executor([](const auto& on) {
     constexpr std::int64_t size = 900'000 * machine_scale * machine_scale;
     random source(1);
     for (const std::int64_t longest : {300, 20'000, 900'000}) {
@@ -103,12 +113,10 @@ TEST(Segments, EveryValueCountsOnceInALongGrid) {
                             totals.view());
         return totals.read();
       };
-#if defined(LF_HAS_GPU)
       // Offsets that fall must leave nothing behind for the next call.
       extents falling = cuts;
       for (auto& cut : falling) cut += source.one_in(9) ? source.between(-99'999, 99'999) : 0;
       sum(falling);
-#endif
       EXPECT_BITS(sum(cuts), right) << longest;
     }
   });
@@ -138,18 +146,17 @@ TEST(Segments, BadArraysAreRefused) {
   });
 }
 
-#if defined(LF_HAS_GPU)
 // The input is ones between NaNs, so a read beyond it shows in a sum.
 TEST(Segments, BadOffsetsStayInsideTheArrays) {
-  on_each_executor([](const auto& on) {
-    constexpr std::int64_t size = 300'000;
+  on_each_clamping_executor([](const auto& on) {
+    constexpr std::int64_t size = 37'500 * machine_scale;
     constexpr std::int64_t guard = 4096;
     const buffer values(std::vector(size + 2 * guard, not_a_number));
     values.write(std::vector(size, 1.0F), guard);
     const std::int64_t wild[] = {0, size, -1, size + 1, INT64_MIN, INT64_MAX};
     random source(1);
     for (int round = 0; round < 60; ++round) {
-      const std::int64_t count = source.between(1, round % 2 == 0 ? 5 : 3000);
+      const std::int64_t count = source.between(1, round % 2 == 0 ? 5 : 375 * machine_scale);
       extents cuts(count + 1);
       for (auto& cut : cuts)
         cut = source.one_in(1 + round % 3) ? wild[source.between(0, 5)]
@@ -170,7 +177,8 @@ TEST(Segments, BadOffsetsStayInsideTheArrays) {
     EXPECT_BITS(totals.read(), {5, size - 5});
   });
 }
-#else
+
+#if !defined(LF_HAS_GPU)
 TEST(Segments, BadOffsetsAreRefused) {
   on_each_executor([](const auto& on) {
     const auto values = counting<float>(6);

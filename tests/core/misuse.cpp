@@ -1,4 +1,8 @@
 // Misuses that must be one readable compile error.
+#include <deque>
+#include <functional>
+#include <list>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -47,13 +51,32 @@ void misuse([[maybe_unused]] inputs& x) {
 #ifdef STRINGS  // error: must be trivially copyable
   lf::reduce(cpu, x.strings, lf::sum);
 #endif
-#ifdef STRIDED_CONTAINER  // error: no matching function
-  struct matrix_row {
-    const float* data() const;
-    std::size_t size() const;
-    std::reverse_iterator<const float*> begin() const;
-  };
-  lf::reduce(cpu, matrix_row{}, lf::sum);
+#ifdef LIST  // error: a range needs a size and random access
+  lf::reduce(cpu, std::list<float>(), lf::sum);
+#endif
+#ifdef FILTERED_RANGE  // error: a range needs a size and random access
+  lf::reduce(cpu, x.floats | std::views::filter([](float a) { return a > 0; }), lf::mean);
+#endif
+#ifdef DEQUE_AS_OUTPUT  // error: an output is a pointer, a view
+  lf::reduce_into(cpu, x.floats, lf::sum, std::deque<float>(1));
+#endif
+#ifdef DEQUE_AS_OFFSETS  // error: offsets are a view or a contiguous range
+  lf::reduce_segments(cpu, x.constant, std::deque<int>(1), lf::sum, x.floats);
+#endif
+#ifdef STANDARD_FUNCTION_AS_OPERATOR  // error: for a binary function, write lf::fold(f)
+  x.floats[0] = lf::reduce(cpu, x.floats, std::plus<>{});
+#endif
+#ifdef INIT_BEFORE_OPERATOR  // error: the operator comes before the init
+  x.floats[0] = lf::reduce(cpu, x.floats, 0.F, lf::sum);
+#endif
+#ifdef INIT_BEFORE_FUNCTION  // error: the operator comes before the init
+  x.floats[0] = lf::reduce(cpu, x.floats, 0, std::plus<>{});
+#endif
+#ifdef STATISTICS_OF_A_STRUCT  // error: mean needs numbers
+  lf::reduce(cpu, std::vector<lf::array<int, 2>>(), lf::mean);
+#endif
+#ifdef SUM_OF_A_STRUCT  // error: a sum needs a type with +
+  lf::reduce(cpu, std::vector<lf::array<int, 3>>(), lf::sum);
 #endif
 #ifdef CHUNK_OF_ANOTHER_TYPE  // error: must have the accumulator's type
   lf::accumulator<double, decltype(lf::sum)>{}.add(cpu, x.floats);

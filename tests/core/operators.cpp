@@ -1,5 +1,6 @@
 // The documented types and rules of the operators that the property tests take from the library.
 #include <array>
+#include <climits>
 #include <cmath>
 #include <complex>
 #include <span>
@@ -73,6 +74,38 @@ TEST(Operators, InitConvertsToTheResult) {
   EXPECT_BITS(reduced<int>(cpu, {2, 3}, lf::sum_squares, 1), int64_t{14});
   EXPECT_BITS(reduced<float>(cpu, {not_a_number}, lf::skip_nan(lf::min), 4), 4.0F);
   EXPECT_BITS(reduced<complex>(cpu, {{1, 2}}, lf::exact_sum, complex{3, 4}), {4, 6});
+}
+
+TEST(Operators, AnInitThatCannotWinDoesNotWrap) {
+  EXPECT_BITS(reduced<int>(cpu, {1, 2, 3}, lf::min, LLONG_MAX), 1);
+  EXPECT_BITS(reduced<int>(cpu, {1, 2, 3}, lf::min, UINT_MAX), 1);
+  EXPECT_BITS(reduced<int>(cpu, {-1}, lf::max, LLONG_MIN), -1);
+  EXPECT_BITS(reduced<int>(cpu, {}, lf::min, ULLONG_MAX), INT_MAX);
+  EXPECT_BITS(reduced<std::uint8_t>(cpu, {1, 2, 3}, lf::max, -1), std::uint8_t{3});
+  EXPECT_BITS(reduced<std::uint64_t>(cpu, {1, 2, 3}, lf::max, -1), std::uint64_t{3});
+  EXPECT_BITS(reduced<bool>(cpu, {0, 0}, lf::max, -1), false);
+  EXPECT_BITS(reduced<bool>(cpu, {0, 0}, lf::max, -HUGE_VAL), false);
+}
+
+TEST(Operators, MinAndMaxSkipAnInitThatIsNan) {
+  EXPECT_BITS(reduced<float>(cpu, {1, not_a_number, 3}, lf::skip_nan(lf::min), not_a_number), 1.0F);
+  EXPECT_BITS(reduced<float>(cpu, {not_a_number}, lf::skip_nan(lf::min), not_a_number),
+              not_a_number);
+}
+
+TEST(Operators, AnEstimateOfARootIsCorrectedToTheNearest) {
+  const auto rough = [](double x) {
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(std::sqrt(x)) >> 29 << 29);
+  };
+  random source(1);
+  for (int k = 0; k < 300'000; ++k) {
+    const auto any = std::bit_cast<double>(source.bits() >> (k % 16 == 0 ? 1 + k / 16 % 63 : 1));
+    // The root of a product of neighbours is next to a tie.
+    for (const double x : {any, any * std::nextafter(any, 0), -0.0, HUGE_VAL}) {
+      if (std::isnan(x)) continue;
+      ASSERT_TRUE(same_bits(lf::detail::ieee::corrected_root(x, rough), std::sqrt(x)));
+    }
+  }
 }
 
 TEST(Operators, TheAccumulatorCanBeChosen) {

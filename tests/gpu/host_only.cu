@@ -24,6 +24,16 @@ __global__ void kernel([[maybe_unused]] float* x) {
 #ifdef RANGE_IN_A_KERNEL  // error: calling a __host__ function
   *x = lf::reduce(lf::this_block(), lf::generate(9, host_function{}), lf::sum);
 #endif
+  [[maybe_unused]] const auto lanes = lf::simd<float, 4>::load(x);
+#ifdef SIMD_FOLD  // error: lanefold_simd_reduce_needs_a_function_marked_LF_HOST_DEVICE
+  *x = lf::reduce(lf::where(lanes > 0, lanes), lf::fold(host_function{}, 0));
+#endif
+#ifdef SIMD_MAP  // error: lanefold_simd_reduce_needs_a_function_marked_LF_HOST_DEVICE
+  *x = lf::get<1>(lf::reduce(lanes, lf::fuse(lf::max, lf::map(host_function{}, lf::sum))));
+#endif
+#ifdef SIMD_OPERATOR  // error: lanefold_simd_reduce_needs_a_function_marked_LF_HOST_DEVICE
+  *x = lf::reduce(lanes, host_operator{});
+#endif
 }
 
 void calls([[maybe_unused]] const lf::gpu& gpu, [[maybe_unused]] lf::view<float, 1> x) {
@@ -46,4 +56,5 @@ void calls([[maybe_unused]] const lf::gpu& gpu, [[maybe_unused]] lf::view<float,
   lf::reduce(gpu, x, host_operator{});
 #endif
   lf::reduce(lf::cpu{}, x, lf::fuse(lf::fold(host_function{}), host_operator{}));
+  lf::reduce(lf::simd<float, 4>(), lf::fuse(lf::fold(host_function{}), host_operator{}));
 }

@@ -5,10 +5,14 @@
 
 #if defined(LF_DETAIL_HIP)
 #include <hip/hip_bfloat16.h>
+#include <hip/hip_complex.h>
 #include <hip/hip_fp16.h>
 #else
+#include <cuComplex.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <thrust/device_vector.h>
+#include <thrust/universal_vector.h>
 #endif
 
 namespace test {
@@ -16,16 +20,15 @@ namespace {
 
 #if defined(LF_DETAIL_HIP)
 using vendor_bfloat16 = hip_bfloat16;
+using vendor_float_complex = hipFloatComplex;
+using vendor_double_complex = hipDoubleComplex;
 using device_properties = hipDeviceProp_t;
 #else
 using vendor_bfloat16 = __nv_bfloat16;
+using vendor_float_complex = cuFloatComplex;
+using vendor_double_complex = cuDoubleComplex;
 using device_properties = cudaDeviceProp;
 #endif
-
-TEST(NoGpu, IsAnError) {
-  if (lf::gpu::available()) GTEST_SKIP() << "there is a GPU";
-  EXPECT_TRUE(refuses<lf::error>("lanefold: ", [] { const lf::gpu gpu; }));
-}
 
 TEST(Memory, OfTheHostIsRefusedUnlessTheGpuReadsIt) {
   on_each_executor([](const lf::gpu& gpu) {
@@ -102,12 +105,40 @@ TEST(HugeMemory, RunningOutIsAnErrorAndTheNextCallWorks) {
   });
 }
 
-// Host-only code, which the GPU's compiler must let pass. It needs no GPU.
-TEST(HostLambdas, RunOnTheCpuInAGpuProgram) {
-  const auto label = [](std::int64_t i) { return std::to_string(i).size(); };
-  const auto larger = [](std::size_t a, std::size_t b) { return std::max(a, b); };
-  EXPECT_EQ(lf::reduce(lf::cpu{}, lf::generate(1001, label), lf::fold(larger)), 4U);
+template <class Vendor, class Ours>
+void check_vendor_complex(const lf::gpu& gpu) {
+  const auto values = random_values<Ours>(10'003);
+  const buffer ours(values);
+  const lf::view theirs(reinterpret_cast<const Vendor*>(ours.data()), ours.size());
+  const Vendor mean = lf::reduce(gpu, theirs, lf::mean);
+  EXPECT_BITS(Ours(mean), reference(lf::mean, values));
 }
+
+TEST(Memory, OfVendorsComplexTypesIsTakenAsItIs) {
+  on_each_executor([](const lf::gpu& gpu) {
+    check_vendor_complex<vendor_float_complex, lf::complex<float>>(gpu);
+    check_vendor_complex<vendor_double_complex, lf::complex<double>>(gpu);
+  });
+}
+
+#if defined(LF_DETAIL_CUDA)
+TEST(Memory, OfThrustIsTakenAsItIs) {
+  on_each_executor([](const lf::gpu& gpu) {
+    const auto values = random_values<float>(10'003);
+    const thrust::device_vector<float> on_device(values);
+    thrust::device_vector<float> total(1);
+    lf::reduce_into(gpu, on_device, lf::sum, total);
+    EXPECT_BITS(float{total[0]}, reference(lf::sum, values));
+    const thrust::universal_vector<float> managed(values);
+    EXPECT_BITS(lf::reduce(gpu, managed, lf::sum), lf::reduce(lf::cpu{}, managed, lf::sum));
+    EXPECT_REFUSED("input is in a GPU's memory", lf::reduce(lf::cpu{}, on_device, lf::sum));
+    const auto owner =
+        lf::zip(thrust::device_vector<float>(9, 2), thrust::device_vector<float>(9, 3));
+    const thrust::device_vector<float> others(9, 7);
+    EXPECT_EQ(lf::reduce(gpu, owner, lf::dot), 54);
+  });
+}
+#endif
 
 }  // namespace
 }  // namespace test

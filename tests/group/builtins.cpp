@@ -49,7 +49,7 @@ TEST(builtins, float_extremes) {
 }
 
 TEST(builtins, statistics) {
-  expect_in_block(lf::fuse(lf::mean, lf::variance(1), lf::stddev, lf::norm2),
+  expect_in_block(lf::fuse(lf::mean, lf::variance(1), lf::stddev, lf::norm2, lf::logsumexp),
                   awkward_values<float>());
 }
 
@@ -105,21 +105,6 @@ struct halve {
 TEST(builtins, map_and_then) {
   expect_in_block<float>(lf::then(lf::map(halve{}, lf::max), halve{}),
                          {random_values<float>(1024)});
-}
-
-TEST(builtins, logsumexp) {
-  on_each_kernel_executor([](const auto& executor) {
-    const auto values = random_values<float>(1000);
-    const buffer input(values);
-    using op = std::remove_const_t<decltype(lf::logsumexp)>;
-    const reduce_given<whole_block<>, one_value<float>, op> body{{}, {input.data()}, {}};
-    double total = 0;
-    for (const double x : values) total += std::exp(x);
-    // Processors round exp and log differently, but the threads of one agree.
-    const auto results = results_of<float>(executor, {1000}, body);
-    EXPECT_NEAR(results[0], std::log(total), 1e-5);
-    EXPECT_TRUE(same_bits(results, std::vector(1000, results[0])));
-  });
 }
 
 TEST(builtins, count_the_threads_of_a_partial_wave) {

@@ -17,7 +17,7 @@ endforeach()
 
 add_test(NAME package.commands
          COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DCXX=${CMAKE_CXX_COMPILER}
-                 -DWORK=${CMAKE_CURRENT_BINARY_DIR}/commands
+                 -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/commands
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/commands.cmake)
 set_tests_properties(package.commands PROPERTIES COST 100)
 

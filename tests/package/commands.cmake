@@ -1,4 +1,4 @@
-# cmake -DSOURCE=... -DWORK=... -DCXX=... -P commands.cmake
+# cmake -DSOURCE=... -DBUILD=... -DWORK=... -DCXX=... -P commands.cmake
 #
 # Runs the manual's shell commands in a copy of the project; each must install the package. Those of
 # ./run, which is what runs this test, only have to exist.
@@ -12,9 +12,7 @@ file(READ ${SOURCE}/run script)
 
 set(ENV{CXX} ${CXX})
 set(ENV{DESTDIR} ${WORK}/root)
-# Optimising the kernels again, for each of Highway's targets, would prove no more.
-set(ENV{CMAKE_TOOLCHAIN_FILE} ${WORK}/quick.cmake)
-file(WRITE ${WORK}/quick.cmake [[set(CMAKE_CXX_FLAGS_RELEASE -DHWY_COMPILE_ONLY_STATIC CACHE STRING "")]])
+set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse-object;${BUILD}")
 
 set(ran OFF)
 foreach(page IN LISTS pages)

@@ -48,9 +48,8 @@ else()
   run(git -C repository add .)
   run(git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false
       commit --quiet --message=snapshot)
-  # Compiling the kernels again for each of Highway's targets would prove no more.
-  set(options -DFETCHED=ON -DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON
-              -DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC)
+  set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} "${CMAKE_CURRENT_LIST_DIR}/reuse-object;${BUILD}")
+  set(options -DFETCHED=ON -DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON)
 endif()
 
 run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer -B build -DCMAKE_CXX_COMPILER=${CXX}

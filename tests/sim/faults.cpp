@@ -141,6 +141,32 @@ TEST(fault, a_range_is_wrong) {
   });
 }
 
+TEST(fault, threads_give_different_ranges) {
+  const std::vector<float> memory(1000);
+  const float* const values = memory.data();
+  expect_fault("gives a different range", [=](auto t) {
+    MARKED(lf::reduce(t.wave(), lf::view(values + (t.index() == 103 ? 1 : 0), 9), lf::sum));
+  });
+  expect_fault("gives a different range", [=](auto t) {
+    MARKED(lf::reduce(t.block(), lf::view(values, t.block().rank() < 64 ? 998 : 999), lf::sum));
+  });
+}
+
+TEST(fault, a_kernel_has_more_than_hardware_allows) {
+  const auto two_objects = [](auto t) {
+    if (t.block_index() == 0) lf::shared<char[30 << 10]>(t)[0] = 1;
+    if (t.block_index() == 1) lf::shared<char[20 << 10]>(t)[0] = 1;
+  };
+  EXPECT_THROW(lf::launch(lf::sim{}, 2, 1, two_objects), lf::error);
+  EXPECT_NO_THROW(lf::launch(lf::sim{}, 1, 1, two_objects));
+  EXPECT_NO_THROW(lf::launch(lf::sim{.wave_size = 64}, 2, 1, two_objects));
+  const auto huge = [](auto t) { lf::shared<char[256 << 10]>(t)[0] = 1; };
+  EXPECT_THROW(lf::launch(lf::sim{.wave_size = 64}, 1, 1, huge), lf::error);
+  EXPECT_NO_THROW(lf::launch(lf::sim{.shared_bytes = 256 << 10}, 1, 1, huge));
+  const auto wide = [table = lf::array<char, 40'000>{}](auto /*t*/) { return table[0]; };
+  EXPECT_THROW(lf::launch(lf::sim{}, 1, 1, wide), lf::error);
+}
+
 TEST(fault, passes_a_handler_or_noexcept_in_the_kernel) {
   expect_fault("left the kernel", [](auto t) {
     try {

@@ -5,6 +5,12 @@
 
 namespace test {
 
+/// Not inlined, so that the host and the simulator's two wave sizes share one copy.
+template <class Function, class Case>
+[[gnu::noinline]] LF_HOST_DEVICE auto apply(const Case& given) {
+  return Function{}(given);
+}
+
 template <class Function, class Case, class Result>
 struct apply_to_cases {
   const Case* cases;
@@ -12,7 +18,7 @@ struct apply_to_cases {
 
   template <class Thread>
   LF_HOST_DEVICE void operator()(Thread t) const {
-    out[t.index()] = Function{}(cases[t.index()]);
+    out[t.index()] = test::apply<Function>(cases[t.index()]);
   }
 };
 
@@ -26,7 +32,7 @@ void verify_everywhere(const std::vector<Case>& cases, const Verify& verify) {
       verify(cases[i], result_of(i));
     }
   };
-  verify_all([&](std::size_t i) { return Function{}(cases[i]); });
+  verify_all([&](std::size_t i) { return test::apply<Function>(cases[i]); });
   on_each_kernel_executor([&](const auto& executor) {
     const buffer input(cases);
     const buffer<Result> out(cases.size());

@@ -122,6 +122,14 @@ TEST(simd_mask, is_a_set_of_lanes) {
   EXPECT_EQ(lf::mask<64>::first(-1).count(), 0);
 }
 
+TEST(simd_mask, has_no_lane_past_its_end) {
+  lf::mask<4> m;
+  for (int lane = -1; lane < 70; ++lane) m[lane] = true;
+  EXPECT_EQ(m.count(), 4);
+  EXPECT_TRUE(m.all());
+  EXPECT_FALSE(m[4] || std::as_const(m)[64]);
+}
+
 template <class Op>
 struct reduce_both_ways {
   template <class T, int N>

@@ -3,8 +3,18 @@ set(sources main.cpp stream.cpp)
 if(TARGET MPI::MPI_CXX)
   list(APPEND sources ranks.cpp)
 endif()
-lanefold_add_program(slices_test FOR host cuda UNITY SOURCES ${sources} TARGETS targets
+lanefold_add_program(slices_test FOR host cuda UNITY SOURCES ${sources} BUILT targets
                      LIBRARIES lanefold_test_support $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
+
+# Open MPI 4 has no sessions, and MPICH 4 has.
+find_program(LANEFOLD_MPICH_COMPILER mpicxx.mpich)
+if(LANEFOLD_MPICH_COMPILER AND NOT LANEFOLD_SANITIZER)
+  add_test(NAME mpich.sessions
+           COMMAND bash -c [["$@" -o sessions && mpiexec.mpich -hosts 127.0.0.1 -n 2 ./sessions]] -
+                   ${LANEFOLD_MPICH_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
+                   ${CMAKE_CURRENT_SOURCE_DIR}/sessions.cpp $<TARGET_FILE:lanefold> $<TARGET_FILE:hwy::hwy>)
+  set_tests_properties(mpich.sessions PROPERTIES ENVIRONMENT UCX_TLS=self,sm TIMEOUT 300)
+endif()
 
 foreach(target IN LISTS targets)
   add_test(NAME ${target}.stream COMMAND ${target} --gtest_filter=stream.*)

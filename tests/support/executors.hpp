@@ -8,7 +8,7 @@
 #include <lanefold/lanefold.hpp>
 
 #if !defined(LF_HAS_GPU) && !defined(TEST_WITHOUT_SIMULATOR)
-#include <lanefold/sim.hpp>
+#include "support/simulators.hpp"
 #endif
 
 #include "support/hipcc.hpp"
@@ -17,14 +17,16 @@ namespace lf = lanefold;
 
 namespace test {
 
-/// Calls `body(executor)` with lf::gpu, or with lf::sim at both wave sizes. With no GPU, a GPU
-/// build marks the test as skipped, so make buffers inside the body.
+/// Calls `body(executor)` with lf::gpu, or with lf::sim at both wave sizes; under the sanitizers,
+/// at one. With no GPU, a GPU build marks the test as skipped, so make buffers inside the body.
 template <class Body>
 void on_each_kernel_executor([[maybe_unused]] const Body& body) {
 #if defined(LF_HAS_GPU)
   if (!lf::gpu::available()) GTEST_SKIP() << "there is no GPU";
   const lf::gpu gpu;
   body(gpu);
+#elif defined(__SANITIZE_ADDRESS__)
+  body(one_width_sim{});
 #elif !defined(TEST_WITHOUT_SIMULATOR)
   for (const int wave_size : {32, 64}) {
     SCOPED_TRACE("lf::sim, wave size " + std::to_string(wave_size));

@@ -196,8 +196,8 @@ void vary(const lf::gpu& gpu, std::uint64_t /*seed*/, const Body& body) {
   body(gpu, "lf::gpu");
 }
 #else
-template <class Body>
-void vary(lf::sim sim, std::uint64_t seed, const Body& body) {
+template <std::derived_from<lf::sim> Simulator, class Body>
+void vary(Simulator sim, std::uint64_t seed, const Body& body) {
   sim.seed = seed;
   sim.processors = static_cast<int>(1 + scramble(seed) % 7);
   body(sim, std::to_string(sim.processors) + " processors");

@@ -100,11 +100,11 @@ inline void add_whole_problems(problem_list& list) {
     }
   }
   for (const int step : {-1, 0, 2, -3, 33}) {
-    for (const int size : {2, 77, 5000}) add(size).values.strides = {step};
-    add(300).partner.strides = {step};
+    for (const int size : {2, 77, 5000}) add(size).values.strides = extents{step};
+    add(300).partner.strides = extents{step};
   }
   add(34567);
-  add(200001).values.strides = {-1};
+  add(200001).values.strides = extents{-1};
   const std::int64_t large[] = {1 << 20, 1049600, 1049728, 1234567};
   const std::int64_t sure = large[list.source.between(0, 3)];
   for (const std::int64_t size : large) {
@@ -218,8 +218,19 @@ void check(const Executor& executor, const Op& op, effort depth = effort::quick)
 
 /// The same on each executor of this build.
 template <call Call, class T, input Input = input::plain, class Op>
-void check_everywhere(const Op& op, effort depth = effort::quick) {
+void check_everywhere(const Op& op, effort depth) {
   on_each_executor([&](const auto& executor) { check<Call, T, Input>(executor, op, depth); });
+}
+
+/// The quick list, with the simulator at one wave size.
+template <call Call, class T, input Input = input::plain, class Op>
+void check_everywhere(const Op& op) {
+#if defined(LF_HAS_GPU)
+  check_everywhere<Call, T, Input>(op, effort::quick);
+#else
+  check<Call, T, Input>(lf::cpu{}, op);
+  check<Call, T, Input>(one_width_sim{}, op);
+#endif
 }
 
 }  // namespace test

@@ -1,5 +1,5 @@
 # Sources that use the same kernels are compiled together.
-lanefold_add_test(whole UNITY BRIEF_HIP TARGETS targets
+lanefold_add_test(whole UNITY TARGETS targets
                   SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp)
 lanefold_add_test(exact UNITY SOURCES exact_sum.cpp known_bits.cpp)
 target_compile_options(exact_test PRIVATE $<$<CONFIG:Release>:-O2>)

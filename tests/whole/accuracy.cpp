@@ -145,6 +145,17 @@ void check_logsumexp() {
                   4 * std::numeric_limits<T>::epsilon());
       }
     }
+    // What is far below the largest value still counts.
+    for (T below = 0.25; below < -std::log(std::numeric_limits<T>::min()); below *= T(1.37)) {
+      for (const int others : {1, 70}) {
+        std::vector<T> values(others + 1, -below);
+        values[others / 2] = 0;
+        EXPECT_LE(relative_error(reduced<T>(on, values, lf::logsumexp),
+                                 std::log1p(others * std::exp(-static_cast<long double>(below)))),
+                  4 * std::numeric_limits<T>::epsilon())
+            << below;
+      }
+    }
     EXPECT_BITS(reduced<T>(on, {}, lf::logsumexp), T{-infinity});
     EXPECT_BITS(reduced<T>(on, {1, -not_a_number, infinity}, lf::logsumexp), T{not_a_number});
   });

@@ -162,6 +162,20 @@ TEST(HardCases, VarianceDoesNotCancel) {
   });
 }
 
+TEST(HardCases, VarianceIsNanWhereverAnInfinityStands) {
+  on_each_executor([](const auto& on) {
+    for (const int size : {1, 2, 3, 4, 7, 16, 17, 64, 1024, 8193}) {
+      for (const int place : {0, size / 2 - 1, size / 2, size - 2, size - 1}) {
+        auto values = counting<float>(size);
+        values[std::max(place, 0)] = place % 2 == 0 ? -infinity : infinity;
+        EXPECT_BITS(reduced<float>(on, values, lf::variance), not_a_number)
+            << place << " of " << size;
+      }
+    }
+    EXPECT_BITS(reduced<float>(on, {-3e38F, 3e38F}, lf::variance), infinity);
+  });
+}
+
 TEST(HardCases, AMeanMeetsInfinity) {
   on_each_executor([](const auto& on) {
     EXPECT_BITS(reduced<float>(on, {infinity, 1, 2}, lf::mean), infinity);

@@ -5,9 +5,9 @@
 namespace test {
 namespace {
 
-template <class T, input Input = input::plain, class Op>
-void whole(const Op& op, effort depth = effort::quick) {
-  check_everywhere<call::whole, T, Input>(op, depth);
+template <class T, input Input = input::plain, class Op, class... Effort>
+void whole(const Op& op, Effort... depth) {
+  check_everywhere<call::whole, T, Input>(op, depth...);
 }
 
 TEST(Tree, FloatSum) { whole<float>(lf::sum, effort::thorough); }
@@ -22,6 +22,8 @@ TEST(Tree, ByteArgmax) { whole<std::int8_t>(lf::argmax); }
 TEST(Tree, FloatMean) { whole<float>(lf::mean); }
 TEST(Tree, FloatVariance) { whole<float>(lf::variance(1)); }
 TEST(Tree, DoubleNorm) { whole<double>(lf::norm2); }
+TEST(Tree, FloatLogsumexp) { whole<float>(lf::logsumexp); }
+TEST(Tree, DoubleLogsumexp) { whole<double>(lf::logsumexp); }
 TEST(Tree, Dot) { whole<float, input::zipped>(lf::dot); }
 
 TEST(Tree, EveryBracketAndIndex) { whole<std::uint32_t>(fingerprint{}, effort::thorough); }

@@ -1,0 +1,58 @@
+// Each of the library's kernels and each operator, once, for a GPU's compiler. Nothing here runs.
+// It needs no test framework, so that a compiler with only HIP's headers can take it too.
+#include <lanefold/lanefold.hpp>
+
+namespace lf = lanefold;
+
+namespace every_kernel {
+
+/// The rows, columns, threads and both pieces kernels.
+void along_axes(const lf::gpu& gpu, const lf::view<const lf::bfloat16>& in,
+                const lf::view<float>& out) {
+  lf::reduce_axes(gpu, in, {0}, lf::sum, out);
+}
+
+void in_segments(const lf::gpu& gpu, lf::view<const bool, 1> keep, lf::view<const float, 1> in,
+                 lf::view<const int, 1> offsets, lf::view<float, 1> out) {
+  lf::reduce_segments(gpu, lf::where(keep, in), offsets, lf::max, out);
+}
+
+/// The workers of exact sums.
+double whole(const lf::gpu& gpu, lf::view<const float, 1> floats,
+             lf::view<const double, 1> doubles) {
+  return lf::reduce(gpu, floats, lf::exact_sum) + lf::reduce(gpu, doubles, lf::exact_sum);
+}
+
+/// The forest kernel.
+float in_chunks(const lf::gpu& gpu, lf::view<const float, 1> chunk) {
+  lf::accumulator<float, decltype(lf::sum)> total;
+  total.add(gpu, chunk);
+  return total.result();
+}
+
+struct in_groups {
+  const double* values;
+  double* out;
+
+  template <class Thread>
+  LF_HOST_DEVICE void operator()(Thread t) const {
+    const double x = values[t.index()];
+    const auto [at, ends, spread, length, total] =
+        lf::reduce(lf::split<2>(t.wave()), x,
+                   lf::fuse(lf::argmin, lf::minmax, lf::stddev, lf::norm2, lf::logsumexp));
+    const auto [bits, nonzero, product] = lf::reduce(
+        t.wave(), static_cast<int>(x), lf::fuse(lf::bit_xor, lf::count_nonzero, lf::prod));
+    const auto lanes = lf::simd<double, 4>::load(values);
+    const auto first = lf::fold([](double left, double /*right*/) { return left; });
+    out[t.index()] = at.value + ends.max + spread + length + total +
+                     static_cast<double>(bits + nonzero + product) +
+                     lf::reduce(t.block(), lf::view(values, 999), lf::mean) +
+                     lf::reduce(t.template block<256>(), x, lf::sum_squares) +
+                     lf::reduce(lanes, lf::max_abs) + lf::reduce(lanes, first) +
+                     lf::shuffle_up(t.wave(), x, 1);
+  }
+};
+
+void in_a_kernel(const lf::gpu& gpu, const in_groups& kernel) { lf::launch(gpu, 1, 256, kernel); }
+
+}  // namespace every_kernel
