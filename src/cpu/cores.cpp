@@ -3,7 +3,9 @@
 #endif
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
+#include <sstream>
 #include <string>
 #include <thread>
 
@@ -35,6 +37,15 @@ int group_quota(const std::string& folder, bool unified) {
   return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
 }
 
+/// The variable may be a list, whose first entry is for the outermost level. Anything but a
+/// positive number is no limit.
+int openmp_limit() {
+  const char* const text = std::getenv("OMP_NUM_THREADS");
+  int threads = 0;
+  if (text != nullptr) std::istringstream(text) >> threads;
+  return std::max(threads, 0);
+}
+
 }  // namespace
 
 int quota_cores(const char* membership, const char* root) {
@@ -58,6 +69,11 @@ int usable_cores() {
   // Affinity is read afresh: it is cheap, and a forked worker often narrows it.
   static const int quota = quota_cores("/proc/self/cgroup", "/sys/fs/cgroup");
   return std::max(tighter(allowed_cores(), quota), 1);
+}
+
+int default_threads() {
+  static const int limit = openmp_limit();
+  return tighter(usable_cores(), limit);
 }
 
 }  // namespace lanefold::detail::on_cpu

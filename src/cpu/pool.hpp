@@ -8,7 +8,11 @@ namespace lanefold::detail::on_cpu {
 /// The processors that this process may use, by its affinity and its control groups' quotas.
 int usable_cores();
 
-/// The same quota, from the given list of groups and root of their files. 0 if there is none.
+/// The most threads of a call that sets no limit: the usable cores, or `OMP_NUM_THREADS` if that is
+/// fewer. Dask, joblib and torchrun set that variable in their workers.
+int default_threads();
+
+/// The groups' quota, from the given list of groups and root of their files. 0 if there is none.
 int quota_cores(const char* membership, const char* root);
 
 /// Where share `k` starts, if `total` things are cut into `shares` that differ by one at most.

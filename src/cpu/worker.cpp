@@ -133,7 +133,7 @@ int threads_for(const job& work, int64_t values) {
   const int awake = awake_helpers();
   const int64_t wanted =
       greater<int64_t>(worth / 8, awake == 0 ? 1 : lesser<int64_t>(worth, awake + 2));
-  return wanted == 1 ? 1 : at_most(wanted, usable_cores());
+  return wanted == 1 ? 1 : at_most(wanted, default_threads());
 }
 
 int64_t scratch_limit(const job& work, int64_t values) {
