@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._call import Reduction, encoded_initial
-from ._general import Op, operators_of
-from ._libraries import dtype_of
+from ._call import Reduction, inits_of
+from ._function import Function
+from ._general import Op, by_name, operators_of
+from ._libraries import NUMPY, Array, dtype_of
 from ._programs import Part
-from ._slices import Forest, Slice, forests_of, results_of
+from ._promotion import types_of
+from ._slices import ALL_SEEN, Forest, Slice, forests_of, results_of
 from ._statistics import correction_of
 from ._types import BFLOAT16, FLOAT32, TYPES, Type, of_argument
 
@@ -21,6 +24,8 @@ _Types = tuple[str, ...]
 #: Of a pickle, which holds the operators' states as bytes. A change to one needs a new number, and
 #: a migration from each earlier one.
 _FORMAT = 1
+#: A function's digest means something only to the Python and the lanefold that made it.
+_DIGEST_MAKER = f"{sys.implementation.cache_tag} {_core.__version__}"
 
 
 class Accumulator:
@@ -45,7 +50,7 @@ class Accumulator:
         if not 0 <= offset < 1 << 63:
             raise ValueError(f"offset is {offset}, and must be from 0 to 2^63 - 1")
         self._correction = correction_of(ddof, correction)
-        self._op = tuple(op) if isinstance(op, list) else op, bool(exact), self._correction
+        self._op = by_name(op), bool(exact), self._correction
         self._operators, self._several = operators_of(*self._op)
         self._dtype = None if dtype is None else of_argument(dtype).name
         self._types: _Types | None = None
@@ -91,18 +96,30 @@ class Accumulator:
         self._take(self._types or other._types, other._forest, other._seen)
 
     def result(self, initial: Any = None) -> Any:
-        """The result so far, as NumPy scalars. The values must start at 0. More may follow."""
+        """The result so far, as NumPy scalars. The values must start at 0. More may follow.
+
+        Several operators take a tuple as `initial`, with a value or None for each.
+        """
         cast, parts = self._parts(self._types)
-        init = None if initial is None else encoded_initial(parts, initial)
-        found = results_of(cast, parts, self._forest, self._seen, self._correction, init)
+        inits = inits_of(parts, initial)
+        found = results_of(cast, parts, self._forest, self._seen, self._correction, inits)
         results = tuple(
             np.ma.masked if masked else np.frombuffer(value, dtype_of(part.output))[0]
             for part, (value, masked) in zip(parts, found, strict=True)
         )
         return results if self._several else results[0]
 
+    def __copy__(self) -> Accumulator:
+        """Unlike a pickle, a copy keeps a function's captured values as they were."""
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self))
+        return clone
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Accumulator:
+        return self.__copy__()  # No field is ever changed in place.
+
     def __getstate__(self) -> dict[str, Any]:
-        return {
+        state = {
             "format": _FORMAT,
             "op": self._op,
             "dtype": self._dtype,
@@ -110,13 +127,42 @@ class Accumulator:
             "forest": self._forest,
             "seen": self._seen,
         }
+        if isinstance(first := self._operators[0], Function):
+            state["function"] = {_DIGEST_MAKER: first.description}
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != _FORMAT:
+        number = state.get("format") if isinstance(state, dict) else None
+        if isinstance(number, int) and number > _FORMAT:
             raise ValueError("this Accumulator was pickled by a later lanefold; upgrade it")
+        try:
+            self._restore(state)
+            pickled = state.get("function", {}).get(_DIGEST_MAKER)
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            raise ValueError(f"this Accumulator's pickle is damaged: {error!r}") from error
+        # A function is pickled by its name alone, which may mean another function here.
+        if pickled not in (None, here := self._operators[0].description):
+            raise ValueError(f"this Accumulator was pickled with {pickled}, which here is {here}")
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Take a pickle's fields, and raise if they do not fit together."""
+        if state["format"] != _FORMAT:
+            raise ValueError(f"there is no format {state['format']}")
         op, exact, correction = state["op"]
-        Accumulator.__init__(self, op, dtype=state["dtype"], exact=exact, correction=correction)
-        self._types, self._forest, self._seen = state["types"], state["forest"], state["seen"]
+        types, (begin, end, states), seen = state["types"], state["forest"], state["seen"]
+        keywords = {"dtype": state["dtype"], "exact": exact, "correction": correction}
+        Accumulator.__init__(self, op, offset=begin, **keywords)
+        if type(seen) is not int or seen & ~ALL_SEEN:
+            raise ValueError(f"its flags are {seen}")
+        if types is None:
+            if (end, states) != (begin, b""):
+                raise ValueError("it has values, and no type")
+            return
+        values = Array(NUMPY, None, None, (0,), TYPES[types[0]])
+        cast, parts = types_of(self._operators, values, self._dtype, [None] * len(self._operators))
+        if types != _names_of(cast, parts):
+            raise ValueError(f"its operators do not have the types {types}")
+        self._take(types, (begin, end, states), seen)
 
     def _parts(self, types: _Types | None) -> tuple[Type, tuple[Part, ...]]:
         """With no chunk yet, the types are those of an empty list."""
@@ -130,8 +176,8 @@ class Accumulator:
     def _require_types(self, types: _Types | None, name: str) -> None:
         if types and self._types and types != self._types:
             raise TypeError(
-                f"{name} reduces {types[0]} to {types[1]}, and the values so far "
-                f"{self._types[0]} to {self._types[1]}; give the Accumulator a dtype"
+                f"{name} reduces {types[0]} to {types[1]}, and the values so far {self._types[0]} "
+                f"to {self._types[1]}; give the Accumulator a dtype that holds both"
             )
 
     def _take(self, types: _Types | None, forest: Forest, seen: int) -> None:
@@ -140,8 +186,12 @@ class Accumulator:
         self._seen |= seen
 
 
+def _names_of(cast: Type, parts: list[Part]) -> _Types:
+    return cast.name, *(part.result.name for part in parts)
+
+
 def _types_in(call: Reduction) -> _Types:
-    return call.cast.name, *(part.result.name for part in call.parts)
+    return _names_of(call.cast, call.parts)
 
 
 # A pickle names the class by its public name.

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 
 #: Numba refers to a larger array, and copies a smaller.
-_FROZEN_BYTES = 10**6
+FROZEN_BYTES = 10**6
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that some code names."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from names_in(constant)
 
 
 def _frozen_form(value: Any, names: list[str], depth: int = 2) -> Hashable:
-    if isinstance(value, (np.ndarray, np.generic)) and value.nbytes <= _FROZEN_BYTES:
+    if isinstance(value, (np.ndarray, np.generic)) and value.nbytes <= FROZEN_BYTES:
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, tuple):
         return type(value), *(_frozen_form(each, names, depth) for each in value)
@@ -35,7 +36,7 @@ def fingerprint(function: Any) -> Hashable:
     """Equal for functions that Numba would now compile to the same code."""
     if not isinstance(function, FunctionType):
         return id(function)
-    names = list(_names_in(function.__code__))
+    names = list(names_in(function.__code__))
     cells = (cell.cell_contents for cell in function.__closure__ or ())
     captured = function.__defaults__, *cells, *map(function.__globals__.get, names)
     return function.__code__, _frozen_form(captured, names)
@@ -61,7 +62,7 @@ def rebuilt(
     names = {
         "__builtins__",
         "__name__",
-        *_names_in(function.__code__),
+        *names_in(function.__code__),
     } & function.__globals__.keys()
     scope = {name: taken(function.__globals__[name]) for name in names}
     cells = tuple(CellType(taken(cell.cell_contents)) for cell in function.__closure__ or ())

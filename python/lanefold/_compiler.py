@@ -1,4 +1,4 @@
-"""NVRTC and nvJitLink, behind the disk cache. Neither is loaded until an entry is missing."""
+"""NVRTC and nvJitLink, behind the disk cache."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._cache import cached
-from ._extras import import_extra
+from ._toolkit import nvjitlink_for, nvrtc_for, upgrade_command
 
 HEADERS = Path(__file__).parent / "_include"
 
 
 def _toolkit_stamp() -> list[str]:
-    """The installed NVRTC packages, whose folders' names hold their versions. It loads none."""
-    return sorted(path.name for root in sys.path for path in Path(root).glob("nvidia_cuda_nvrtc*"))
+    """The compilers that pip installed. Unlike the libraries, their folders name a patch level."""
+    folders = [(Path(root), name) for root in sys.path for name in ("cuda_nvrtc", "nvjitlink")]
+    return sorted(path.name for root, name in folders for path in root.glob(f"nvidia_{name}*"))
 
 
 @cache
@@ -28,14 +29,8 @@ def _installation_digest() -> bytes:
     return digest.digest()
 
 
-def _run_nvrtc(source: str, options: list[str], output: str) -> bytes:
-    nvrtc = import_extra("cuda.bindings.nvrtc", "cuda")
-    try:
-        _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"lanefold.cu", 0, [], [])
-    except Exception as error:  # The bindings raise several kinds for a missing library.
-        raise ImportError(
-            f"NVRTC did not load ({error}); run: pip install 'lanefold[cuda]'"
-        ) from error
+def _run_nvrtc(nvrtc: Any, source: str, options: list[str], output: str) -> bytes:
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"lanefold.cu", 0, [], [])
 
     def fetch(what: str) -> bytes:
         _, size = getattr(nvrtc, f"nvrtcGet{what}Size")(program)
@@ -60,12 +55,13 @@ def compiled(source: str, architecture: int, output: Literal["PTX", "CUBIN", "LT
     options = ["-std=c++20", "-default-device", f"-arch={target}_{architecture}"]
     if output == "LTOIR":
         options += ["-dlto", "-rdc=true", "-fmad=false"]
-    key = _installation_digest() + repr((source, options)).encode()
-    return cached(key, lambda: _run_nvrtc(source, options, output))
+    nvrtc, version = nvrtc_for(architecture)
+    key = _installation_digest() + repr((version, source, options)).encode()
+    return cached(key, lambda: _run_nvrtc(nvrtc, source, options, output))
 
 
-def _run_nvjitlink(modules: tuple[bytes, ...], options: list[str]) -> bytes:
-    linker: Any = import_extra("cuda.bindings.nvjitlink", "cuda")
+def _run_nvjitlink(modules: tuple[bytes, ...], options: list[str], architecture: int) -> bytes:
+    linker, (major, minor) = nvjitlink_for(architecture)
     handle = linker.create(len(options), options)
     try:
         for module in modules:
@@ -77,9 +73,11 @@ def _run_nvjitlink(modules: tuple[bytes, ...], options: list[str]) -> bytes:
     except linker.nvJitLinkError as error:
         log = bytearray(linker.get_error_log_size(handle))
         linker.get_error_log(handle, log)
+        nvrtc = nvrtc_for(architecture)[1]
         raise RuntimeError(
-            "nvJitLink could not link the function into a kernel; it must be no older than NVRTC "
-            f"and NVVM, as with pip install -U 'lanefold[numba]': {log.decode(errors='replace')}"
+            f"nvJitLink {major}.{minor} could not link the function into a kernel. It must be no "
+            f"older than NVRTC, which is {nvrtc[0]}.{nvrtc[1]}, or than Numba's NVVM; run: "
+            f"{upgrade_command(nvrtc[0])}. It says: {log.decode(errors='replace')}"
         ) from error
     finally:
         linker.destroy(handle)
@@ -88,4 +86,6 @@ def _run_nvjitlink(modules: tuple[bytes, ...], options: list[str]) -> bytes:
 def linked(modules: tuple[bytes, ...], architecture: int) -> bytes:
     """Link LTO-IR into a cubin. No product is fused into a sum, as none is on the CPU."""
     options = [f"-arch=sm_{architecture}", "-lto", "-fma=0"]
-    return cached(repr((modules, options)).encode(), lambda: _run_nvjitlink(modules, options))
+    _, version = nvjitlink_for(architecture)
+    key = _installation_digest() + repr((version, modules, options)).encode()
+    return cached(key, lambda: _run_nvjitlink(modules, options, architecture))

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from types import CodeType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ._captures import fingerprint, rebuilt
+from ._digests import Token, digest_of, tokens_of
 from ._extras import import_extra
 from ._operators import Operator
 from ._types import BOOL, FLOAT32, Type
 
 Binary = Callable[[Any, Any], Any]
+
+#: For how many sets of captured values each function has been compiled, and how many get a warning.
+_versions: WeakKeyDictionary[CodeType, int] = WeakKeyDictionary()
+_MANY_VERSIONS = 32
 
 
 def value_type(values: Type) -> Type:
@@ -26,7 +34,12 @@ class Function(Operator):
     """The fold of a binary function."""
 
     function: Binary = field(kw_only=True)
+    tokens: list[Token] = field(kw_only=True)
     _compiled: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def description(self) -> str:
+        return f"{self.name} (digest {digest_of(self.tokens)} of its code and captured values)"
 
     def cpu_loops(self, values: Type) -> tuple[int, int]:
         """The addresses of `halve` and `absorb`, as cpu/part.hpp describes them."""
@@ -118,12 +131,32 @@ class _Identity:
     function: Binary = field(compare=False)
 
 
+def _count_version(code: CodeType) -> None:
+    _versions[code] = _versions.get(code, 0) + 1
+    if _versions[code] == _MANY_VERSIONS:
+        warnings.warn_explicit(
+            f"lanefold has seen {code.co_name} with {_MANY_VERSIONS} sets of captured values. "
+            "Numba compiles it again for each, and keeps about 2 MiB until the process ends. "
+            "Keep what changes from call to call out of its globals and its closure",
+            RuntimeWarning,
+            code.co_filename,
+            code.co_firstlineno,
+        )
+
+
 @lru_cache(maxsize=256)
 def _operator(identity: _Identity) -> Function:
+    if code := getattr(identity.function, "__code__", None):
+        _count_version(code)
     function = rebuilt(identity.function, lambda copy: copy)
     name = getattr(function, "__name__", "the function")
     return Function(
-        name, lambda values: values, takes_initial=True, needs_values=True, function=function
+        name,
+        lambda values: values,
+        takes_initial=True,
+        needs_values=True,
+        function=function,
+        tokens=tokens_of(function),
     )
 
 

@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from . import _reductions, _statistics
 from ._call import Reduction, call, one_axis
-from ._function import Binary, operator_of
+from ._function import Binary, Function, operator_of
 from ._operators import BUILTINS, Operator
 from ._ranks import over_ranks, shared
 from ._statistics import correction_of
 
-#: A function's name, several names, or an associative function of two values.
-Op = str | Sequence[str] | Binary
+#: One of lanefold's functions or its name, several of those, or an associative function of two
+#: values.
+Op = str | Sequence[str | Callable[..., Any]] | Binary
+
+#: The names of lanefold's own functions, by their ids: a caller's function need not have a hash.
+_NAMES = {
+    id(function): name
+    for module in (_reductions, _statistics)
+    for name, function in vars(module).items()
+    if name in BUILTINS
+}
+
+
+def by_name(op: Any) -> Op:
+    """`op`, with names in place of lanefold's own functions, and a tuple in place of a list."""
+    if isinstance(op, (tuple, list)):
+        return tuple(_NAMES.get(id(each), each) for each in op)
+    return _NAMES.get(id(op), op)
 
 
 def _named(name: Any, exact: bool) -> Operator:
@@ -27,7 +44,8 @@ def _named(name: Any, exact: bool) -> Operator:
 
 def operators_of(op: Op, exact: bool, correction: float) -> tuple[list[Operator], bool]:
     """The operators that `op` names, and whether they give a tuple."""
-    several = isinstance(op, (tuple, list))
+    op = by_name(op)
+    several = isinstance(op, tuple)
     names = [] if callable(op) else list(op) if several else [op]
     operators = [_named(name, exact) for name in names]
     if callable(op):
@@ -36,7 +54,7 @@ def operators_of(op: Op, exact: bool, correction: float) -> tuple[list[Operator]
         raise ValueError("op names no operator")
     if exact and not {"sum", "nansum"}.intersection(names):
         raise TypeError("exact goes with sum or nansum")
-    if correction and not {"var", "std", "nanvar", "nanstd"}.intersection(names):
+    if correction and not any(operator.is_spread for operator in operators):
         raise TypeError("ddof and correction go with var, std or their nan forms")
     return operators, several
 
@@ -59,10 +77,10 @@ def reduce(
 ) -> Any:
     """Reduce with a named operator, with several in one pass, or with a function.
 
-    The values are first cast to `dtype`. Several names give a tuple, and take one as `out`.
-    `exact` is for the sums among them, and `ddof` for the spreads. A function must be
-    associative; Numba compiles it. It keeps the array's type, and needs `initial` where there may
-    be no values.
+    The values are first cast to `dtype`. Several names give a tuple, and take one as `out` and as
+    `initial`. `exact` is for the sums among them, and `ddof` for the spreads. lanefold's own
+    functions count as their names. Any other must be associative; Numba compiles it. It keeps the
+    array's type, and needs `initial` where there may be no values.
     """
     correction = correction_of(ddof, correction, comm)
     try:
@@ -72,7 +90,7 @@ def reduce(
         raise
     if any(operator.positional for operator in operators):
         axis = one_axis(axis, comm)
-    if several or callable(op):
+    if several or isinstance(operators[0], Function):
         check = partial(Reduction, operators, a, dtype, out, initial, where, stream, correction)
         if comm is None:
             results = check().over_axes(axis, keepdims)

@@ -11,6 +11,8 @@ from ._types import BOOL, FLOAT64, INT64, UINT64, Type
 
 #: Does a call with no keywords but (array, axis, keepdims, correction), or gives None.
 Shortcut = Callable[[Any, Any, bool, float], Any]
+#: For each operator of a call, the bytes of its `initial` in its result's type, or None.
+Inits = tuple[bytes | None, ...]
 
 
 def _total(values: Type) -> Type:
@@ -38,6 +40,19 @@ class Operator:
     #: By the class and the dtype of an array.
     shortcuts: dict[tuple[type, Any], Shortcut] = field(default_factory=dict)
 
+    @property
+    def description(self) -> str:
+        """What tells it from any other operator, in any process."""
+        return self.name
+
+    @property
+    def is_spread(self) -> bool:
+        return self.name in ("var", "std", "nanvar", "nanstd")
+
+    @property
+    def refuses_all_nan(self) -> bool:
+        return self.positional and self.skips_nan
+
     def recipe(self, values: Type) -> tuple[_core.Name, bool]:
         """The library's operator for values of a type, and whether it skips NaNs."""
         name = self.name.removeprefix("nan")
@@ -46,11 +61,14 @@ class Operator:
         return _core.Name[name], self.skips_nan and values.is_inexact
 
 
-def require_initial(case: str, operators: Sequence[Operator], positions: bool = True) -> None:
-    """Refuse a case that may have no values, in a call with no `initial`."""
-    for operator in operators:
-        if operator.needs_values and (positions or not operator.positional):
-            advice = "; pass initial" if operator.takes_initial else ""
+def require_initial(
+    case: str, operators: Sequence[Operator], inits: Inits, positions: bool = True
+) -> None:
+    """Refuse a case that may have no values, if an operator needs an `initial` that it lacks."""
+    for operator, init in zip(operators, inits, strict=True):
+        if init is None and operator.needs_values and (positions or not operator.positional):
+            each = " as a tuple, with a value or None for each operator" if len(inits) > 1 else ""
+            advice = f"; pass initial{each}" if operator.takes_initial else ""
             raise ValueError(f"{case} no {operator.name}{advice}")
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
+from ._batches import is_readable
 from ._function import Function
 from ._libraries import CPU, NUMPY, Array, beside
 from ._libraries.base import PLAIN
@@ -21,33 +23,28 @@ def _checked(x: Array, out: Any) -> Array:
     if not found.writable:
         raise ValueError("out is read-only")
     if found.library is not NUMPY and found.form != PLAIN:
-        raise TypeError("out is a lazy view; write out.resolve_conj().resolve_neg()")
+        raise TypeError("out is a lazily conjugated or negated view, which cannot be written")
     if x.hidden is not None:
         raise TypeError("out cannot hold the mask of a masked array's result; leave it out")
     return found
 
 
-def _refuse_shared_elements(out: Array) -> None:
-    data = out.on_host()
-    axes = zip(data.strides, data.shape, strict=True)
-    if data.size and any(stride == 0 and extent > 1 for stride, extent in axes):
-        raise ValueError("out has several elements in one place; pass a copy of it")
+def _refuse_overlap(outputs: list[Array], inputs: list[Array]) -> None:
+    """Raise ValueError if an output shares memory with itself, another, or an input."""
+    written = [(array.memory, array.type.code) for array in outputs]
+    _core.refuse_overlap(written, [(array.memory, array.type.code) for array in inputs])
 
 
-def _can_write(part: Part, out: Array, used: list[Array]) -> bool:
-    """Whether a program on the CPU may write to `out` itself, and will then not fail."""
-    data = out.on_host()
-    return (
-        not (part.operator.positional or isinstance(part.operator, Function))
-        and out.form == PLAIN
-        and data.flags.aligned
-        and not any(stride % data.itemsize for stride in data.strides)
-        and not any(np.may_share_memory(data, each.on_host()) for each in used)
-    )
+def _overlaps(outs: list[Array], used: list[Array]) -> bool:
+    try:
+        _refuse_overlap(outs, used)
+    except ValueError:
+        return True
+    return False
 
 
-def _draft(part: Part, shape: tuple[int, ...]) -> Array:
-    """An array for a result that is then copied to `out`."""
+def draft(part: Part, shape: tuple[int, ...]) -> Array:
+    """An array for results that are then copied to `out`."""
     data = np.empty(shape, "u2" if part.output is BFLOAT16 else part.output.name)
     return Array(NUMPY, data, data, shape, part.output)
 
@@ -55,38 +52,54 @@ def _draft(part: Part, shape: tuple[int, ...]) -> Array:
 class Outputs:
     """The `out` argument of a call on `x`, with an entry for each of `count` operators."""
 
-    def __init__(self, x: Array, out: Any, count: int) -> None:
+    def __init__(self, x: Array, out: Any, count: int, names_stream: bool) -> None:
+        self._names_stream = names_stream
         self._x = x
         self._given = (None,) * count if out is None else out if isinstance(out, tuple) else (out,)
         if len(self._given) != count:
             raise ValueError(f"out needs one entry for each of {count} operators")
         self.outs = [None if each is None else _checked(x, each) for each in self._given]
+        #: For each target, whether a program must write a draft in its place.
+        self.drafted = [False] * count
+        #: Whether an `out` on the CPU overlaps an input, and so is written after all is read.
+        self.overlap_input = False
+        #: Whether the call may raise once it has some results, which `out` must then not get.
+        self.may_fail = False
 
     def targets(
         self, parts: Sequence[Part], shape: tuple[int, ...], used: list[Array]
     ) -> list[Array]:
-        """The arrays that a program on `used` writes."""
-        targets = []
-        for part, out in zip(parts, self.outs, strict=True):
-            if out is None:
-                targets.append(self._x.library.empty(self._x, shape, part.output))
-            elif out.shape != shape:
+        """The arrays that end up with the results of a call that reads `used`."""
+        if any(self.outs):
+            self._check(parts, shape, used)
+        return [
+            out or self._x.library.empty(self._x, shape, part.output)
+            for part, out in zip(parts, self.outs, strict=True)
+        ]
+
+    def _check(self, parts: Sequence[Part], shape: tuple[int, ...], used: list[Array]) -> None:
+        outs = [out for out in self.outs if out]
+        for out in outs:
+            if out.shape != shape:
                 raise ValueError(f"out has shape {out.shape}, and the result has shape {shape}")
-            elif out.device != CPU:
-                targets.append(out)
-            else:
-                _refuse_shared_elements(out)
-                targets.append(out if _can_write(part, out, used) else _draft(part, shape))
-        return targets
+        if self._x.device != CPU:
+            _refuse_overlap(outs, used)
+            return
+        if _overlaps(outs, used):
+            _refuse_overlap(outs, [])
+            self.overlap_input = True
+        for operator, _, _ in parts:
+            self.may_fail |= operator.refuses_all_nan or isinstance(operator, Function)
+        drafts_all = self.overlap_input or self.may_fail
+        self.drafted = [bool(out and (drafts_all or not is_readable(out))) for out in self.outs]
 
     def deliver(self, targets: list[Array], used: list[Array]) -> list[Any]:
-        """What the caller gets, once the program has run or is queued."""
+        """What the caller gets, once the targets are written or the program is queued."""
         library = self._x.library
-        library.hold([*used, *targets])
+        if self._x.device != CPU:
+            library.hold(used, targets, self._names_stream)
         results = []
         for target, out, given in zip(targets, self.outs, self._given, strict=True):
-            if out and out is not target:
-                out.on_host()[...] = target.on_host()
             if out:
                 out.library.wrote(out)
             results.append(given if out else library.deliver(target, self._x))

@@ -40,6 +40,8 @@ class Signature(NamedTuple):
     parts: tuple[Part, ...]
     #: For kernels that stop at a slice's states: the type of each part's values.
     states_of: tuple[Type, ...] = ()
+    #: On the CPU, whether each variance gives the number of its values instead, as a float64.
+    counts: bool = False
 
 
 @lru_cache(maxsize=1024)
@@ -51,6 +53,8 @@ def cpu_program(call: Signature) -> _core.CpuProgram:
             values = value_type(call.cast)
             halve, absorb = operator.cpu_loops(values)
             program.add_function(halve, absorb, call.masked, values.code, result.code, output.code)
+        elif call.counts and operator.is_spread:
+            program.add_count(*operator.recipe(call.cast), call.masked, call.cast.code)
         else:
             name, skip_nan = operator.recipe(call.cast)
             program.add_builtin(

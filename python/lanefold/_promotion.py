@@ -15,7 +15,7 @@ STATISTICS = ("mean", "var", "std")
 
 def _part(operator: Operator, x: Array, cast: Type, dtype: Type | None, out: Array | None) -> Part:
     if operator.real_only and cast.kind == "c":
-        raise TypeError(f"{operator.name} needs real values; write abs(x) or x.real")
+        raise TypeError(f"{operator.name} needs real values: complex numbers have no order")
     result = dtype if dtype and operator.takes_dtype else operator.result(cast)
     exact_out = not result.is_inexact or (out and not out.type.is_inexact)
     if operator.skips_nan and operator.name[3:] in STATISTICS and x.type.is_inexact and exact_out:
@@ -23,10 +23,9 @@ def _part(operator: Operator, x: Array, cast: Type, dtype: Type | None, out: Arr
     if out and operator.positional and promote(out.type, INT64) is not INT64:
         raise TypeError(f"out has type {out.type.name}, which does not hold an index")
     if out:
-        # On the CPU an index is checked before it is narrowed.
-        return Part(
-            operator, result, result if operator.positional and x.device == CPU else out.type
-        )
+        # On the CPU an index is checked for a slice of NaNs before it is narrowed.
+        is_checked = operator.refuses_all_nan and x.device == CPU
+        return Part(operator, result, result if is_checked else out.type)
     widened = dtype is None and operator.name.endswith(("sum", "prod")) and operator.takes_dtype
     return Part(operator, result, x.library.result_type(result, widened))
 

@@ -7,6 +7,8 @@ it there. That one carries the states too if they are order-free.
 
 from __future__ import annotations
 
+import functools
+import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import _core
+from ._outputs import draft
 from ._slices import Slice, results_of
 
 if TYPE_CHECKING:
@@ -44,12 +47,41 @@ def _require_communicator(comm: Any) -> None:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Comm):
         raise TypeError(f"comm must be an mpi4py communicator, not {type(comm).__name__}")
-    if not mpi.Is_initialized() or mpi.Is_finalized():
+    # A communicator from an MPI session needs no MPI_Init. The two predefined ones do.
+    is_predefined = comm in (mpi.COMM_WORLD, mpi.COMM_SELF)
+    if mpi.Is_finalized() or (is_predefined and not mpi.Is_initialized()):
         raise RuntimeError("MPI is not initialised, or has been finalised")
     if comm == mpi.COMM_NULL:
         raise ValueError("comm is COMM_NULL")
     if comm.Is_inter():
         raise ValueError("comm is an intercommunicator, whose ranks have no one order")
+
+
+def _in_session() -> bool:
+    """Without MPI_Init, mpi4py's collectives of objects abort, since they use COMM_SELF."""
+    return not sys.modules["mpi4py.MPI"].Is_initialized()
+
+
+def _gathered(comm: Any, mine: Any) -> list[Any]:
+    """Each rank's object, through the collectives of buffers."""
+    sent, sizes = pickle.dumps(mine), np.empty(comm.Get_size(), np.int64)
+    comm.Allgather(np.array([len(sent)], np.int64), sizes)
+    received = np.empty(sizes.sum(), np.uint8)
+    comm.Allgatherv(np.frombuffer(sent, np.uint8), (received, sizes.tolist()))
+    return [pickle.loads(each.tobytes()) for each in np.split(received, sizes.cumsum()[:-1])]
+
+
+def _allreduce(comm: Any, mine: Any, join: Callable[[Any, Any], Any]) -> Any:
+    if _in_session():
+        return functools.reduce(join, _gathered(comm, mine))
+    return comm.allreduce(mine, op=join)
+
+
+def _values_before(comm: Any, size: int) -> int:
+    """The number of values on the earlier ranks."""
+    if _in_session():
+        return int(sum(_gathered(comm, size)[: comm.Get_rank()]))
+    return comm.exscan(size) or 0
 
 
 def shared(comm: Any, error: Exception) -> Exception:
@@ -58,7 +90,7 @@ def shared(comm: Any, error: Exception) -> Exception:
         _require_communicator(comm)
         kind = next((kind for kind in _KINDS if isinstance(error, kind)), RuntimeError)
         mine = _Failure(comm.Get_rank(), kind, str(error))
-        comm.allreduce(mine, op=lambda left, _: left if isinstance(left, _Failure) else mine)
+        _allreduce(comm, mine, lambda left, _: left if isinstance(left, _Failure) else mine)
     return error
 
 
@@ -85,7 +117,7 @@ def _exchange(comm: Any, forests: _core.Forests, mine: _Report) -> _Report:
         packet = left.packet and right.packet and forests.join(left.packet, right.packet)
         return left._replace(seen=left.seen | right.seen, packet=packet)
 
-    whole: _Report | _Failure = comm.allreduce(mine, op=join)
+    whole: _Report | _Failure = _allreduce(comm, mine, join)
     if isinstance(whole, _Failure):
         raise whole.kind(f"rank {whole.rank}: {whole.text}")
     return whole
@@ -93,11 +125,12 @@ def _exchange(comm: Any, forests: _core.Forests, mine: _Report) -> _Report:
 
 def _terms_of(call: Reduction) -> dict[str, Any]:
     return {
-        "the operator": ", ".join(operator.name for operator in call.operators),
+        "lanefold's version": _core.__version__,
+        "the operator": ", ".join(operator.description for operator in call.operators),
         "the type of the values": call.cast.name,
         "the type of the result": ", ".join(part.result.name for part in call.parts),
         "the correction": repr(call.correction),
-        "initial, in bytes,": call.init and call.init.hex(),
+        "initial, in bytes,": [init and init.hex() for init in call.inits],
     }
 
 
@@ -112,23 +145,27 @@ def over_ranks(comm: Any, axis: Any, keepdims: Any, check: Callable[[], Reductio
         parts = tuple(call.parts)
         piece = Slice(call, parts)
         forests = piece.forests
-        used = [array for array in (call.x, piece.mask) if array]
+        used = [call.x, *piece.masks.arrays]
         shape = _core.result_shape(call.x.shape, axis, bool(keepdims))
         with call.scope:
             targets = call.outputs.targets(parts, shape, used)
         packet = forests.pack(rank, piece.forest(0)) if forests.is_one_state else None
     whole = _exchange(comm, forests, _Report(rank, _terms_of(call), piece.seen, packet))
     if whole.packet is None:
-        offset = comm.exscan(piece.size) or 0
+        offset = _values_before(comm, piece.size)
         with _failing_together(comm):
             packet = forests.pack(rank, piece.forest(offset))
         whole = _exchange(comm, forests, _Report(rank, {}, whole.seen, packet))
 
     assert whole.packet is not None
     forest = forests.unpack(whole.packet)
-    results = results_of(call.cast, parts, forest, whole.seen, call.correction, call.init)
-    for target, (value, masked) in zip(targets, results, strict=True):
-        _core.store(target.memory, value, target.device, call.x.stream)
+    results = results_of(call.cast, parts, forest, whole.seen, call.correction, call.inits)
+    drafted = call.outputs.drafted
+    for k, (target, (value, masked)) in enumerate(zip(targets, results, strict=True)):
+        written = draft(parts[k], shape) if drafted[k] else target
+        _core.store(written.memory, value, written.device, call.x.stream)
+        if drafted[k]:
+            target.on_host()[...] = written.on_host()
         if masked:
             target.hidden = np.ones(target.shape, bool)
     return call.outputs.deliver(targets, used)

@@ -11,7 +11,8 @@ import numpy as np
 from . import _core
 from ._libraries import CPU
 from ._libraries.base import PLAIN
-from ._operators import require_initial
+from ._masks import masks_of
+from ._operators import Inits, require_initial
 from ._programs import Part, Signature, cpu_program, gpu_program
 from ._types import INT64, TYPES, Type
 
@@ -23,12 +24,15 @@ Forest = tuple[int, int, bytes]
 
 # What some slices have had, as bits. NumPy's rules for the result depend on them.
 _WHERE, _MASKED_ARRAY, _SOME_VALUE = 1, 2, 4
+ALL_SEEN = _WHERE | _MASKED_ARRAY | _SOME_VALUE
 
 
 @lru_cache(maxsize=1024)
-def forests_of(cast: Type, parts: tuple[Part, ...]) -> _core.Forests:
+def forests_of(cast: Type, parts: tuple[Part, ...], counts: bool = False) -> _core.Forests:
     """What keeps the states of these parts, whatever the form of a slice or its device."""
-    return _core.Forests(cpu_program(Signature(cast, PLAIN, cast, True, False, parts)))
+    return _core.Forests(
+        cpu_program(Signature(cast, PLAIN, cast, True, False, parts, counts=counts))
+    )
 
 
 class Slice:
@@ -38,20 +42,24 @@ class Slice:
         self.x = x = call.x
         self.size = math.prod(x.shape)
         with call.scope:
-            self.mask, hides = call.mask()
+            self.masks = masks = masks_of(x, call.where)
         self.forests = forests_of(call.cast, parts)
-        self._signature = Signature(x.type, x.form, call.cast, self.mask is not None, hides, parts)
+        self._signature = Signature(
+            x.type, x.form, call.cast, bool(masks.arrays), bool(masks.hidden), parts
+        )
         self.on_cpu = cpu_program(self._signature)
-        has_value = self.size > 0 and not (self.mask and hides and np.all(self.mask.owner))
+        has_value = self.size > 0 and not (
+            masks.hidden and masks.leave_nothing(x.shape, None, None, ())
+        )
         self.seen = (
             _WHERE * (call.where is not True)
-            + _MASKED_ARRAY * (x.hidden is not None)
+            + _MASKED_ARRAY * bool(masks.hidden)
             + _SOME_VALUE * has_value
         )
 
     def forest(self, offset: int) -> Forest:
         """Reduce it where it lies. On a GPU this waits."""
-        x, mask = self.x, self.mask and self.mask.memory
+        x, mask = self.x, self.masks.memory
         if x.device == CPU:
             states = self.on_cpu.slice(x.memory, mask, offset)
         else:
@@ -74,21 +82,26 @@ def results_of(
     whole: Forest,
     seen: int,
     correction: float,
-    init: bytes | None,
+    inits: Inits,
 ) -> list[tuple[bytes, bool]]:
     """Each result's bytes, and whether it is masked, by the rules of a single call."""
-    results = forests_of(cast, parts).finish(whole, correction, init)
+    results = forests_of(cast, parts).finish(whole, correction, inits)
     operators = [part.operator for part in parts]
-    if init is None and whole[1] == 0:
-        require_initial("a zero-size array has", operators)
-    if init is None and seen & _WHERE:
-        require_initial("where may leave nothing, which has", operators, positions=False)
-    for k, operator in enumerate(operators):
-        if operator.positional and operator.skips_nan and not seen & _MASKED_ARRAY:
+    if whole[1] == 0:
+        require_initial("a zero-size array has", operators, inits)
+    if seen & _WHERE:
+        require_initial("where may leave nothing, which has", operators, inits, positions=False)
+    nothing = seen & (_MASKED_ARRAY | _SOME_VALUE) == _MASKED_ARRAY
+    masked = []
+    for k, (operator, init) in enumerate(zip(operators, inits, strict=True)):
+        hidden = nothing and init is None and operator.name != "count_nonzero"
+        if operator.refuses_all_nan and not hidden:
             # An output may be too narrow to tell -1 from an index.
             wide = tuple(part._replace(output=part.result) for part in parts)
-            if forests_of(cast, wide).finish(whole, correction, init)[k] == INT64.encode(-1):
+            if forests_of(cast, wide).finish(whole, correction, inits)[k] == INT64.encode(-1):
                 raise ValueError("All-NaN slice encountered")
-    hidden = init is None and seen & (_MASKED_ARRAY | _SOME_VALUE) == _MASKED_ARRAY
-    masked = [hidden and operator.name != "count_nonzero" for operator in operators]
+        if seen & _MASKED_ARRAY and operator.is_spread and correction > 0:
+            count = forests_of(cast, parts, counts=True).finish(whole, correction, inits)[k]
+            hidden = bool(np.frombuffer(count)[0] <= correction)
+        masked.append(hidden)
     return list(zip(results, masked, strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from contextlib import suppress
 
 from . import _core
 
@@ -10,9 +11,9 @@ _MAX_THREADS = 1024
 
 
 def set_num_threads(threads: int) -> None:
-    """Limit the threads of each later call on the CPU. 0 is all that the process may use.
+    """Limit the threads of each later call on the CPU. No result depends on it.
 
-    No result depends on it.
+    0 is the default: all that the process may use, or `OMP_NUM_THREADS` if that is fewer.
     """
     if not 0 <= operator.index(threads) <= _MAX_THREADS:
         raise ValueError(f"threads is {threads}, and must be from 0 to {_MAX_THREADS}")
@@ -21,4 +22,27 @@ def set_num_threads(threads: int) -> None:
 
 def get_num_threads() -> int:
     """The most threads that a call on the CPU uses."""
-    return _core.thread_limit()
+    return _core.thread_limit() or _core.default_threads()
+
+
+# threadpoolctl has no entry points, so a library must register before the user's first limit.
+with suppress(ImportError):
+    from threadpoolctl import LibController, register
+
+    class _Controller(LibController):  # type: ignore[misc]
+        user_api = internal_api = "lanefold"
+        filename_prefixes = ("_core.",)
+        check_symbols = ("lanefold_module",)
+
+        def get_num_threads(self) -> int:
+            return get_num_threads()
+
+        def set_num_threads(self, num_threads: int) -> None:
+            # A limit ends by setting the number that it found, which must restore the default.
+            is_default = num_threads == _core.default_threads()
+            set_num_threads(0 if is_default else min(max(num_threads, 0), _MAX_THREADS))
+
+        def get_version(self) -> str:
+            return _core.__version__
+
+    register(_Controller)

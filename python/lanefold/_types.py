@@ -67,10 +67,30 @@ def of_dtype(dtype: Any) -> Type:
     name = dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
     if name in TYPES:
         return TYPES[name]
-    advice = "x.view('int64')" if name.startswith(("datetime", "timedelta")) else "x.astype(float)"
-    if not isinstance(dtype, np.dtype):
-        advice = "x.float()"
-    raise TypeError(f"lanefold does not reduce values of type {name}; write {advice} first")
+    raise TypeError(f"lanefold does not reduce values of type {name}{_advice(dtype, name)}")
+
+
+def _advice(dtype: Any, name: str) -> str:
+    """A conversion that keeps every value, if there is one."""
+    if name.startswith(("datetime", "timedelta")):
+        return (
+            "; to reduce counts of its unit, less the NaTs, write "
+            "numpy.ma.array(x.astype('int64'), mask=numpy.isnat(x))"
+        )
+    if isinstance(dtype, np.dtype):
+        return "; write x.astype('float32') first" if np.can_cast(dtype, "float32") else ""
+    if name.startswith("float8"):
+        return "; write x.float() first"
+    return "; write x.to(torch.complex64) first" if name == "complex32" else ""
+
+
+def without_advice(name: str, error: TypeError) -> TypeError:
+    """The refusal of an array, for the argument `name`.
+
+    A refusal's advice follows its first semicolon, and suits only the values to reduce: a
+    converted `out` would leave the caller's unwritten.
+    """
+    return TypeError(f"{name} is refused: {str(error).partition(';')[0]}")
 
 
 def of_argument(dtype: Any) -> Type:
@@ -78,7 +98,11 @@ def of_argument(dtype: Any) -> Type:
     if isinstance(dtype, str) and dtype in TYPES:
         return TYPES[dtype]
     torch = sys.modules.get("torch")
-    return of_dtype(dtype if torch and isinstance(dtype, torch.dtype) else np.dtype(dtype))
+    dtype = dtype if torch and isinstance(dtype, torch.dtype) else np.dtype(dtype)
+    try:
+        return of_dtype(dtype)
+    except TypeError as error:
+        raise without_advice("dtype", error) from None
 
 
 def promote(a: Type, b: Type) -> Type:

@@ -64,14 +64,16 @@ class Reduce:
         if len(x.shape) != 1:
             raise TypeError("only support 1D array")
         if x.hidden is not None:
-            raise TypeError("Reduce does not take a masked array; write arr.compressed()")
+            raise TypeError(
+                "Reduce does not take a masked array; write arr[:size].compressed(), with no size"
+            )
         if size is not None:
             x = _head(x, size)
         target = None if res is None else self._first_of(res, x.stream or handle)
         if x.library is _libraries.NUMPY and _core.has_gpu():
             x = self._uploaded(x, handle, target)
         dtype = _libraries.dtype_of(x.type)
-        start = x.type.encode(dtype.type(init))
+        start = (x.type.encode(dtype.type(init)),)
         part = _programs.Part(self._operator, x.type, target.type if target else x.type)
         call = _programs.Signature(x.type, x.form, x.type, False, False, (part,))
 
@@ -80,7 +82,7 @@ class Reduce:
                 raise ValueError("res is not on the device of the array")
             program = _programs.gpu_program(call, x.device)
             program.run(x.memory, None, None, None, 0, start, (target.memory[0],), x.stream)
-            x.library.hold([x])
+            x.library.hold([x], [target], handle != 0 or target.library is not x.library)
             target.library.wrote(target)
             return None
         if x.device != _libraries.CPU:

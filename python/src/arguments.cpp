@@ -15,14 +15,25 @@ void check_rank(std::size_t rank) {
 
 int64_t read_axis(nb::handle axis, int rank) {
   if (PyBool_Check(axis.ptr())) throw nb::type_error("an integer is required for the axis");
-  const Py_ssize_t given = PyNumber_AsSsize_t(axis.ptr(), PyExc_OverflowError);
+  const Py_ssize_t given =
+      entering_python([&] { return PyNumber_AsSsize_t(axis.ptr(), PyExc_OverflowError); });
   if (given == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (given < -rank || given >= rank) {
     const nb::object type = nb::module_::import_("numpy.exceptions").attr("AxisError");
-    PyErr_SetObject(type.ptr(), type(given, rank).ptr());
+    PyErr_SetObject(type.ptr(), call_python(type, nb::int_(given), nb::int_(rank)).ptr());
     throw nb::python_error();
   }
   return given < 0 ? given + rank : given;
+}
+
+/// A tensor's strides are not negative, and PyTorch has checked that its extent fits in 64 bits.
+void check_storage(const memory& tensor, uint64_t element_size, int64_t available) {
+  auto needed = static_cast<int64_t>(element_size);
+  for (int k = 0; k < tensor.rank; ++k) needed += (tensor.shape[k] - 1) * tensor.strides[k];
+  if (needed > available && tensor.size() != 0) {
+    refuse("a tensor needs ", needed, " bytes, and its storage has been resized to hold ",
+           greater<int64_t>(available, 0));
+  }
 }
 
 }  // namespace
@@ -72,9 +83,9 @@ int result_shape(const memory& input, std::span<const int64_t> axes, bool keepdi
 }
 
 arguments::arguments(nb::handle input, double correction) {
-  call.masked = call.segmented = false;
+  call.masked = call.has_where = call.segmented = false;
   call.axis_count = 0;
-  call.given = {correction, {}, false};
+  for (settings& each : call.given) each = {correction, {}, false};
   _read(input, call.input);
 }
 
@@ -84,15 +95,26 @@ arguments::~arguments() {
 
 void arguments::set_mask(nb::handle mask) {
   call.masked = !mask.is_none();
-  if (call.masked) _read(mask, call.mask);
+  call.has_where = nb::isinstance<nb::list>(mask);
+  if (call.has_where) {
+    _read(mask[0], call.mask);
+    _read(mask[1], call.where);
+    call.by_strides = nb::cast<bool>(mask[2]);
+  } else if (call.masked) {
+    _read(mask, call.mask);
+  }
 }
 
-void arguments::set_init(nb::handle bytes) {
-  if (bytes.is_none()) return;
-  const auto init = nb::cast<nb::bytes>(bytes);
-  std::memcpy(call.given.init.items, init.data(),
-              lesser(init.size(), sizeof(call.given.init.items)));
-  call.given.has_init = true;
+void arguments::set_inits(nb::handle inits) {
+  if (inits.is_none()) return;
+  const auto all = nb::cast<nb::tuple>(inits);
+  for (std::size_t k = 0; k < lesser<std::size_t>(all.size(), max_parts); ++k) {
+    if (all[k].is_none()) continue;
+    const auto init = nb::cast<nb::bytes>(all[k]);
+    settings& given = call.given[k];
+    std::memcpy(given.init.items, init.data(), lesser(init.size(), sizeof(given.init.items)));
+    given.has_init = true;
+  }
 }
 
 void arguments::set_axes(nb::handle axis) {
@@ -122,6 +144,7 @@ void arguments::_read(nb::handle array, memory& to) {
     if (fields[2].is_none()) return to.make_row_major(unit);
     if (read_integers(fields[2], to.strides) != to.rank) refuse("an array's strides miss an axis");
     for (int k = 0; k < to.rank; ++k) to.strides[k] = static_cast<int64_t>(to.strides[k] * unit);
+    if (fields.size() > 4) check_storage(to, unit, nb::cast<int64_t>(fields[4]));
     return;
   }
   Py_buffer view;

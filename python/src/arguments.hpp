@@ -1,17 +1,15 @@
 // From Python's arguments to a request.
 //
 // An array is an object with a buffer, or a tuple (address, shape, strides, bytes in a stride's
-// unit) whose strides may be None for row-major. An output may also be the address of a row-major
-// array of the result's shape.
+// unit) whose strides may be None for row-major. A tensor's tuple has a fifth field, the bytes that
+// its storage has from the address on. An output may also be the address of a row-major array of
+// the result's shape.
 #pragma once
 
-#include <nanobind/nanobind.h>
-
+#include "gil.hpp"
 #include "request.hpp"
 
 namespace lanefold::detail::python {
-
-namespace nb = nanobind;
 
 /// A request, and the buffers that it points into.
 class arguments {
@@ -23,8 +21,10 @@ class arguments {
   arguments(const arguments&) = delete;
   arguments& operator=(const arguments&) = delete;
 
+  /// None, an array, or a list of `request::mask`, `where` and `by_strides`.
   void set_mask(nb::handle mask);
-  void set_init(nb::handle bytes);
+  /// None, or a tuple that has bytes or None for each part.
+  void set_inits(nb::handle inits);
   void set_axes(nb::handle axis);
   void set_offsets(nb::handle offsets, element type);
   void set_output(std::size_t k, nb::handle output, element type);
@@ -32,7 +32,7 @@ class arguments {
  private:
   void _read(nb::handle array, memory& to);
 
-  Py_buffer _buffers[3 + max_parts];
+  Py_buffer _buffers[4 + max_parts];
   int _held = 0;
 };
 

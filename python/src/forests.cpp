@@ -24,6 +24,7 @@ struct forests {
   state_rules rules = program.rules();
 
   byte_forest read(const nb::tuple& fields) const {
+    if (fields.size() != 3) refuse("an accumulator's states have lost their range");
     const auto states = span_of(nb::cast<nb::bytes>(fields[2]));
     byte_forest forest{
         nb::cast<int64_t>(fields[0]), nb::cast<int64_t>(fields[1]), {states.begin(), states.end()}};
@@ -45,11 +46,11 @@ struct forests {
     return to_python(both);
   }
 
-  nb::list finish(const nb::tuple& all, double correction, nb::handle init) const {
+  nb::list finish(const nb::tuple& all, double correction, nb::handle inits) const {
     alignas(max_element_bytes) std::byte results[max_parts][max_element_bytes];
     // A scalar stands in for the input, which is not read.
     arguments call(nb::make_tuple(0, nb::tuple(), nb::none(), 1), correction);
-    call.set_init(init);
+    call.set_inits(inits);
     const auto types = program.output_types();
     for (std::size_t k = 0; k < types.size(); ++k) call.call.outputs[k].data = results[k];
     program.finish(read(all), call.call);

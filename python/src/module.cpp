@@ -29,12 +29,17 @@ void bind(nb::module_& core) {
                    {"sum", "exact_sum", "exact_half_sum", "prod", "min", "max", "argmin", "argmax",
                     "any", "all", "count_nonzero", "mean", "var", "std", "norm", "logsumexp"});
   core.def("result_shape", shape_after, nb::arg(), nb::arg().none(), nb::arg());
+  core.def("check_memory", [](nb::handle array) { const arguments checked(array, 0); });
   bind_cpu(core);
   bind_gpu(core);
   bind_forests(core);
+  bind_overlap(core);
 }
 
 }  // namespace
 }  // namespace lanefold::detail::python
+
+/// threadpoolctl tells this module from others named `_core` by this symbol.
+extern "C" NB_EXPORT void lanefold_module() {}
 
 NB_MODULE(_core, core) { lanefold::detail::python::bind(core); }

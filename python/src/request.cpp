@@ -1,5 +1,7 @@
 #include "request.hpp"
 
+#include <algorithm>
+
 #include <lanefold/core/error.hpp>
 
 namespace lanefold::detail::python {
@@ -17,7 +19,7 @@ bool memory::is_regular(element type) const {
 }
 
 layout memory::in_elements(const char* name, element type) {
-  if (!is_regular(type)) refuse(name, " is not aligned to its elements; pass a copy of it");
+  if (!is_regular(type)) refuse(name, " is not aligned to its elements");
   const int bytes = bytes_of(type);
   for (int k = 0; k < rank; ++k) strides[k] >>= trailing_zeros(bytes);
   return {name,
@@ -51,13 +53,30 @@ void memory::broadcast_to(const memory& other) {
   rank = other.rank;
 }
 
+void request::sort_reduced_axes() {
+  mask.broadcast_to(input);
+  where.broadcast_to(input);
+  std::sort(axes, axes + axis_count);
+  for (int next = 1; next < axis_count; ++next) {
+    for (int k = next; k > 0; --k) {
+      const int64_t outer = axes[k - 1], inner = axes[k];
+      if (std::abs(input.strides[outer]) >= std::abs(input.strides[inner])) break;
+      for (memory* array : {&input, &mask, &where}) {
+        std::swap(array->shape[outer], array->shape[inner]);
+        std::swap(array->strides[outer], array->strides[inner]);
+      }
+    }
+  }
+}
+
 checked_arrays::checked_arrays(request& call, element stored, bool regular,
                                std::span<const element> outputs)
     : _call(call), _outputs(outputs.size()) {
   memory& input = call.input;
-  if (call.masked) {
-    call.mask.broadcast_to(input);
-    _all[_inputs++] = call.mask.in_elements("where", element::boolean);
+  for (int k = 0; k < call.masks(); ++k) {
+    memory& mask = k == 0 ? call.mask : call.where;
+    mask.broadcast_to(input);
+    _all[_inputs++] = mask.in_elements("where", element::boolean);
   }
   _all[_inputs++] =
       regular ? input.in_elements("the array", stored)

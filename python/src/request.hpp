@@ -34,8 +34,13 @@ struct request {
   memory input;
   bool masked;
   memory mask;
+  /// Only on the CPU: a second mask, of the values to keep, beside a masked array's own.
+  bool has_where;
+  memory where;
+  /// With two masks, whether operators that follow the layout take the axes by their strides.
+  bool by_strides;
   memory outputs[max_parts];
-  settings given;
+  settings given[max_parts];
 
   /// The reduced axes, unless there are offsets.
   int axis_count;
@@ -43,9 +48,13 @@ struct request {
   bool segmented;
   memory offsets;
   element offset_type;
+
+  int masks() const { return (masked ? 1 : 0) + (has_where ? 1 : 0); }
+  /// Reorders the reduced axes of the input and its two masks, largest stride first.
+  void sort_reduced_axes();
 };
 
-/// A request's arrays once they are checked: the mask, the input, then the outputs.
+/// A request's arrays once they are checked: the masks, the input, then the outputs.
 class checked_arrays {
  public:
   /// An input that is not `regular` is a generator of its values' addresses.
@@ -62,7 +71,7 @@ class checked_arrays {
 
  private:
   request& _call;
-  layout _all[2 + max_parts];
+  layout _all[3 + max_parts];
   std::size_t _inputs = 0;
   std::size_t _outputs;
 };

@@ -52,6 +52,8 @@ def same_bits(comm):
     last = comm.size - 1
     assert lf.min(np.ma.array([comm.rank], mask=True) if comm.rank < last else [9], comm=comm) == 9
     assert lf.min(np.ma.array([1], mask=True), comm=comm) is np.ma.masked
+    assert lf.std(np.ma.array([1.0], mask=comm.rank > 0), ddof=1, comm=comm) is np.ma.masked
+    assert lf.reduce([5], (lf.min, "max"), where=[False], initial=(1, 2), comm=comm) == (1, 2)
 
     for op, collectives in (("argmin", 1), (("max", "sum"), 1), ("mean", 3)):
         counting = Counting(comm)
@@ -75,6 +77,7 @@ def errors(comm):
         faults += [
             ({"a": []}, TypeError, "float64"),
             ({"op": "max"}, ValueError, "the operator is"),
+            ({"exact": True}, ValueError, "the operator is"),
             ({"initial": 1}, ValueError, "initial"),
         ]
     for k, (fault, kind, text) in enumerate(faults):
@@ -117,6 +120,42 @@ def function(world):
     for length in (2, 1):
         with pytest.raises(RuntimeError, match="raised"):
             lf.reduce([world.size - 1 - world.rank] * length, uneven, comm=world)
+
+
+def unlike_functions(world):
+    import numba
+
+    def scaled(k):
+        return lambda a, b: k * a + b
+
+    def calling(helper):
+        return lambda a, b: helper(a, b)
+
+    def looking_up(table):
+        return lambda a, b: a + b + table[-1]
+
+    for pair in [
+        (lambda a, b: a + b, lambda a, b: a * b),
+        (scaled(1), scaled(2)),
+        (calling(numba.njit(scaled(1))), calling(numba.njit(scaled(2)))),
+        (looking_up(np.arange(3)), looking_up(np.arange(1, 4))),
+    ]:
+        with pytest.raises(ValueError, match="the operator is"):
+            lf.reduce([1, 2], pair[world.rank], comm=world)
+    # Equal functions may differ in their lines, and in a global that is named as an attribute is.
+    globals()["real"] = world.rank
+    first = lambda a, b: a.real + b if a in (1, 2, 3) else a + b  # noqa: E731
+    second = lambda a, b: a.real + b if a in (1, 2, 3) else a + b  # noqa: E731
+    assert lf.reduce([1, 2], (first, second)[world.rank], comm=world) == 6
+
+
+def without_init(world):
+    """MPI_Initialized is false in a session. Not every MPI has those, so this fakes it."""
+    comm, MPI.Is_initialized = Counting(world.Dup()), lambda: False
+    x = values(1001)
+    assert_same_bits(lf.var(share(comm, x, 1), comm=comm), lf.var(x))
+    errors(comm)
+    assert comm.collectives == 0  # Those that it counts would abort.
 
 
 def mixed(world):

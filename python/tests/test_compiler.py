@@ -1,10 +1,12 @@
 """Kernels compile, link and are cached. None of it needs a GPU."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,7 +88,16 @@ def test_a_missing_extra_is_named(folder):
         from lanefold._compiler import compiled
         compiled("", 90, "PTX")"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'lanefold[cuda]'" in done.stderr
+    extra = {0: "cuda", 12: "cu12"}.get(_core.driver_version() // 1000, "cu13")
+    assert f"pip install 'lanefold[{extra}]'" in done.stderr
+
+
+@pytest.mark.parametrize("major", [12, 13])
+def test_each_cuda_has_an_extra(major):
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    assert re.search(
+        rf'^cu{major} = .*cuda-bindings.*>={major}[.0-9]*,<{major + 1}"', project, re.M
+    )
 
 
 @pytest.mark.skipif(_core.has_gpu(), reason="there is a driver")

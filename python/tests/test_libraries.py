@@ -144,7 +144,7 @@ def test_tensors_that_are_refused(tensors):
     torch, x = tensors.module, tensors.put(values((3, 3)))
     lf.sum(x)
     for odd, advice in [
-        (x.clone().requires_grad_(), "detach"),
+        (x.clone().requires_grad_(), "PyTorch's own reduction"),
         (x.to_sparse(), "to_dense"),
         (x.to("meta"), "cpu"),
         (x.to(torch.float8_e4m3fn), "float"),

@@ -29,6 +29,15 @@ def test_a_function_keeps_the_order_of_the_ranks():
     run(2, "function")
 
 
+def test_ranks_with_unlike_functions_all_raise():
+    pytest.importorskip("numba")
+    run(2, "unlike_functions")
+
+
+def test_a_communicator_that_needs_no_mpi_init():
+    run(2, "without_init")
+
+
 def test_cpu_and_gpu_ranks_mix():
     libraries.load("cupy")
     run(3, "mixed")

@@ -57,6 +57,7 @@ class scratch_block {
 /// last.
 struct graph_scratch {
   int device;
+  uint64_t context;
   scratch_block block;
 
   struct list {
@@ -72,11 +73,13 @@ struct graph_scratch {
     unused().blocks.emplace_back(static_cast<graph_scratch*>(owned));
   }
   /// An unused block that is large enough, or null.
-  static std::unique_ptr<graph_scratch> reuse(int device, int64_t tickets, std::size_t slot_bytes) {
+  static std::unique_ptr<graph_scratch> reuse(int device, uint64_t context, int64_t tickets,
+                                              std::size_t slot_bytes) {
     const std::scoped_lock hold(unused().lock);
     auto& blocks = unused().blocks;
     const auto fit = std::find_if(blocks.begin(), blocks.end(), [&](const auto& each) {
-      return each->device == device && each->block.holds(tickets, slot_bytes);
+      return each->device == device && each->context == context &&
+             each->block.holds(tickets, slot_bytes);
     });
     if (fit == blocks.end()) return nullptr;
     auto taken = std::move(*fit);
@@ -93,18 +96,20 @@ class workspace {
     std::size_t bytes = 0;
   };
 
-  const runtime::stream stream;
+  /// The owner may change it while no call is using the scratch, on the host or on the device.
+  runtime::stream stream;
   const int device = runtime::current_device();
   const runtime::properties properties = runtime::properties_of(device);
 
-  explicit workspace(runtime::stream on) : stream(on) {
+  /// `context` is the id of the current context, for an owner that outlives a reset of the device.
+  explicit workspace(runtime::stream on, uint64_t context = 0) : stream(on), _context(context) {
     if (runtime::is_per_thread(on)) _last_use.reset(runtime::make_event());
   }
   ~workspace() {
     // Freeing waits for the device, which a capture must not see. An executor with scratch of its
     // own frees that anyway.
     if (_blocks.empty()) return;
-    while (graph_scratch::reuse(device, 0, 0)) {
+    while (graph_scratch::reuse(device, _context, 0, 0)) {
     }
   }
   workspace(const workspace&) = delete;
@@ -150,9 +155,10 @@ class workspace {
  private:
   /// A graph may be replayed on any stream at any time, so a captured call has scratch of its own.
   scratch _reserve_for_graph(int64_t tickets, std::size_t slot_bytes) {
-    auto owned = graph_scratch::reuse(device, tickets, slot_bytes);
+    auto owned = graph_scratch::reuse(device, _context, tickets, slot_bytes);
     if (!owned) {
-      owned = std::make_unique<graph_scratch>(graph_scratch{device, {tickets, slot_bytes}});
+      owned =
+          std::make_unique<graph_scratch>(graph_scratch{device, _context, {tickets, slot_bytes}});
       runtime::zero_now(owned->block.parts().tickets, owned->block.ticket_bytes());
     }
     const scratch parts = owned->block.parts();
@@ -164,6 +170,7 @@ class workspace {
     return parts;
   }
 
+  uint64_t _context;
   std::mutex _lock;
   std::vector<scratch_block> _blocks;
   std::vector<std::unique_ptr<graph_scratch>> _kept_for_graphs;

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._types import without_advice
 from .base import CPU, Array, Library, handle_of
 from .conversion import package_of, require_convertible
 from .numpy import LIBRARY as NUMPY
@@ -79,14 +80,17 @@ def describe(values: Any, stream: Any = None) -> Array:
 
 def beside(like: Array, values: Any, name: str, upload: bool = True) -> Array:
     """Another argument of a call on `like`. One in NumPy's form is copied to its GPU."""
-    library = _library_of(values)
-    found = library.describe(values, None if like.device == CPU else like.stream)
+    try:
+        library = _library_of(values)
+        found = library.describe(values, None if like.device == CPU else like.stream)
+    except TypeError as error:
+        raise without_advice(name, error) from None
     if found.hidden is not None:
-        raise TypeError(f"{name} is a masked array; write {name}.data")
-    if upload and library is NUMPY:
-        dtype = found.owner.dtype.newbyteorder("=")
-        host = np.require(found.owner, dtype, "A" if like.device == CPU else "C")
-        return NUMPY.describe(host, None) if like.device == CPU else like.library.upload(like, host)
+        advice = "; to leave out its masked places, write where.filled(False)"
+        raise TypeError(f"{name} is a masked array{advice if name == 'where' else ''}")
+    if upload and library is NUMPY and like.device != CPU:
+        host = np.require(found.owner, found.owner.dtype.newbyteorder("="), "C")
+        return like.library.upload(like, host)
     if found.device != like.device:
         raise ValueError(f"{name} is not on the device of the array")
     if like.device != CPU and library is not like.library:

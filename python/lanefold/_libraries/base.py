@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
+from .. import _core, _lifetimes
 from .._operators import Shortcut
 from .._programs import Form
 from .._types import BFLOAT16, Type
@@ -57,6 +57,11 @@ class Array:
             return np.empty(shape, interface["typestr"])
         return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
 
+    def within(self, index: Any) -> Array:
+        """The part of a host array that slices pick."""
+        data = self.on_host()[index]
+        return Array(self.library, data, data, data.shape, self.type)
+
 
 def handle_of(stream: Any) -> int:
     """The driver's handle of a stream of any library."""
@@ -96,8 +101,13 @@ class Library(ABC):
         """A result's type, where NumPy's is `natural`. `widened` marks a sum's or product's own."""
         return natural
 
-    def hold(self, arrays: list[Array]) -> None:  # noqa: B027
-        """Keep the memory of arrays from reuse until the work now on their stream has ended."""
+    def hold(self, read: list[Array], written: list[Array], names_stream: bool) -> None:
+        """Keep the memory of a GPU call's arrays from reuse until the call has ended.
+
+        A library orders reuse with the work on its own stream, but not on one that is named.
+        """
+        if names_stream:
+            _lifetimes.hold(read[0].device, read[0].stream, [*read, *written])
 
     def deliver(self, result: Array, like: Array) -> Any:
         """What the caller gets for a new array, which queued work writes."""

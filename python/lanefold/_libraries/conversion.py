@@ -12,11 +12,14 @@ import numpy as np
 _CONVERTIBLE = (list, tuple, range, memoryview, bytearray, array.array, numbers.Number, np.generic)
 #: Subclasses of NumPy's array that give its values no other meaning, or one that is honoured.
 _PLAIN = {"ndarray", "memmap", "recarray", "MaskedArray", "MaskedConstant"}
+_COLUMN = "to reduce a column less its missing values, write x.{}().to_numpy()"
 _ADVICE = {
-    "pandas": "x.to_numpy(), with a nan* function to skip missing values",
-    "xarray": "x.data, with axis=x.get_axis_num(dim)",
-    "dask": "x.compute()",
-    "scipy": "x.toarray()",
+    "pandas": _COLUMN.format("dropna"),
+    "polars": _COLUMN.format("drop_nulls"),
+    "pyarrow": _COLUMN.format("drop_null"),
+    "xarray": "write x.data, with axis=x.get_axis_num(dim), and a nan* function to skip NaNs",
+    "dask": "write x.compute()",
+    "scipy": "write x.toarray()",
 }
 
 
@@ -34,13 +37,14 @@ def require_convertible(kind: type) -> None:
     """Refuse any other class, with what to write instead."""
     if issubclass(kind, _CONVERTIBLE) or (package_of(kind) == "numpy" and kind.__name__ in _PLAIN):
         return
-    advice = _ADVICE.get(package_of(kind), "numpy.asarray(x)")
+    advice = "only if it has no mask, nulls or units, write numpy.asarray(x)"
     if is_masked(kind):
-        advice = "numpy.ma.array(numpy.asarray(x), mask=x.mask)"
+        advice = "only if it has no units, write numpy.ma.array(numpy.asarray(x), mask=x.mask)"
     elif hasattr(kind, "__cuda_array_interface__"):
-        advice = "cupy.asarray(x)"
+        advice = "only if it has no mask, nulls or units, write cupy.asarray(x)"
     raise TypeError(
-        f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; write {advice}"
+        f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; "
+        + _ADVICE.get(package_of(kind), advice)
     )
 
 

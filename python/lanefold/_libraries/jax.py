@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,8 +10,8 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _types
-from .._types import Type
+from .. import _core, _lifetimes, _types
+from .._types import BOOL, Type
 from .base import CPU, Array, Library
 from .numpy import dtype_of
 
@@ -27,6 +25,8 @@ class _Held:
 
     array: Any
     capsule: object = None
+    #: Of a result, once the work that writes it is queued.
+    view: Any = None
 
 
 @dataclass
@@ -48,24 +48,21 @@ class _Written:
 def _maker(shape: tuple[int, ...], element: Type, device: Any) -> Any:
     """Makes new arrays, in a fraction of the time that `jax.numpy.empty` takes."""
     there = jax.sharding.SingleDeviceSharding(device)
-    return jax.jit(lambda: jax.numpy.zeros(shape, dtype_of(element)), out_shardings=there)
+    zeros = jax.jit(lambda: jax.numpy.zeros(shape, dtype_of(element)), out_shardings=there)
+    # Traced under `ensure_compile_time_eval`, the zeros would be a constant that JAX keeps.
+    return zeros.lower().compile()
 
 
-def _hold_until(marker: _core.Marker, arrays: list[Array]) -> None:
-    while not marker.has_passed():
-        time.sleep(0.001)
-    arrays.clear()
+#: JAX's stream waits for this function's argument, and so does all that JAX runs later.
+_wait_for = jax.jit(lambda _: False, keep_unused=True)
 
 
 class Jax(Library):
-    def __init__(self) -> None:
-        self._holder = ThreadPoolExecutor(1, "lanefold")
-
     def describe(self, array: Any, stream: int | None) -> Array:
         if isinstance(array, jax.core.Tracer):
             raise TypeError(
                 "lanefold does not reduce a value that JAX is tracing; call it outside jit, grad "
-                "and vmap, or write jax.pure_callback(lf.sum, result_shape, x)"
+                "and vmap, or inside jax.pure_callback"
             )
         device, *others = array.devices()
         if others:
@@ -90,9 +87,7 @@ class Jax(Library):
         if like.device == CPU:
             data = np.empty(shape, dtype_of(element))
             return Array(self, data, data, shape, element)
-        with jax.ensure_compile_time_eval():
-            blank = _maker(shape, element, like.owner.array.device)()
-        return self.describe(blank, like.stream)
+        return self.describe(_maker(shape, element, like.owner.array.device)(), like.stream)
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:
         # Where JAX has no 64-bit integers, it would wrap large offsets.
@@ -102,17 +97,30 @@ class Jax(Library):
     def result_type(self, natural: Type, widened: bool) -> Type:
         return _types.of_dtype(jax.dtypes.canonicalize_dtype(dtype_of(natural)))
 
-    def hold(self, arrays: list[Array]) -> None:
-        # JAX knows nothing of our stream, and would reuse memory that a kernel has yet to touch.
-        first = arrays[0]
-        if first.device != CPU:
-            self._holder.submit(_hold_until, _core.Marker(first.device, first.stream), arrays)
+    def hold(self, read: list[Array], written: list[Array], names_stream: bool) -> None:
+        # JAX knows nothing of our stream. It refuses to donate an array while a capsule has it, so
+        # the capsules go, and JAX's own stream waits for ours before it can write to the memory.
+        first = read[0]
+        ours = written[0].library is self
+        result = written[0] if ours else self.empty(first, (), BOOL)
+        with jax.ensure_compile_time_eval():
+            _wait_for(self._ready(result))
+        owners = [a.owner.array if a.library is self else a for a in (*read, *written)]
+        _lifetimes.hold(first.device, first.stream, owners)
 
     def deliver(self, result: Array, like: Array) -> Any:
         if result.device == CPU:
             return jax.device_put(result.owner, like.owner.array.device)
-        marker = _core.Marker(result.device, result.stream)
-        return jax.dlpack.from_dlpack(_Written(result.owner.array, marker))
+        return self._ready(result)
+
+    @staticmethod
+    def _ready(result: Array) -> Any:
+        """A view of a new array, which JAX reads only after the work now on our stream."""
+        held = result.owner
+        if held.view is None:
+            marker = _core.Marker(result.device, result.stream)
+            held.view = jax.dlpack.from_dlpack(_Written(held.array, marker))
+        return held.view
 
 
 LIBRARY = Jax()

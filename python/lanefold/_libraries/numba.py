@@ -18,7 +18,7 @@ class Numba(Library):
     def describe(self, array: Any, stream: int | None) -> Array:
         interface = array.__cuda_array_interface__
         if interface.get("mask") is not None:
-            raise TypeError("lanefold does not read a CUDA array's mask; pass it as where=")
+            raise TypeError("lanefold does not read a CUDA array's mask")
         dtype = np.dtype(getattr(array, "dtype", interface["typestr"]))
         if not dtype.isnative:
             raise TypeError(
@@ -32,8 +32,15 @@ class Numba(Library):
             stream = own or 0
         elif own and own != stream:
             _core.Marker(device, own).precede(stream)
-        strides = interface.get("strides")
-        memory = address, shape, strides and tuple(strides), 1 if strides else dtype.itemsize
+        # Numba's interface calls a broadcast array contiguous, so its own strides come first.
+        is_numbas = getattr(array, "__cuda_ndarray__", False)
+        strides = array.strides if is_numbas else interface.get("strides")
+        memory = (
+            address,
+            shape,
+            tuple(strides) if strides else None,
+            1 if strides else dtype.itemsize,
+        )
         element = _types.of_dtype(dtype)
         return Array(self, array, memory, shape, element, device, stream, writable=not read_only)
 

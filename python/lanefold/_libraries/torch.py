@@ -14,39 +14,43 @@ from .._programs import Form
 from .._types import INT64, UINT64, Type
 from .base import CPU, PLAIN, Array, Library
 
+_USE_TORCH = "use PyTorch's own reduction"
+
 
 def _fault_of(tensor: Any) -> tuple[str, str] | None:
-    """What keeps a tensor from being read as it lies, and what to write instead."""
+    """What keeps a tensor from being read as it lies, and what to do instead."""
     if tensor.requires_grad and torch.is_grad_enabled():
-        return "needs a gradient", "x.detach()"
+        return "needs a gradient", f"{_USE_TORCH}, or if none is wanted, call under torch.no_grad()"
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        return f"is a {type(tensor).__name__}", "a plain tensor"
+        return f"is a {type(tensor).__name__}", _USE_TORCH
     if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
-        return "is inside a torch.func transform", "the call outside it"
+        return "is inside a torch.func transform", "make the call outside it"
     native = torch._C
     if native._is_tracing() or native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY):
-        return "is being traced", "the call outside the trace"
+        return "is being traced", "make the call outside the trace"
     if tensor._is_zerotensor():
-        return "has no memory", "x.clone()"
+        return "has no memory", "write x.clone()"
     if tensor.is_nested:
-        return "is nested", "lf.reduce_segments(x.values(), x.offsets(), op)"
+        return "is nested", "reduce each tensor of x.unbind()"
     if tensor.layout is not torch.strided:
-        return "is sparse", "x.to_dense()"
+        return "is sparse", "write x.to_dense()"
     if not (tensor.is_cpu or (tensor.is_cuda and torch.version.hip is None)):
-        return "is on neither the CPU nor an NVIDIA GPU", "x.cpu()"
+        return "is on neither the CPU nor an NVIDIA GPU", "write x.cpu()"
     if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        return "has a tangent", "x.detach()"
+        return "has a tangent", _USE_TORCH
     return None
 
 
 class Torch(Library):
     def describe(self, array: Any, stream: int | None) -> Array:
         if fault := _fault_of(array):
-            raise TypeError("lanefold does not reduce a tensor that {}; write {}".format(*fault))
+            raise TypeError("lanefold does not reduce a tensor that {}; {}".format(*fault))
         element, device = _types.of_dtype(array.dtype), array.get_device()
         if stream is None:
             stream = 0 if device == CPU else torch._C._cuda_getCurrentRawStream(device)
         memory = array.data_ptr(), array.shape, array.stride(), element.size
+        available = array.untyped_storage().nbytes() - array.storage_offset() * element.size
+        _core.check_memory((*memory, available))
         form = Form(negated=array.is_neg(), conjugated=array.is_conj())
         return Array(self, array, memory, tuple(array.shape), element, device, stream, form)
 
@@ -93,7 +97,8 @@ class Torch(Library):
             if not (x.is_cpu if device == CPU else x.is_cuda and x.get_device() == device):
                 return None
             try:
-                memory = x.data_ptr(), (shape := x.shape), x.stride(), size
+                available = x.untyped_storage().nbytes() - x.storage_offset() * size
+                memory = x.data_ptr(), (shape := x.shape), x.stride(), size, available
             except RuntimeError:  # It is sparse, nested or inside a transform.
                 return None
             if not shape or 0 in shape or not memory[0]:

@@ -4,8 +4,8 @@
 
 #include <atomic>
 #include <cstring>
-#include <optional>
 
+#include "cpu/counting_part.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/program.hpp"
 
@@ -17,21 +17,27 @@ constexpr int64_t least_unlocked = 2048;
 
 std::atomic<int> thread_limit = 0;
 
+/// Calls `work(watch)`, which does a request.
+template <class Work>
+void perform(const request& call, const Work& work) {
+  if (!call.segmented && call.input.size() < least_unlocked) return work(nullptr);
+  signal_watch watch;
+  watch.run(call.input.size(), [&] { work(&watch); });
+}
+
 void run(const cpu_program& program, request& call) {
-  std::optional<nb::gil_scoped_release> unlocked;
-  if (call.segmented || call.input.size() >= least_unlocked) unlocked.emplace();
-  program.run(call, thread_limit);
+  perform(call, [&](signal_watch* watch) { program.run(call, thread_limit, watch); });
 }
 
 nb::bytes reduce_slice(const cpu_program& program, nb::handle input, nb::handle mask,
                        int64_t offset) {
   arguments all(input, 0);
   read_call(all, mask, nb::none(), nb::none(), nb::none(), nb::tuple(), {});
-  return to_bytes([&] {
-    std::optional<nb::gil_scoped_release> unlocked;
-    if (all.call.input.size() >= least_unlocked) unlocked.emplace();
-    return program.reduce_slice(all.call, offset, thread_limit);
-  }());
+  packed_states states;
+  perform(all.call, [&](signal_watch* watch) {
+    states = program.reduce_slice(all.call, offset, thread_limit, watch);
+  });
+  return to_bytes(states);
 }
 
 /// Calls a program of one part on a NumPy array, and makes its result: the whole of a call that has
@@ -91,6 +97,11 @@ void bind_cpu(nb::module_& core) {
               element output) {
              self.add(builtin_part(op, skip_nan, masked, cast), result, output);
            })
+      .def("add_count",
+           [](cpu_program& self, name spread, bool skip_nan, bool masked, element cast) {
+             self.add(counting_part(builtin_part(spread, skip_nan, masked, cast)), element::float64,
+                      element::float64);
+           })
       .def("add_function",
            [](cpu_program& self, std::uintptr_t halve, std::uintptr_t absorb, bool masked,
               element type, element result, element output) {
@@ -103,9 +114,10 @@ void bind_cpu(nb::module_& core) {
       .def(
           "run",
           [](const cpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,
-             nb::handle offset_type, double correction, nb::handle init, const nb::tuple& outputs) {
+             nb::handle offset_type, double correction, nb::handle inits,
+             const nb::tuple& outputs) {
             arguments all(input, correction);
-            read_call(all, mask, cut, offset_type, init, outputs, self.output_types());
+            read_call(all, mask, cut, offset_type, inits, outputs, self.output_types());
             run(self, all.call);
           },
           nb::arg(), optional, optional, optional, nb::arg(), optional, nb::arg());
@@ -120,10 +132,8 @@ void bind_cpu(nb::module_& core) {
     return nb::bytes(bytes, bytes_of(type));
   });
   core.def("set_thread_limit", [](int threads) { thread_limit = threads; });
-  core.def("thread_limit", [] {
-    const int limit = thread_limit;
-    return limit != 0 ? limit : on_cpu::usable_cores();
-  });
+  core.def("thread_limit", [] { return thread_limit.load(); });
+  core.def("default_threads", on_cpu::default_threads);
 }
 
 }  // namespace lanefold::detail::python

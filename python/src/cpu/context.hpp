@@ -12,7 +12,8 @@ struct cpu_program::context {
   const cpu_program& program;
   const request& call;
   bool regular;
-  settings given;
+  /// Null where the call holds the GIL.
+  signal_watch* watch;
 };
 
 }  // namespace lanefold::detail::python

@@ -32,6 +32,22 @@ void through(std::span<const pass> passes, tile& shape, operand values, const Th
   through(passes.subspan(1), shape, {room.data(), shape.length}, then);
 }
 
+/// Clears the bools of `kept`, which lie line after line, where `where` is false.
+void keep_where(const tile& shape, operand where, std::byte* kept) {
+  const int length = shape.length;
+  for (int l = 0; l < shape.lines; ++l, kept += length) {
+    const std::byte* const line = static_cast<const std::byte*>(where.data) + l * where.pitch;
+    int i = 0;
+    const auto clear = [&](int k) { kept[k] &= static_cast<std::byte>(line[k] != std::byte{0}); };
+    // A loop of a fixed length is vectorised at -O2.
+    for (; i + 16 <= length; i += 16) {
+      LF_DETAIL_INDEPENDENT
+      for (int k = 0; k < 16; ++k) clear(i + k);
+    }
+    for (; i < length; ++i) clear(i);
+  }
+}
+
 template <class Unit>
 void scatter(const void* from, int count, spacing places, void* to) {
   for (int k = 0; k < count; ++k) {
@@ -43,7 +59,10 @@ void scatter(const void* from, int count, spacing places, void* to) {
 }  // namespace
 
 cpu_program::cpu_program(const reading& how)
-    : _stored(how.stored), _cast(how.cast), _passes{load_pass(how.stored)} {
+    : _stored(how.stored),
+      _cast(how.cast),
+      _passes{load_pass(how.stored)},
+      _mask_hides(how.mask_hides) {
   _needs.tile_values = stage_bytes;
   _needs.across = _needs.compiled = _needs.streams = _needs.sums = true;
   if (how.byte_swapped) _passes.push_back(byte_swap_pass(how.stored));
@@ -52,7 +71,6 @@ cpu_program::cpu_program(const reading& how)
   }
   add_cast(_passes, how.stored, how.cast);
   if (_passes.size() > 1) make_room(_needs, greater(bytes_of(how.stored), bytes_of(how.cast)));
-  if (how.mask_hides) _mask_passes.push_back(not_pass());
 }
 
 void cpu_program::add(std::unique_ptr<part> op, element result, element output) {
@@ -79,24 +97,27 @@ void cpu_program::add(std::unique_ptr<part> op, element result, element output) 
   _outputs.push_back(output);
 }
 
-settings cpu_program::_settings(const request& call) const {
-  settings given = call.given;
-  if (const step& first = _steps.front(); given.has_init) {
-    cast_value(first.result, call.given.init.items, first.op->is.result, given.init.items);
+void cpu_program::_cast_inits(request& call) const {
+  for (std::size_t k = 0; k < _steps.size(); ++k) {
+    if (settings& given = call.given[k]; given.has_init) {
+      cast_value(_steps[k].result, given.init.items, _steps[k].op->is.result, given.init.items);
+    }
   }
-  return given;
 }
 
-void cpu_program::run(request& call, int threads) const {
+void cpu_program::run(request& call, int threads, signal_watch* watch) const {
   const standard_float_mode mode;
-  const context now{*this, call, call.input.is_regular(_stored), _settings(call)};
+  _cast_inits(call);
+  const bool follows = (_properties & follows_layout) != 0;
+  if (call.has_where && call.by_strides && follows) call.sort_reduced_axes();
+  const context now{*this, call, call.input.is_regular(_stored), watch};
   checked_arrays arrays(call, _stored, now.regular, _outputs);
   if (call.segmented) {
     int64_t strides[max_arrays];
     const segments all = arrays.plan_segments(strides);
     return run_segments(_job(now, arrays, threads), all, strides);
   }
-  const plan shape = arrays.plan_axes((_properties & follows_layout) != 0);
+  const plan shape = arrays.plan_axes(follows && !call.has_where);
   job work = _job(now, arrays, threads);
   if (shape.kind == plan_case::whole && shape.length > 0) {
     work.needs.across = false;  // So a block holds one state, laid out as a struct.
@@ -131,6 +152,7 @@ job cpu_program::_job(const context& call, const checked_arrays& arrays, int thr
   work.task = &call;
   work.reduce = [](const job& self, tile& shape, const operand* operands, states out) {
     const auto& now = *static_cast<const context*>(self.task);
+    if (now.watch != nullptr) now.watch->before_tile(shape.lines * shape.length);
     now.program._reduce(shape, operands, out, now);
   };
   work.combine = [](const job& self, states left, states right, int count) {
@@ -148,9 +170,9 @@ job cpu_program::_job(const context& call, const checked_arrays& arrays, int thr
 void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
                           const context& call) const {
   const bool masked = call.call.masked;
-  through(_mask_passes, shape, arrays[0], [&](operand mask) {
+  const auto reduce_kept = [&](operand mask) {
     const auto passes = std::span(_passes).subspan(call.regular ? 1 : 0);
-    through(passes, shape, arrays[masked ? 1 : 0], [&](operand prepared) {
+    through(passes, shape, arrays[call.call.masks()], [&](operand prepared) {
       for (const step& each : _steps) {
         through(each.before, shape, prepared, [&](operand values) {
           const operand both[] = {mask, values};
@@ -158,18 +180,24 @@ void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
         });
       }
     });
-  });
+  };
+  if (!_mask_hides) return reduce_kept(arrays[0]);
+  const tile_room kept;
+  not_pass()(shape, arrays[0], kept.data());
+  if (call.call.has_where) keep_where(shape, arrays[1], kept.data());
+  reduce_kept({kept.data(), shape.length});
 }
 
 void cpu_program::_write(std::size_t k, states roots, int count, spacing places,
                          const context& call) const {
   const step& each = _steps[k];
+  const settings& given = call.call.given[k];
   void* const output = call.call.outputs[k].data;
   const auto from = [&](int done) {
     return roots.data != nullptr ? roots.field(each.offset).from(done) : roots;
   };
   if (each.after.empty() && (count == 1 || (places.list == nullptr && places.stride == 1))) {
-    return each.op->finish(call.given, from(0), count,
+    return each.op->finish(given, from(0), count,
                            static_cast<std::byte*>(output) + places[0] * bytes_of(_outputs[k]));
   }
   constexpr int batch = 256;
@@ -177,7 +205,7 @@ void cpu_program::_write(std::size_t k, states roots, int count, spacing places,
   for (int done = 0; done < count; done += batch) {
     const int size = lesser(batch, count - done);
     int at = 0;
-    each.op->finish(call.given, from(done), size, rooms[at].data());
+    each.op->finish(given, from(done), size, rooms[at].data());
     for (const pass loop : each.after) {
       apply_pass(loop, rooms[at].data(), size, rooms[1 - at].data());
       at = 1 - at;

@@ -11,6 +11,7 @@
 
 #include "cpu/part.hpp"
 #include "cpu/passes.hpp"
+#include "cpu/signal_watch.hpp"
 #include "request.hpp"
 
 namespace lanefold::detail::python {
@@ -36,19 +37,20 @@ class cpu_program {
   void add(std::unique_ptr<part> op, element result, element output);
 
   std::span<const element> output_types() const { return _outputs; }
-  void run(request& call, int threads) const;
+  /// `watch` may be null.
+  void run(request& call, int threads, signal_watch* watch) const;
 
   // For slices of a longer sequence.
   state_rules rules() const;
   /// The type that each part takes, which decides its state.
   std::vector<element> value_types() const;
   /// The states of a request with no outputs, whose indices count from 0.
-  packed_states reduce_slice(request& call, int64_t offset, int threads) const;
+  packed_states reduce_slice(request& call, int64_t offset, int threads, signal_watch* watch) const;
   /// The forest of such states of `maker`, which has the same operators. This program is masked.
   byte_forest adopt(const cpu_program& maker, std::span<const std::byte> states, int64_t offset,
                     int64_t length) const;
   /// Writes the results. It reads only the request's settings and its outputs' addresses.
-  void finish(const byte_forest& all, const request& call) const;
+  void finish(const byte_forest& all, request& call) const;
 
  private:
   struct step {
@@ -65,8 +67,8 @@ class cpu_program {
   std::size_t _state_size() const {
     return divide_up<std::size_t>(_needs.state_size, _state_alignment) * _state_alignment;
   }
-  /// With the init in the type that its part takes.
-  settings _settings(const request& call) const;
+  /// Converts each init to the type that its part takes.
+  void _cast_inits(request& call) const;
   on_cpu::job _job(const context& call, const checked_arrays& arrays, int threads) const;
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
                const context& call) const;
@@ -77,7 +79,7 @@ class cpu_program {
   element _cast;
   /// The first loads an array that is not regular.
   std::vector<pass> _passes;
-  std::vector<pass> _mask_passes;
+  bool _mask_hides;
   std::vector<step> _steps;
   std::vector<element> _outputs;
   on_cpu::demands _needs{};

@@ -46,8 +46,9 @@ std::vector<element> cpu_program::value_types() const {
   return types;
 }
 
-packed_states cpu_program::reduce_slice(request& call, int64_t offset, int threads) const {
-  const context now{*this, call, call.input.is_regular(_stored), call.given};
+packed_states cpu_program::reduce_slice(request& call, int64_t offset, int threads,
+                                        signal_watch* watch) const {
+  const context now{*this, call, call.input.is_regular(_stored), watch};
   const checked_arrays arrays(call, _stored, now.regular, {});
   const state_rules mine = rules();
   const plan shape = arrays.plan_axes(mine.is_one_state && (_properties & follows_layout) != 0);
@@ -85,10 +86,11 @@ byte_forest cpu_program::adopt(const cpu_program& maker, std::span<const std::by
   return slice;
 }
 
-void cpu_program::finish(const byte_forest& all, const request& call) const {
+void cpu_program::finish(const byte_forest& all, request& call) const {
   const packed_states root = all.root(rules());
   const standard_float_mode mode;
-  const context now{*this, call, true, _settings(call)};
+  _cast_inits(call);
+  const context now{*this, call, true, nullptr};
   std::optional<aligned_state> state;
   if (!root.empty()) state.emplace(root.data(), root.size());
   for (std::size_t k = 0; k < _steps.size(); ++k) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 
+#include "gpu/context.hpp"
 #include "gpu/program.hpp"
 
 namespace lanefold::detail::python {
@@ -20,12 +21,12 @@ void make_program(gpu_program* self, int device, const nb::bytes& facts, element
   program_facts read;
   if (facts.size() != sizeof(read)) refuse("the kernel headers are not those of this module");
   std::memcpy(&read, facts.data(), sizeof(read));
-  new (self) gpu_program(device, read, stored, std::move(outputs),
-                         [compile = std::move(compile)](const char* kernel) {
-                           const nb::gil_scoped_acquire locked;
-                           const auto cubin = nb::cast<nb::bytes>(compile(kernel));
-                           return std::string(cubin.c_str(), cubin.size());
-                         });
+  new (self) gpu_program(
+      device, read, stored, std::move(outputs), [compile = std::move(compile)](const char* kernel) {
+        const with_gil locked;
+        const auto cubin = nb::cast<nb::bytes>(call_python(compile, nb::str(kernel)));
+        return std::string(cubin.c_str(), cubin.size());
+      });
 }
 
 nb::bytes reduce_slice(const gpu_program& program, nb::handle input, nb::handle mask,
@@ -34,33 +35,44 @@ nb::bytes reduce_slice(const gpu_program& program, nb::handle input, nb::handle 
   read_call(all, mask, nb::none(), nb::none(), nb::none(), nb::make_tuple(0),
             program.output_types());
   const std::string states = [&] {
-    const nb::gil_scoped_release unlocked;
+    const without_gil unlocked;
     return program.reduce_slice(all.call, offset, is_one_state, as_stream(stream));
   }();
   return nb::bytes(states.data(), states.size());
 }
 
-/// The place that a stream has reached.
+/// The place that a stream has reached. A reset of the device destroys the event, and the work
+/// before it.
 class marker {
  public:
   marker(int device, std::uintptr_t stream) : _device(device) {
     const runtime::device_scope scope(device);
-    _event.reset(runtime::make_event());
-    runtime::record(_event.get(), as_stream(stream));
+    _context = scope.context();
+    std::unique_ptr<runtime::event_object, released_by<runtime::destroy_event>> made(
+        runtime::make_event());
+    runtime::record(made.get(), as_stream(stream));
+    _event = made.release();
   }
+  ~marker() {
+    if (runtime::is_alive(_device, _context)) runtime::destroy_event(_event);
+  }
+  marker(const marker&) = delete;
+  marker& operator=(const marker&) = delete;
+
   bool has_passed() const {
+    if (!runtime::is_alive(_device, _context)) return true;
     const runtime::device_scope scope(_device);
-    return runtime::has_passed(_event.get());
+    return runtime::has_passed(_event);
   }
   void precede(std::uintptr_t stream) const {
     const runtime::device_scope scope(_device);
-    runtime::follow(_event.get(), as_stream(stream));
+    if (scope.context() == _context) runtime::follow(_event, as_stream(stream));
   }
 
  private:
   int _device;
-  std::unique_ptr<runtime::event_object, void (*)(runtime::event)> _event{nullptr,
-                                                                          runtime::destroy_event};
+  std::uint64_t _context;
+  runtime::event _event;
 };
 
 /// The array in a DLPack capsule, which keeps it.
@@ -83,23 +95,23 @@ void bind_gpu(nb::module_& core) {
       .def(
           "run",
           [](const gpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,
-             nb::handle offset_type, double correction, nb::handle init, const nb::tuple& outputs,
+             nb::handle offset_type, double correction, nb::handle inits, const nb::tuple& outputs,
              std::uintptr_t stream) {
             arguments all(input, correction);
-            read_call(all, mask, cut, offset_type, init, outputs, self.output_types());
-            const nb::gil_scoped_release unlocked;
+            read_call(all, mask, cut, offset_type, inits, outputs, self.output_types());
+            const without_gil unlocked;
             self.run(all.call, as_stream(stream));
           },
           nb::arg(), optional, optional, optional, nb::arg(), optional, nb::arg(), nb::arg())
       .def(
           "run_to_host",
-          [](const gpu_program& self, nb::handle input, nb::handle init, std::uintptr_t stream) {
+          [](const gpu_program& self, nb::handle input, nb::handle inits, std::uintptr_t stream) {
             arguments all(input, 0);
-            read_call(all, nb::none(), nb::none(), nb::none(), init, nb::make_tuple(0),
+            read_call(all, nb::none(), nb::none(), nb::none(), inits, nb::make_tuple(0),
                       self.output_types());
             std::string result;
             {
-              const nb::gil_scoped_release unlocked;
+              const without_gil unlocked;
               result = self.run_to_host(all.call, as_stream(stream));
             }
             return nb::bytes(result.data(), result.size());
@@ -113,6 +125,12 @@ void bind_gpu(nb::module_& core) {
 
   core.def("dlpack_memory", dlpack_memory);
   core.def("has_gpu", runtime::has_device);
+  core.def("ignore_captures", runtime::ignore_captures);
+  core.def("driver_version", runtime::driver_version);
+  core.def("is_capturing", [](int device, std::uintptr_t stream) {
+    const runtime::device_scope scope(device);
+    return runtime::is_capturing(as_stream(stream));
+  });
   core.def("architecture", [](int device) { return runtime::properties_of(device).architecture; });
   core.def("device_of", [](std::uintptr_t address) {
     return runtime::device_of(reinterpret_cast<const void*>(address));

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <optional>
 
 #include <lanefold/core/error.hpp>
 #include <lanefold/port/capture.hpp>
@@ -18,7 +19,7 @@ constexpr int device_ordinal_attribute = 9;
 constexpr int relaxed_capture_mode = 2;
 constexpr unsigned host_alloc_device_map = 2, stream_non_blocking = 1, event_disable_timing = 2;
 constexpr unsigned user_object_no_destructor_sync = 1, user_object_move = 1;
-constexpr std::uintptr_t per_thread_stream = 2;
+constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
 
 constexpr int max_devices = 256;
 
@@ -57,16 +58,26 @@ void call(Arguments... arguments) {
   check(try_call<Name>(arguments...), Name.text);
 }
 
-void* primary_context(int device) {
-  static std::atomic<void*> contexts[max_devices];
+/// The handles of the primary contexts that the module has retained.
+std::atomic<void*> retained[max_devices];
+
+/// The id of a device's primary context. After a reset it has none, until it is retained again.
+std::optional<std::uint64_t> retained_context(int device) {
   if (device < 0 || device >= max_devices) refuse("there is no GPU number ", device);
-  void* context = contexts[device];
-  if (context == nullptr) {
-    call<"cuInit">(0U);
-    call<"cuDevicePrimaryCtxRetain">(&context, device);
-    contexts[device] = context;
-  }
-  return context;
+  void* const context = retained[device];
+  std::uint64_t id = 0;
+  if (context == nullptr || try_call<"cuCtxGetId">(context, &id) != 0) return std::nullopt;
+  return id;
+}
+
+std::uint64_t retain_context(int device) {
+  void* context = nullptr;
+  std::uint64_t id = 0;
+  call<"cuInit">(0U);
+  call<"cuDevicePrimaryCtxRetain">(&context, device);
+  call<"cuCtxGetId">(context, &id);
+  retained[device] = context;
+  return id;
 }
 
 void exchange_capture_mode(int& mode) { try_call<"cuThreadExchangeStreamCaptureMode">(&mode); }
@@ -79,6 +90,12 @@ bool has_device() {
   int count = 0;
   return library() != nullptr && try_call<"cuInit">(0U) == 0 &&
          try_call<"cuDeviceGetCount">(&count) == 0 && count > 0;
+}
+
+int driver_version() {
+  int version = 0;
+  if (library() != nullptr) call<"cuDriverGetVersion">(&version);
+  return version;
 }
 
 int current_device() {
@@ -95,7 +112,9 @@ int device_of(const void* address) {
 }
 
 device_scope::device_scope(int device) {
-  void* const wanted = primary_context(device);
+  const std::optional<std::uint64_t> known = retained_context(device);
+  _context = known ? *known : retain_context(device);
+  void* const wanted = retained[device];
   void* current = nullptr;
   call<"cuCtxGetCurrent">(&current);
   _pushed = current != wanted;
@@ -105,6 +124,13 @@ device_scope::device_scope(int device) {
 device_scope::~device_scope() {
   void* popped = nullptr;
   if (_pushed) try_call<"cuCtxPopCurrent_v2">(&popped);
+}
+
+bool is_alive(int device, std::uint64_t context) {
+  unsigned flags = 0;
+  int active = 0;
+  return try_call<"cuDevicePrimaryCtxGetState">(device, &flags, &active) == 0 && active != 0 &&
+         retained_context(device) == context;
 }
 
 properties properties_of(int device) {
@@ -120,6 +146,16 @@ properties properties_of(int device) {
 
 bool is_per_thread(stream handle) {
   return reinterpret_cast<std::uintptr_t>(handle) == per_thread_stream;
+}
+
+bool is_legacy_default(stream handle) {
+  return reinterpret_cast<std::uintptr_t>(handle) <= legacy_stream;
+}
+
+std::uint64_t id_of(stream handle) {
+  std::uint64_t id = 0;
+  call<"cuStreamGetId">(handle, &id);
+  return id;
 }
 
 void* allocate(std::size_t bytes) {
@@ -182,6 +218,11 @@ bool has_passed(event marker) {
   return try_call<"cuEventQuery">(marker) != not_ready;
 }
 
+void ignore_captures() {
+  int mode = relaxed_capture_mode;
+  exchange_capture_mode(mode);
+}
+
 bool is_capturing(stream on) {
   int state = 0;
   call<"cuStreamIsCapturing">(on, &state);
@@ -199,15 +240,20 @@ bool give_to_graph(stream on, void* object, void (*done)(void*)) {
   return true;
 }
 
-function load(const std::string& cubin, const char* kernel) {
+kernel load(const std::string& cubin, const char* name) {
   const relaxed_capture relaxed;
   void* code = nullptr;
-  void* found = nullptr;
   void* const none = nullptr;
-  function entry = nullptr;
+  kernel found = nullptr;
   call<"cuLibraryLoadData">(&code, cubin.data(), none, none, 0U, none, none, 0U);
-  call<"cuLibraryGetKernel">(&found, code, kernel);
-  call<"cuKernelGetFunction">(&entry, found);
+  call<"cuLibraryGetKernel">(&found, code, name);
+  return found;
+}
+
+function function_of(kernel code) {
+  const relaxed_capture relaxed;
+  function entry = nullptr;
+  call<"cuKernelGetFunction">(&entry, code);
   return entry;
 }
 

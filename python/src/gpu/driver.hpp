@@ -10,10 +10,13 @@ namespace lanefold::detail::runtime {
 
 using stream = struct stream_object*;
 using event = struct event_object*;
+using kernel = struct kernel_object*;
 using function = struct function_object*;
 
 /// Whether there is a GPU, and a driver for it.
 bool has_device();
+/// 12080 for a driver of CUDA 12.8, and 0 if there is none.
+int driver_version();
 int current_device();
 /// The device that holds an address.
 int device_of(const void* address);
@@ -26,9 +29,16 @@ class device_scope {
   device_scope(const device_scope&) = delete;
   device_scope& operator=(const device_scope&) = delete;
 
+  /// The context's id, which is new after each reset of the device.
+  std::uint64_t context() const { return _context; }
+
  private:
+  std::uint64_t _context = 0;
   bool _pushed;
 };
+
+/// Whether a context that a `device_scope` gave has not been reset since.
+bool is_alive(int device, std::uint64_t context);
 
 struct properties {
   int wave_size;
@@ -58,8 +68,15 @@ bool give_to_graph(stream on, void* object, void (*done)(void*));
 void upload(void* to, const void* from, std::size_t bytes, stream on);
 /// Whether the work before a recorded event has ended.
 bool has_passed(event marker);
-/// Loads a cubin for good, and finds a kernel in it.
-function load(const std::string& cubin, const char* kernel);
+/// From now on, this thread may free memory without spoiling a capture on another.
+void ignore_captures();
+bool is_legacy_default(stream handle);
+/// No two streams have one id, though a new one may get the handle of one whose work still runs.
+std::uint64_t id_of(stream handle);
+/// Loads a cubin for good, and finds a kernel in it. A kernel belongs to no context.
+kernel load(const std::string& cubin, const char* name);
+/// A kernel's code in the current context.
+function function_of(kernel code);
 void launch(function entry, std::int64_t blocks, int threads, stream on, void* parameter);
 
 }  // namespace lanefold::detail::runtime

@@ -1,11 +1,12 @@
 #include "gpu/program.hpp"
 
 #include <cstring>
-#include <map>
+#include <optional>
 
 #include <lanefold/core/byte_forest.hpp>
 #include <lanefold/gpu/frames.hpp>
-#include <lanefold/gpu/workspace.hpp>
+
+#include "gpu/context.hpp"
 
 namespace lanefold::detail::python {
 namespace {
@@ -16,14 +17,6 @@ constexpr const char* kernel_names[] = {"rows",        "columns", "pieces",
 constexpr int whole_kernel = static_cast<int>(kernel_kind::segments) + 1;
 constexpr int folded_forest = whole_kernel + 1, straight_forest = whole_kernel + 2;
 static_assert(std::size(kernel_names) == straight_forest + 1);
-
-/// That of a stream of the current device. None is destroyed: the driver may go first.
-workspace& workspace_of(int device, runtime::stream on) {
-  static std::mutex lock;
-  static auto& all = *new std::map<std::pair<int, runtime::stream>, workspace>;
-  const std::scoped_lock hold(lock);
-  return all.try_emplace({device, on}, on).first->second;
-}
 
 /// Calls `function<Inputs, Outputs>()` with a call's numbers of arrays.
 template <class F>
@@ -40,12 +33,14 @@ void with_counts(const checked_arrays& arrays, const F& function) {
 /// Lays out a kernel's parameter, as `kernels_of` describes it, and launches.
 class gpu_program::launch {
  public:
-  launch(const gpu_program& program, request& call, runtime::stream on)
+  launch(const gpu_program& program, request& call, gpu_context& context, runtime::stream on)
       : _program(program),
         _call(call),
         _arrays(call, program._stored, true, program._outputs),
-        _space(workspace_of(program._device, on)),
-        _device{_space.properties.wave_size, _space.properties.processors} {}
+        _context(context),
+        _stream(on),
+        _device{context.default_space.properties.wave_size,
+                context.default_space.properties.processors} {}
 
   void over_axes() {
     const plan shape = _arrays.plan_axes(_program._facts.follows_layout);
@@ -79,7 +74,7 @@ class gpu_program::launch {
     });
   }
 
-  static constexpr int max_task_bytes = 512;
+  static constexpr int max_task_bytes = 768;
 
  private:
   /// `straight` is the kernel for one output along one axis.
@@ -102,31 +97,35 @@ class gpu_program::launch {
   }
 
   template <class T>
-  void _put(const T& value, std::size_t room = sizeof(T)) {
-    std::memset(_end, 0, room);
+  void _put(const T& value) {
     std::memcpy(_end, static_cast<const void*>(&value), sizeof(T));
-    _end += room;
+    _end += sizeof(T);
   }
   void _put_operands(const int64_t* steps) {
     for (const layout& array : _arrays.inputs()) _put(array.data), _put(*steps++);
-    _put(_call.given, _program._facts.task_bytes);
+    // A task is the settings of each part, then a reducer whose bytes are not read.
+    std::memset(_end, 0, _program._facts.task_bytes);
+    std::memcpy(_end, _call.given, _program._facts.parts * sizeof(settings));
+    _end += _program._facts.task_bytes;
     for (const layout& array : _arrays.outputs()) _put(array.data);
   }
 
   void _start(int kernel, const kernel_facts& facts, const schedule& work, scratch& space) {
-    const runtime::function entry = _program._kernel(kernel);
-    std::unique_lock<std::mutex> turn;
-    space = work.tickets == 0 ? scratch{}
-                              : _space.reserve(work.tickets, work.slots * facts.state_bytes, turn);
+    const runtime::function entry = _program._function(kernel, _context.id);
+    std::optional<gpu_context::lease> lease;
+    if (work.tickets != 0)
+      lease.emplace(_context, _stream, work.tickets, work.slots * facts.state_bytes);
+    space = lease ? lease->parts : scratch{};
     runtime::launch(entry, divide_up(work.waves, facts.threads / _device.wave_size), facts.threads,
-                    _space.stream, _parameter);
-    if (turn) _space.mark_use();
+                    _stream, _parameter);
+    if (lease) lease->mark_use();
   }
 
   const gpu_program& _program;
   const request& _call;
   checked_arrays _arrays;
-  workspace& _space;
+  gpu_context& _context;
+  runtime::stream _stream;
   device_facts _device;
   alignas(16) std::byte _parameter[16 * 2 + max_task_bytes + 8 * max_parts +
                                    sizeof(axes_frame<2, max_parts, max_rank>)];
@@ -145,16 +144,21 @@ gpu_program::gpu_program(int device, const program_facts& facts, element stored,
   }
 }
 
-runtime::function gpu_program::_kernel(int index) const {
-  if (_kernels[index] == nullptr) {
-    _kernels[index] = runtime::load(_compile(kernel_names[index]), "lanefold_reduce");
+runtime::function gpu_program::_function(int index, std::uint64_t context) const {
+  loaded_kernel& kernel = _kernels[index];
+  if (kernel.code == nullptr) {
+    kernel.code = runtime::load(_compile(kernel_names[index]), "lanefold_reduce");
   }
-  return _kernels[index];
+  if (kernel.context != context || kernel.entry == nullptr) {
+    kernel.entry = runtime::function_of(kernel.code);
+    kernel.context = context;
+  }
+  return kernel.entry;
 }
 
 void gpu_program::run(request& call, runtime::stream on) const {
   const runtime::device_scope scope(_device);
-  launch one(*this, call, on);
+  launch one(*this, call, gpu_context::of(scope), on);
   call.segmented ? one.over_segments() : one.over_axes();
 }
 
@@ -163,10 +167,12 @@ std::string gpu_program::_to_host(request& call, std::size_t bytes, runtime::str
                                   const Start& start) const {
   const runtime::device_scope scope(_device);
   if (runtime::is_capturing(on)) refuse("the stream is being captured, and this call must wait");
-  workspace& space = workspace_of(_device, on);
+  gpu_context& context = gpu_context::of(scope);
+  workspace& space = context.default_space;
   workspace::pinned_block slot = space.borrow_pinned(bytes);
   call.outputs[0].data = slot.memory.get();
-  start();
+  launch one(*this, call, context, on);
+  start(one);
   runtime::wait(on);
   std::string result(static_cast<const char*>(slot.memory.get()), bytes);
   space.return_pinned(std::move(slot));
@@ -175,7 +181,7 @@ std::string gpu_program::_to_host(request& call, std::size_t bytes, runtime::str
 
 std::string gpu_program::run_to_host(request& call, runtime::stream on) const {
   const auto bytes = static_cast<std::size_t>(call.outputs[0].size() * bytes_of(_outputs[0]));
-  return _to_host(call, bytes, on, [&] { run(call, on); });
+  return _to_host(call, bytes, on, [](launch& one) { one.over_axes(); });
 }
 
 std::string gpu_program::reduce_slice(request& call, int64_t offset, bool is_one_state,
@@ -184,10 +190,8 @@ std::string gpu_program::reduce_slice(request& call, int64_t offset, bool is_one
   const state_rules rules{size, is_one_state, nullptr, nullptr, nullptr};
   const std::size_t count = rules.count(offset, checked_end(offset, call.input.size()));
   if (count == 0) return {};
-  return _to_host(call, count * size, on, [&] {
-    launch one(*this, call, on);
-    is_one_state ? one.over_axes() : one.over_forest(offset);
-  });
+  return _to_host(call, count * size, on,
+                  [&](launch& one) { is_one_state ? one.over_axes() : one.over_forest(offset); });
 }
 
 }  // namespace lanefold::detail::python

@@ -31,10 +31,17 @@ class gpu_program {
 
  private:
   class launch;
+  struct loaded_kernel {
+    std::atomic<runtime::kernel> code;
+    /// The kernel in the context with this id.
+    std::atomic<runtime::function> entry;
+    std::atomic<std::uint64_t> context;
+  };
+
   template <class Start>
   std::string _to_host(request& call, std::size_t bytes, runtime::stream on,
                        const Start& start) const;
-  runtime::function _kernel(int index) const;
+  runtime::function _function(int index, std::uint64_t context) const;
 
   int _device;
   program_facts _facts;
@@ -42,7 +49,7 @@ class gpu_program {
   std::vector<element> _outputs;
   compiler _compile;
   /// One for each `kernel_kind`, then one for whole arrays along one axis, then two for forests.
-  mutable std::atomic<runtime::function> _kernels[9] = {};
+  mutable loaded_kernel _kernels[9] = {};
 };
 
 }  // namespace lanefold::detail::python

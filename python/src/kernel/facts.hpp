@@ -10,6 +10,7 @@ struct program_facts {
   kernel_facts for_segments;
   /// The size of the task, which lies between the source and the sink.
   int task_bytes;
+  int parts;
   bool follows_layout;
 };
 

@@ -52,6 +52,34 @@ struct part {
   }
 };
 
+/// The `late_task` of a fuse. `Alone` are the programs of its parts, each of which finishes its own
+/// state with its own settings, and so may have an init.
+template <class Value, class Fuse, class... Alone>
+struct fused_task {
+  using reducer_type = reducer_for<Value, Fuse>;
+  using state = typename reducer_type::state;
+  using result = result_of<reducer_type>;
+  static constexpr int parts = sizeof...(Alone);
+
+  settings given[parts];
+  /// Zeroed: `lift` and `combine` use no parameter of the operator; only `finish` does.
+  reducer_type reducer;
+
+  LF_INLINE result finish(const state& root) const {
+    return make_tuple<parts>([&]<int I>(constant<I>) { return _part<I>().finish(get<I>(root)); });
+  }
+  LF_INLINE result nothing() const {
+    return make_tuple<parts>([&]<int I>(constant<I>) { return _part<I>().nothing(); });
+  }
+
+ private:
+  template <int I>
+  LF_INLINE auto _part() const {
+    using task = plain_t<decltype(get<I>(declared<tuple<typename Alone::task...>>()))>;
+    return task{given[I], blank<typename task::reducer_type>()};
+  }
+};
+
 /// Reads values `Stored`, applies `Flip`, casts them to `Cast`, and gives them to each part.
 template <class Stored, class Flip, class Cast, bool Masked, class First, class... Rest>
 struct program {
@@ -72,14 +100,19 @@ struct program {
       conditional_t<Masked, joined_source<mask_values, array_source<bool>, values>, values>;
   using sink = conditional_t<sizeof...(Rest) == 0, typename First::sink,
                              split_sink<typename First::sink, typename Rest::sink...>>;
-  using init = typename First::result;
+  static constexpr int parts = 1 + sizeof...(Rest);
+  template <class Part>
+  using alone = program<Stored, Flip, Cast, Masked, Part>;
+  using task =
+      conditional_t<parts == 1, late_task<typename source::value, program, typename First::result>,
+                    fused_task<typename source::value, program, alone<First>, alone<Rest>...>>;
 };
 
 template <class Program>
 struct kernels_of {
   using source = typename Program::source;
   using sink = typename Program::sink;
-  using task = late_task<typename source::value, Program, typename Program::init>;
+  using task = typename Program::task;
   using tune = tuning<source, typename task::reducer_type>;
   using job = axes_job<source, task, sink, max_rank>;
 
@@ -96,7 +129,7 @@ struct kernels_of {
                 16 * source::arrays + sizeof(task) + 8 * sink::arrays);
   static constexpr program_facts facts{
       tune::facts, segment_tuning<source, typename task::reducer_type>::facts, sizeof(task),
-      has<typename task::reducer_type, follows_layout>};
+      Program::parts, has<typename task::reducer_type, follows_layout>};
 };
 
 /// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
