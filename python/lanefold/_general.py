@@ -26,7 +26,7 @@ _NAMES = {
 }
 
 
-def by_name(op: Any) -> Op:
+def by_name(op: Op) -> Any:
     """`op`, with names in place of lanefold's own functions, and a tuple in place of a list."""
     if isinstance(op, (tuple, list)):
         return tuple(_NAMES.get(id(each), each) for each in op)

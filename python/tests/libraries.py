@@ -8,6 +8,10 @@ from lanefold._core import has_gpu
 from reference import BFLOAT16
 
 
+class Numpy:
+    put = get = staticmethod(np.asarray)
+
+
 class Torch:
     def __init__(self, device):
         self.module, self.device = pytest.importorskip("torch"), device
@@ -97,4 +101,4 @@ ON_GPU = {"torch": lambda: Torch("cuda"), "cupy": Cupy, "jax": lambda: Jax("gpu"
 def load(name):
     if name in ON_GPU and not has_gpu():
         pytest.skip("there is no GPU")
-    return (ON_CPU | ON_GPU)[name]()
+    return ({"numpy": Numpy} | ON_CPU | ON_GPU)[name]()

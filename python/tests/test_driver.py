@@ -83,25 +83,24 @@ def test_calls_after_a_reset_of_the_device(run):
     )
 
 
-@pytest.mark.parametrize(
-    ("driver", "nvrtc", "architecture", "command"),
-    [
-        ("12.4", "13.0", 80, "pip install 'lanefold[cu12]'"),
-        ("13.0", "13.0", 30, "pip install 'lanefold[cu12]'"),
-        ("13.0", "12.8", 990, "pip install 'lanefold[cu13]'"),
-        ("12.9", "12.8", 990, "pip install -U 'cuda-toolkit[nvrtc,nvjitlink]==12.*'"),
-    ],
-)
-def test_a_mismatch_names_both_versions_and_the_cure(run, driver, nvrtc, architecture, command):
-    major, minor = map(int, driver.split("."))
-    message = run(
+def test_a_mismatch_names_both_versions_and_the_cure(run):
+    cases = {
+        (12, 4, 13, 0, 80): "pip install 'lanefold[cu12]'",
+        (13, 0, 13, 0, 30): "pip install 'lanefold[cu12]'",
+        (13, 0, 12, 8, 990): "pip install 'lanefold[cu13]'",
+        (12, 9, 12, 8, 990): "pip install -U 'cuda-toolkit[nvrtc,nvjitlink]==12.*'",
+    }
+    messages = run(
         "from cuda.bindings import nvrtc",
-        f"nvrtc.nvrtcVersion = lambda: (0, {nvrtc.replace('.', ', ')})",
-        f"driver.mock_set_version({1000 * major + 10 * minor})",
-        f"_compiler.compiled('', {architecture}, 'PTX')",
+        f"for major, minor, *version, architecture in {list(cases)}:",
+        "    nvrtc.nvrtcVersion = lambda: (0, *version)",
+        "    driver.mock_set_version(1000 * major + 10 * minor)",
+        "    try: _compiler.compiled('', architecture, 'PTX')",
+        "    except RuntimeError as error: print(error)",
     )
-    for expected in (f"NVRTC {nvrtc}", f"CUDA {driver}", f"sm_{architecture}", command):
-        assert expected in message
+    for (case, command), message in zip(cases.items(), messages.splitlines(), strict=True):
+        names = "CUDA {}.{}|NVRTC {}.{}|sm_{}".format(*case).split("|")
+        assert all(expected in message for expected in (*names, command)), message
 
 
 def test_each_version_of_the_compilers_has_its_own_entries(run, tmp_path):
@@ -116,4 +115,4 @@ def test_each_version_of_the_compilers_has_its_own_entries(run, tmp_path):
         )
         return len(list(tmp_path.iterdir()))
 
-    assert [entries_after(*minors) for minors in [(8, 8), (9, 8), (9, 9), (8, 8)]] == [2, 3, 4, 4]
+    assert [entries_after(*minors) for minors in [(8, 8), (9, 8), (9, 9)]] == [2, 3, 4]

@@ -1,7 +1,9 @@
 """Python functions as operators, on the CPU."""
 
+import copy
 import itertools
 import operator
+import pickle
 import subprocess
 import sys
 import types
@@ -88,6 +90,23 @@ def test_a_function_follows_the_modules_and_helpers_that_it_uses():
     capped = numba.njit(lambda a, b: min(add(a, b), settings.limit))
     for settings.limit in (4, 5):
         assert lf.reduce(np.ones(9, int), capped) == settings.limit
+
+
+WEIGHT = 2
+
+
+def weighted(a, b):
+    return WEIGHT * a + b
+
+
+def test_a_pickled_function_that_has_changed(monkeypatch):
+    total = lf.Accumulator(weighted)
+    pickled = pickle.dumps(total)
+    total.merge(pickle.loads(pickled))
+    monkeypatch.setitem(globals(), "WEIGHT", 3)
+    with pytest.raises(ValueError, match="pickled with weighted"):
+        pickle.loads(pickled)
+    total.merge(copy.deepcopy(total))
 
 
 def test_no_values_need_an_initial():

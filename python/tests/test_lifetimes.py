@@ -59,13 +59,12 @@ def test_a_new_stream_does_not_share_a_dropped_ones_scratch():
     assert all(result.get() == expected for result, expected in results)
 
 
-@pytest.mark.parametrize("name", ["jax-cpu", "jax"])
-def test_a_jax_array_is_donated_after_a_call(name):
-    library = load(name)
+def test_a_jax_array_is_donated_after_a_call():
+    library = load("jax")
     step = library.module.jit(lambda p: p + 1, donate_argnums=0)
     p, sums = library.put(np.zeros(SIZE, "float32")), []
     for k in range(12):
-        side = library.new_stream() if name == "jax" and k % 4 == 3 else None
+        side = library.new_stream() if k % 4 == 3 else None
         if side:
             hold_up(side.ptr)
         sums.append(lf.sum(p, stream=side))

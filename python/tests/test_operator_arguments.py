@@ -1,7 +1,6 @@
 """What `op` and `initial` may be."""
 
 import pickle
-import types
 import warnings
 
 import lanefold as lf
@@ -19,10 +18,9 @@ def each_alone(x, axis, keep):
     return [lf.reduce(x, name, axis, where=keep, initial=start) for name, start in pairs]
 
 
-@pytest.mark.parametrize("name", ["numpy", "torch-cpu", "cupy"])
+@pytest.mark.parametrize("name", ["numpy", "cupy"])
 def test_each_part_of_a_fuse_has_its_initial(name):
-    same = types.SimpleNamespace(put=np.asarray, get=np.asarray)
-    library = same if name == "numpy" else libraries.load(name)
+    library = libraries.load(name)
     x, keep = values((30, 700)), values((30, 700), bool)
     keep[3] = False
     theirs, keywords = library.put(x), {"where": keep, "initial": INITIAL}

@@ -31,7 +31,7 @@ def test_an_output_that_overlaps_itself_is_refused():
         lf.argmax(np.ones((2, 2, 2)), 0, out=out)
 
 
-@pytest.mark.parametrize("name", ["torch-cpu", "torch", "cupy", "numba"])
+@pytest.mark.parametrize("name", ["numpy", "torch", "cupy", "numba"])
 def test_outputs_of_two_passes_that_overlap_are_refused(name):
     library = libraries.load(name)
     x, room = library.put(np.eye(3)), library.put(np.full(3, 7.0))

@@ -1,8 +1,5 @@
 """Damaged input is refused, and a refusal's advice is safe to follow."""
 
-import copy
-import pickle
-
 import lanefold as lf
 import libraries
 import numpy as np
@@ -58,23 +55,6 @@ def test_a_damaged_pickle():
             object.__new__(lf.Accumulator).__setstate__(state)
     with pytest.raises(ValueError, match="later lanefold"):
         object.__new__(lf.Accumulator).__setstate__(state_of() | {"format": 1000})
-
-
-WEIGHT = 2
-
-
-def weighted(a, b):
-    return WEIGHT * a + b
-
-
-def test_a_pickled_function_that_has_changed(monkeypatch):
-    total = lf.Accumulator(weighted)
-    pickled = pickle.dumps(total)
-    total.merge(pickle.loads(pickled))
-    monkeypatch.setitem(globals(), "WEIGHT", 3)
-    with pytest.raises(ValueError, match="pickled with weighted"):
-        pickle.loads(pickled)
-    total.merge(copy.deepcopy(total))
 
 
 def refusal_of(call):
