@@ -1,4 +1,4 @@
-"""What every rank runs for test_ranks.py. The argument names one function."""
+"""What every rank runs for test_ranks.py. The arguments name functions."""
 
 import re
 import sys
@@ -173,5 +173,6 @@ def mixed(world):
 with pytest.raises(RuntimeError, match="not initialised"):
     lf.sum([1], comm=MPI.COMM_WORLD)
 MPI.Init()
-globals()[sys.argv[1]](MPI.COMM_WORLD)
+for step in sys.argv[1:]:
+    globals()[step](MPI.COMM_WORLD)
 MPI.Finalize()

@@ -11,31 +11,22 @@ import pytest
 HERE = Path(__file__).parent
 
 
-def run(ranks, function):
+def run(ranks, *functions):
     pytest.importorskip("mpi4py")
     # A rank that fails leaves without MPI_Finalize, and mpirun then stops the others.
     launch = ["bash", HERE.parents[1] / "cmake/local-mpirun", str(ranks)]
     subprocess.run(
-        [*launch, sys.executable, HERE / "on_ranks.py", function], check=True, timeout=600
+        [*launch, sys.executable, HERE / "on_ranks.py", *functions], check=True, timeout=600
     )
 
 
 def test_built_ins_and_errors_on_1_2_3_5_and_8_ranks():
-    run(8, "builtins")
+    run(8, "builtins", "without_init")
 
 
-def test_a_function_keeps_the_order_of_the_ranks():
+def test_functions_keep_the_order_of_the_ranks_and_must_agree():
     pytest.importorskip("numba")
-    run(2, "function")
-
-
-def test_ranks_with_unlike_functions_all_raise():
-    pytest.importorskip("numba")
-    run(2, "unlike_functions")
-
-
-def test_a_communicator_that_needs_no_mpi_init():
-    run(2, "without_init")
+    run(2, "function", "unlike_functions")
 
 
 def test_cpu_and_gpu_ranks_mix():
