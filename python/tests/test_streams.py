@@ -97,7 +97,9 @@ def test_graph_replay():
     # Another library that frees or waits during a capture spoils it.
     gc.collect()
     torch.cuda.synchronize()
-    with torch.cuda.graph(graph):
+    # Once JAX has run, a thread of its own queries its streams every few seconds. That would spoil
+    # a global capture that lasts as long as these calls take to compile.
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         results = lf.sum(x), lf.nanstd(x)
     for seed in (1, 2):
         fresh = values(1 << 20, seed=seed)
