@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _core
 from ._call import Reduction, inits_of
+from ._formats import FORMAT, migrated
 from ._function import Function
 from ._general import Op, by_name, operators_of
 from ._libraries import NUMPY, Array, dtype_of
@@ -21,9 +22,6 @@ from ._types import BFLOAT16, FLOAT32, TYPES, Type, of_argument
 
 #: The names of the values' type and of the results'.
 _Types = tuple[str, ...]
-#: Of a pickle, which holds the operators' states as bytes. A change to one needs a new number, and
-#: a migration from each earlier one.
-_FORMAT = 1
 #: A function's digest means something only to the Python and the lanefold that made it.
 _DIGEST_MAKER = f"{sys.implementation.cache_tag} {_core.__version__}"
 
@@ -120,7 +118,7 @@ class Accumulator:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
-            "format": _FORMAT,
+            "format": FORMAT,
             "op": self._op,
             "dtype": self._dtype,
             "types": self._types,
@@ -133,7 +131,7 @@ class Accumulator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         number = state.get("format") if isinstance(state, dict) else None
-        if isinstance(number, int) and number > _FORMAT:
+        if isinstance(number, int) and number > FORMAT:
             raise ValueError("this Accumulator was pickled by a later lanefold; upgrade it")
         try:
             self._restore(state)
@@ -146,7 +144,7 @@ class Accumulator:
 
     def _restore(self, state: dict[str, Any]) -> None:
         """Take a pickle's fields, and raise if they do not fit together."""
-        if state["format"] != _FORMAT:
+        if state["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"there is no format {state['format']}")
         op, exact, correction = state["op"]
         types, (begin, end, states), seen = state["types"], state["forest"], state["seen"]
@@ -162,6 +160,7 @@ class Accumulator:
         cast, parts = types_of(self._operators, values, self._dtype, [None] * len(self._operators))
         if types != _names_of(cast, parts):
             raise ValueError(f"its operators do not have the types {types}")
+        states = migrated(states, state["format"], *self._parts(types))
         self._take(types, (begin, end, states), seen)
 
     def _parts(self, types: _Types | None) -> tuple[Type, tuple[Part, ...]]:

@@ -27,12 +27,15 @@ _WHERE, _MASKED_ARRAY, _SOME_VALUE = 1, 2, 4
 ALL_SEEN = _WHERE | _MASKED_ARRAY | _SOME_VALUE
 
 
+def keeper_of(cast: Type, parts: tuple[Part, ...], counts: bool = False) -> _core.CpuProgram:
+    """The masked program, whose states can stand for those of any slice, on any device."""
+    return cpu_program(Signature(cast, PLAIN, cast, True, False, parts, counts=counts))
+
+
 @lru_cache(maxsize=1024)
 def forests_of(cast: Type, parts: tuple[Part, ...], counts: bool = False) -> _core.Forests:
-    """What keeps the states of these parts, whatever the form of a slice or its device."""
-    return _core.Forests(
-        cpu_program(Signature(cast, PLAIN, cast, True, False, parts, counts=counts))
-    )
+    """What keeps the states of these parts."""
+    return _core.Forests(keeper_of(cast, parts, counts))
 
 
 class Slice:

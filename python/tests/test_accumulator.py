@@ -190,15 +190,16 @@ def test_copies_are_apart():
         assert (clone.result(), total.result()) == (6, 3)
 
 
-def test_a_pickle_of_format_1_opens():
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_pickle_of_each_format_opens(number):
     """It holds, for every operator, an accumulator of the first three of these values."""
-    path = Path(__file__).parent / "stored" / "accumulators-1.pickle"
+    path = Path(__file__).parent / "stored" / f"accumulators-{number}.pickle"
     for (dtype, names, exact), total in pickle.loads(path.read_bytes()).items():
         x = (np.arange(7) * 1.5 + 1).astype(dtype)
         total.add(x[3:])
         for name, result in zip(names, total.result(), strict=True):
             expected = lf.reduce(x, name, exact=exact)
-            if name == "logsumexp":  # The stored part was rounded by another processor.
+            if name == "logsumexp" and number == 1:  # Its state was rounded in another form.
                 np.testing.assert_allclose(result, expected, rtol=1e-6)
             else:
                 assert_same_bits(result, expected)

@@ -41,6 +41,10 @@ def test_counts_have_64_bits():
         (lf.min, np.array([10, 8])[::-1], 8),
         (lf.sum, np.broadcast_to(1, 1000), 1000),
         (lf.var, np.float32([10000, 10001, 10002]), np.float32(2) / 3),
+        (lf.var, [1, inf], nan),
+        (lf.nanstd, [1, nan, 2, 3, -inf], nan),
+        (lf.var, np.float16([1, inf, 2, 3]), np.float16(nan)),
+        (lf.var, [-1.5e308, 1.5e308], inf),
         (lf.mean, [inf, 1, 2], inf),
         (lf.logsumexp, [-inf, -inf], -inf),
         (lf.sum, np.ones(10, ">f4"), np.float32(10)),
@@ -59,6 +63,17 @@ def test_the_accumulator_does_not_stall():
 def test_initial_counts_once_and_does_not_pick_the_type():
     assert lf.sum(np.arange(1, 10**6 + 1), initial=100) == 500_000_500_100
     assert lf.sum([0.5, 0.5, 0.5], initial=0) == 1.5
+
+
+def test_an_initial_that_is_nan_is_skipped_as_in_numpy():
+    for name in ("nanmin", "nanmax", "nansum", "nanprod"):
+        for x in ([1, nan, 3], np.float16([1, nan, 3])):
+            assert_same_bits(getattr(lf, name)(x, initial=nan), getattr(np, name)(x, initial=nan))
+    assert np.isnan(lf.nanmax([nan], initial=nan))
+
+
+def test_logsumexp_keeps_what_is_far_below_its_largest():
+    assert lf.logsumexp([0, -40]) == pytest.approx(4.248354255291589e-18, rel=1e-15, abs=0)
 
 
 def test_no_result_is_stale():

@@ -62,8 +62,7 @@ def test_every_operator(library, names):
 
 
 def test_logsumexp(library):
-    x = values(5001)
-    np.testing.assert_allclose(library.get(lf.logsumexp(library.put(x))), lf.logsumexp(x), 1e-6)
+    check(library, lf.logsumexp, values(5001))
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, (0, 3), (4, 5, 600), ()], ids=str)

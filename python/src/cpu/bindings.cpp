@@ -110,6 +110,7 @@ void bind_cpu(nb::module_& core) {
              self.add(function_part(loops, masked, type), result, output);
            })
       .def("value_types", &cpu_program::value_types)
+      .def("state_offsets", &cpu_program::state_offsets)
       .def("slice", reduce_slice, nb::arg(), optional, nb::arg())
       .def(
           "run",

@@ -44,6 +44,8 @@ class cpu_program {
   state_rules rules() const;
   /// The type that each part takes, which decides its state.
   std::vector<element> value_types() const;
+  /// Where each part's state starts in the program's, and then where that ends.
+  std::vector<std::size_t> state_offsets() const;
   /// The states of a request with no outputs, whose indices count from 0.
   packed_states reduce_slice(request& call, int64_t offset, int threads, signal_watch* watch) const;
   /// The forest of such states of `maker`, which has the same operators. This program is masked.

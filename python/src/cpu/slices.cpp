@@ -46,6 +46,12 @@ std::vector<element> cpu_program::value_types() const {
   return types;
 }
 
+std::vector<std::size_t> cpu_program::state_offsets() const {
+  std::vector<std::size_t> offsets(_steps.size() + 1, _state_size());
+  for (std::size_t k = 0; k < _steps.size(); ++k) offsets[k] = _steps[k].offset;
+  return offsets;
+}
+
 packed_states cpu_program::reduce_slice(request& call, int64_t offset, int threads,
                                         signal_watch* watch) const {
   const context now{*this, call, call.input.is_regular(_stored), watch};
