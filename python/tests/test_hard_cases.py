@@ -67,7 +67,7 @@ def test_initial_counts_once_and_does_not_pick_the_type():
 
 def test_an_initial_that_is_nan_is_skipped_as_in_numpy():
     for name in ("nanmin", "nanmax", "nansum", "nanprod"):
-        for x in ([1, nan, 3], np.float16([1, nan, 3])):
+        for x in (np.array([1, nan, 3]), np.float16([1, nan, 3])):
             assert_same_bits(getattr(lf, name)(x, initial=nan), getattr(np, name)(x, initial=nan))
     assert np.isnan(lf.nanmax([nan], initial=nan))
 
