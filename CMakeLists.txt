@@ -64,10 +64,10 @@ if(LANEFOLD_BUILD_TESTS OR LANEFOLD_BUILD_EXAMPLES OR LANEFOLD_BUILD_BENCHMARKS)
 endif()
 if(LANEFOLD_BUILD_TESTS)
   enable_testing()
-  # Without these passes, and with more memory, GCC compiles a test in four fifths of the time.
+  # GCC compiles a test fastest at -Og, and with memory to spare for its garbage.
+  set(LANEFOLD_QUICK_COMPILE -Og)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-    set(LANEFOLD_QUICK_COMPILE -fno-inline-functions-called-once -fno-tree-dominator-opts -fno-ivopts
-                               -fno-ipa-modref --param=ggc-min-heapsize=786432)
+    list(APPEND LANEFOLD_QUICK_COMPILE --param=ggc-min-heapsize=786432)
   endif()
   if(CMAKE_CROSSCOMPILING)
     add_subdirectory(tests/aarch64)

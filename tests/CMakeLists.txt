@@ -6,7 +6,7 @@ target_compile_definitions(lanefold_test_support
 
 # Compiling is most of the tests' time. So only those that it bears on ask for -O2, which is where
 # GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.
-string(JOIN " " CMAKE_CXX_FLAGS_RELEASE -O1 -fstrict-aliasing ${LANEFOLD_QUICK_COMPILE})
+string(JOIN " " CMAKE_CXX_FLAGS_RELEASE ${LANEFOLD_QUICK_COMPILE})
 set(CMAKE_CUDA_FLAGS_RELEASE -O1)
 
 lanefold_add_subdirectories(*)

@@ -14,13 +14,13 @@ lanefold_add_program(aarch64_test FOR host LIBRARIES googletest hwy::hwy
                              ../simd/lanes.cpp ../simd/loads.cpp)
 target_include_directories(aarch64_test PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(aarch64_test PRIVATE TEST_WITHOUT_SIMULATOR)
-target_compile_options(aarch64_test PRIVATE -O1 ${LANEFOLD_QUICK_COMPILE})
+target_compile_options(aarch64_test PRIVATE ${LANEFOLD_QUICK_COMPILE})
 # Below -O2 GCC fuses no multiplication into an addition, which here it may do anywhere. The second
 # file's operators multiply and add, so it has the flag that the manual asks of their authors.
 set_source_files_properties(../whole/known_bits.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(../cpu/portable.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
-# These run in no time.
-set_source_files_properties(../simd/lanes.cpp ../simd/loads.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Under the emulator, these take longer to run than to compile.
+set_source_files_properties(../cpu/kernels.cpp ../whole/hard_cases.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 # qemu 7.2 aborts when a forked child of a program with threads starts one. The huge arrays would
 # take it many minutes.

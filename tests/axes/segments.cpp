@@ -89,7 +89,7 @@ void on_each_clamping_executor(const Body& body) {
 #if defined(LF_HAS_GPU)
   on_each_kernel_executor(body);
 #else
-  on_each_kernel_executor([&](const lf::sim& sim) { body(unchecked_sim{sim}); });
+  at_each_wave_size([&](const lf::sim& sim) { body(unchecked_sim{sim}); });
 #endif
 }
 

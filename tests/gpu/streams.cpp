@@ -149,6 +149,36 @@ TEST_F(Streams, AReplayOnAnotherStreamRunsBesideDirectCalls) {
   }
 }
 
+#if defined(LF_DETAIL_CUDA)
+// The driver's functions, which the runtime finds. Destroying a context frees all its memory.
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, 4000, cudaEnableDefault));
+  ASSERT_EQ(reinterpret_cast<int (*)(Arguments...)>(function)(arguments...), 0) << name;
+}
+
+TEST_F(Streams, AGraphTakesNoScratchOfAContextThatIsGone) {
+  for (int seed = 0; seed < 3; ++seed) {
+    void* context = nullptr;
+    call_driver("cuCtxCreate", &context, 0U, 0);
+    {
+      // Each context has other memory at the addresses of the last one's scratch.
+      const buffer<char> others(std::size_t{seed == 0 ? 1U : 64U} << 20);
+      const stream own = make_stream();
+      sums work;
+      work.refill(seed);
+      const lf::gpu gpu{own.get()};
+      const graph recorded(own, [&] { work.call(gpu); });
+      recorded.replay(own);
+      EXPECT_TRUE(work.are_right());
+      EXPECT_TRUE(is_unwritten(others));
+    }
+    call_driver("cuCtxDestroy", context);
+  }
+}
+#endif
+
 TEST_F(Streams, ACallThatWaitsIsRefusedInACapture) {
   sums work;
   const buffer<float> values{1, 2};

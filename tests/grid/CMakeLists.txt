@@ -3,5 +3,5 @@ if(LANEFOLD_SANITIZER)
   return()
 endif()
 
-lanefold_add_test(grid FOR host SOURCES narrow_integers.cpp wide_integers.cpp floats.cpp)
-set_source_files_properties(floats.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+lanefold_add_test(grid FOR host SOURCES integers.cpp floats.cpp optimised.cpp)
+set_source_files_properties(optimised.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

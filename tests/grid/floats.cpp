@@ -2,7 +2,5 @@
 
 TEST_ELEMENT_TYPE(Float16, lf::float16)
 TEST_ELEMENT_TYPE(Bfloat16, lf::bfloat16)
-TEST_ELEMENT_TYPE(Float, float)
 TEST_ELEMENT_TYPE(Double, double)
-TEST_ELEMENT_TYPE(ComplexFloat, lf::complex<float>)
 TEST_ELEMENT_TYPE(ComplexDouble, lf::complex<double>)

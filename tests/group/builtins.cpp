@@ -10,7 +10,7 @@ namespace {
 
 template <class T, class Op>
 void expect_in_block(const Op& op, const std::vector<std::vector<T>>& inputs) {
-  on_each_kernel_executor([&](const auto& executor) {
+  at_each_wave_size([&](const auto& executor) {
     for (const auto& values : inputs) expect_reference(executor, whole_block{}, values, op);
   });
 }
@@ -108,7 +108,7 @@ TEST(builtins, map_and_then) {
 }
 
 TEST(builtins, count_the_threads_of_a_partial_wave) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const buffer ones(std::vector(1024, 1));
     using op = std::remove_const_t<decltype(lf::sum)>;
     const reduce_given<whole_block<>, one_value<int>, op> body{{}, {ones.data()}, {}};

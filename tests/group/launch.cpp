@@ -16,7 +16,7 @@ struct locate {
 };
 
 TEST(launch, gives_each_thread_its_place) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const int lanes = wave_size(executor);
     std::vector<position> expected(1200);
     for (int i = 0; i < 1200; ++i) {
@@ -27,7 +27,7 @@ TEST(launch, gives_each_thread_its_place) {
 }
 
 TEST(launch, refuses_a_bad_grid_and_runs_nothing_of_an_empty_one) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const buffer<position> out(2048);
     const record_results<locate, position> kernel{{}, out.data()};
     EXPECT_THROW(lf::launch(executor, 1, 0, kernel), std::invalid_argument);
@@ -54,7 +54,7 @@ struct share_two_objects {
 };
 
 TEST(launch, shares_one_object_for_each_block_and_tag) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     std::vector<int> expected(500);
     for (int i = 0; i < 500; ++i) expected[i] = 1000 + i / 100;
     EXPECT_TRUE(same_bits(results_of<int>(executor, {100}, share_two_objects{}, 5), expected));
@@ -92,7 +92,7 @@ void expect_own_kernel(dim3 shape, int lanes) {
 }
 
 TEST(own_kernel, has_groups_in_one_to_three_dimensions) {
-  on_each_kernel_executor([](const auto& gpu) {
+  at_each_wave_size([](const auto& gpu) {
     for (const dim3 shape : {dim3(1), dim3(1000), dim3(16, 16), dim3(7, 9), dim3(1, 48),
                              dim3(5, 3, 7), dim3(10, 10, 10), dim3(4, 4, 64)}) {
       expect_own_kernel<0>(shape, gpu.wave_size());

@@ -35,7 +35,7 @@ constexpr auto in_order = lf::fuse(fingerprint{}, lf::sum);
 constexpr auto in_any_order = lf::fuse(lf::sum, lf::argmax);
 
 TEST(range, has_the_same_bits_for_any_block_size) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     sizes threads(1024);
     std::iota(threads.begin(), threads.end(), 1);
     const buffer input(random_values<float>(5003));
@@ -44,7 +44,7 @@ TEST(range, has_the_same_bits_for_any_block_size) {
 }
 
 TEST(range, of_any_length) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const buffer floats(random_values<float>(70001));
     const buffer bytes(random_values<std::int8_t>(70001));
     for (const int size : {0, 1, 2, 7, 8, 9, 255, 256, 257, 768, 1025, 8192, 8193, 70001}) {
@@ -55,7 +55,7 @@ TEST(range, of_any_length) {
 }
 
 TEST(range, over_a_wave_or_a_part_of_one) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const buffer input(random_values<float>(1500));
     for (const int size : {0, 1, 9, 256, 1500}) {
       expect_view(executor, whole_wave{}, input, in_order, 0, size, 1, {1, 7, 64, 107});
@@ -67,7 +67,7 @@ TEST(range, over_a_wave_or_a_part_of_one) {
 }
 
 TEST(range, at_any_address_and_stride) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const buffer floats(random_values<float>(3100));
     const buffer bytes(random_values<std::int8_t>(3100));
     for (int first = 0; first < 16; ++first) {
@@ -81,7 +81,7 @@ TEST(range, at_any_address_and_stride) {
 }
 
 TEST(range, zipped) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto a = random_values<float>(1001, 1);
     const auto b = random_values<double>(1001, 2);
     const buffer first(a);
@@ -101,7 +101,7 @@ struct square_of_index {
 };
 
 TEST(range, masked_and_generated) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     for (const int period : {1, 3, 700, 100000}) {
       std::vector<unsigned char> keep(2500);
       for (int i = 0; i < 2500; ++i) keep[i] = (i + 1) % period == 0 ? 2 : 0;
@@ -129,7 +129,7 @@ struct reduce_staged {
 };
 
 TEST(range, in_shared_memory_with_an_init) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto values = random_values<float>(777);
     const buffer input(values);
     for (const int size : {0, 777}) {

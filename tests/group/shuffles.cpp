@@ -37,7 +37,7 @@ struct broadcast_first {
 
 template <class T>
 void expect_broadcasts() {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const sizes threads = {2, 3, 16, 31, 64, 127, 1023};
     const auto values = random_values<T>(1023);
     const buffer<T> input(values);
@@ -89,7 +89,7 @@ struct shuffle_ranks {
 };
 
 TEST(shuffle, wraps_an_index_and_keeps_its_own_value_past_an_edge) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const sizes threads = {5, 107};
     for (const int width : {1, 4, 32, wave_size(executor)}) {
       for (const int argument : {0, 1, 3, 4, 17, 31, 32, 45, 64, 70, -1, INT32_MAX, INT32_MIN}) {
@@ -124,7 +124,7 @@ struct stand_and_vote {
 };
 
 TEST(lanes, know_their_rank_and_count_and_each_others_votes) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     for (int width = 1; width <= wave_size(executor); width *= 2) {
       const auto expected =
           for_lanes<standing>(awkward_sizes, width, [&](int first, int rank, int count) {
@@ -154,7 +154,7 @@ struct diverge {
 };
 
 TEST(lanes, of_different_groups_may_diverge) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const sizes threads = {64, 101};
     expect_in_groups(results_of<int>(executor, threads, diverge{}), threads, 8,
                      [](int first, int count) {
@@ -185,7 +185,7 @@ struct sum_row_twice {
 
 template <class T>
 void expect_row_sums() {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     constexpr int blocks = 7;
     // Small integers, which every order adds exactly.
     random source(3);

@@ -17,7 +17,7 @@ struct vector3 {
 
 template <class T, class Op>
 void expect_every_block_size(const Op& op) {
-  on_each_kernel_executor([&](const auto& executor) {
+  at_each_wave_size([&](const auto& executor) {
     sizes threads(1024);
     std::iota(threads.begin(), threads.end(), 1);
     const auto values = random_values<T>(1024);
@@ -39,7 +39,7 @@ TEST(every_block_size, a_non_commutative_fold) {
 TEST(every_block_size, the_whole_expression) { expect_every_block_size<int>(fingerprint{}); }
 
 TEST(values, reduce_over_parts_of_a_wave) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto values = random_values<int>(1024);
     const auto op = lf::fuse(fingerprint{}, lf::sum);
     for (int width = 1; width <= wave_size(executor); width *= 2) {
@@ -52,7 +52,7 @@ TEST(values, reduce_over_parts_of_a_wave) {
 }
 
 TEST(values, reduce_over_blocks_of_known_size) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto values = random_values<float>(1024);
     expect_reference(executor, whole_block<1>{}, values, fingerprint{}, {1});
     expect_reference(executor, whole_block<96>{}, values, fingerprint{}, {96});
@@ -78,7 +78,7 @@ struct four_values {
 };
 
 TEST(values, may_be_arrays_and_masked) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto values = random_values<float>(4096);
     const buffer input(values);
     const auto op = lf::fuse(fingerprint{}, lf::sum, lf::argmin);
@@ -109,7 +109,7 @@ struct only_lane {
 };
 
 TEST(values, of_a_single_lane_reach_all) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const int lanes = wave_size(executor);
     for (int lane = 0; lane <= lanes; ++lane) {
       const int value = 100 + lane;
@@ -138,7 +138,7 @@ struct reduce_with_init {
 };
 
 TEST(values, take_an_init_once_and_on_the_left) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     const auto values = random_values<affine>(1024);
     const buffer input(values);
     expect_in_groups(
@@ -196,7 +196,7 @@ void expect_rows(Executor executor, int threads) {
 }
 
 TEST(values, need_no_barrier_between_calls) {
-  on_each_kernel_executor([](const auto& executor) {
+  at_each_wave_size([](const auto& executor) {
     for (const int threads : {48, 192, 1000}) expect_rows<0>(executor, threads);
     expect_rows<192>(executor, 192);
   });

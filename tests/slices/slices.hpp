@@ -43,7 +43,7 @@ struct mirrored {
     if (!use_gpu) return body(lf::cpu{.threads = 3}, slice(host.data() + begin, end - begin));
 #if defined(LF_HAS_GPU)
     static const lf::gpu gpu;
-#elif defined(__SANITIZE_ADDRESS__)
+#elif defined(__SANITIZE_ADDRESS__) || defined(__clang_analyzer__)
     const one_width_sim gpu;
 #else
     const lf::sim gpu{.wave_size = end % 2 == 0 ? 32 : 64, .seed = std::uint64_t(begin)};

@@ -216,21 +216,19 @@ void check(const Executor& executor, const Op& op, effort depth = effort::quick)
   check(executor, tested, list.all);
 }
 
-/// The same on each executor of this build.
-template <call Call, class T, input Input = input::plain, class Op>
-void check_everywhere(const Op& op, effort depth) {
-  on_each_executor([&](const auto& executor) { check<Call, T, Input>(executor, op, depth); });
-}
-
-/// The quick list, with the simulator at one wave size.
+/// The quick list on each executor of this build.
 template <call Call, class T, input Input = input::plain, class Op>
 void check_everywhere(const Op& op) {
-#if defined(LF_HAS_GPU)
-  check_everywhere<Call, T, Input>(op, effort::quick);
-#else
-  check<Call, T, Input>(lf::cpu{}, op);
-  check<Call, T, Input>(one_width_sim{}, op);
+  on_each_executor([&](const auto& executor) { check<Call, T, Input>(executor, op); });
+}
+
+/// Any list, with the simulator at both wave sizes.
+template <call Call, class T, input Input = input::plain, class Op>
+void check_everywhere(const Op& op, effort depth) {
+#if !defined(LF_HAS_GPU)
+  check<Call, T, Input>(lf::cpu{}, op, depth);
 #endif
+  at_each_wave_size([&](const auto& executor) { check<Call, T, Input>(executor, op, depth); });
 }
 
 }  // namespace test

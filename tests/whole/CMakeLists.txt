@@ -2,7 +2,6 @@
 lanefold_add_test(whole UNITY TARGETS targets
                   SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp)
 lanefold_add_test(exact UNITY SOURCES exact_sum.cpp known_bits.cpp)
-target_compile_options(exact_test PRIVATE $<$<CONFIG:Release>:-O2>)
 
 lanefold_add_test(native FOR host SOURCES known_bits.cpp)
 target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast)

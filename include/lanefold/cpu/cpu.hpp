@@ -8,7 +8,8 @@
 namespace lanefold {
 
 struct cpu {
-  /// The most threads that a call uses, the caller's included. 0 is all that the process may use.
+  /// The most threads that a call uses, the caller's included. 0 is all that the process may use,
+  /// or `OMP_NUM_THREADS` if that is fewer.
   int threads = 0;
 };
 

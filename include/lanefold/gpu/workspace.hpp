@@ -56,7 +56,7 @@ class scratch_block {
 /// the next capture, or for the end of an executor. The list is never destroyed: a graph may go
 /// last.
 struct graph_scratch {
-  int device;
+  /// A reset of the device frees the block, and gives the context a new id.
   uint64_t context;
   scratch_block block;
 
@@ -73,13 +73,12 @@ struct graph_scratch {
     unused().blocks.emplace_back(static_cast<graph_scratch*>(owned));
   }
   /// An unused block that is large enough, or null.
-  static std::unique_ptr<graph_scratch> reuse(int device, uint64_t context, int64_t tickets,
+  static std::unique_ptr<graph_scratch> reuse(uint64_t context, int64_t tickets,
                                               std::size_t slot_bytes) {
     const std::scoped_lock hold(unused().lock);
     auto& blocks = unused().blocks;
     const auto fit = std::find_if(blocks.begin(), blocks.end(), [&](const auto& each) {
-      return each->device == device && each->context == context &&
-             each->block.holds(tickets, slot_bytes);
+      return each->context == context && each->block.holds(tickets, slot_bytes);
     });
     if (fit == blocks.end()) return nullptr;
     auto taken = std::move(*fit);
@@ -101,15 +100,14 @@ class workspace {
   const int device = runtime::current_device();
   const runtime::properties properties = runtime::properties_of(device);
 
-  /// `context` is the id of the current context, for an owner that outlives a reset of the device.
-  explicit workspace(runtime::stream on, uint64_t context = 0) : stream(on), _context(context) {
+  explicit workspace(runtime::stream on) : stream(on) {
     if (runtime::is_per_thread(on)) _last_use.reset(runtime::make_event());
   }
   ~workspace() {
     // Freeing waits for the device, which a capture must not see. An executor with scratch of its
     // own frees that anyway.
     if (_blocks.empty()) return;
-    while (graph_scratch::reuse(device, _context, 0, 0)) {
+    while (graph_scratch::reuse(runtime::context_id(), 0, 0)) {
     }
   }
   workspace(const workspace&) = delete;
@@ -155,10 +153,10 @@ class workspace {
  private:
   /// A graph may be replayed on any stream at any time, so a captured call has scratch of its own.
   scratch _reserve_for_graph(int64_t tickets, std::size_t slot_bytes) {
-    auto owned = graph_scratch::reuse(device, _context, tickets, slot_bytes);
+    const uint64_t context = runtime::context_id();
+    auto owned = graph_scratch::reuse(context, tickets, slot_bytes);
     if (!owned) {
-      owned =
-          std::make_unique<graph_scratch>(graph_scratch{device, _context, {tickets, slot_bytes}});
+      owned = std::make_unique<graph_scratch>(graph_scratch{context, {tickets, slot_bytes}});
       runtime::zero_now(owned->block.parts().tickets, owned->block.ticket_bytes());
     }
     const scratch parts = owned->block.parts();
@@ -170,7 +168,6 @@ class workspace {
     return parts;
   }
 
-  uint64_t _context;
   std::mutex _lock;
   std::vector<scratch_block> _blocks;
   std::vector<std::unique_ptr<graph_scratch>> _kept_for_graphs;

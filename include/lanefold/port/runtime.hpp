@@ -41,6 +41,23 @@ inline int current_device() {
   return device;
 }
 
+/// The id of this thread's context, which no other context has ever had; or 0 if there is none.
+inline uint64_t context_id() {
+  unsigned long long id = 0;
+  // Only the scratch that graphs give back needs it, and HIP's give none.
+#if !defined(LF_DETAIL_HIP)
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  succeeded(cudaGetDriverEntryPointByVersion("cuCtxGetId", &function, 12000, cudaEnableDefault));
+#else
+  succeeded(cudaGetDriverEntryPoint("cuCtxGetId", &function, cudaEnableDefault));
+#endif
+  if (function != nullptr)
+    reinterpret_cast<int (*)(void*, unsigned long long*)>(function)(nullptr, &id);
+#endif
+  return id;
+}
+
 /// Makes a device current for a while.
 class device_scope {
  public:

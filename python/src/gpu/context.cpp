@@ -8,10 +8,8 @@ namespace lanefold::detail::python {
 /// any whose work is done, and there are only as many as streams were ever busy at once.
 struct gpu_context::stream_space {
   std::uint64_t stream_id = 0;
-  workspace space;
+  workspace space{nullptr};
   runtime::event last_use = runtime::make_event();
-
-  explicit stream_space(std::uint64_t context) : space(nullptr, context) {}
 };
 
 gpu_context& gpu_context::of(const runtime::device_scope& scope) {
@@ -33,7 +31,7 @@ std::shared_ptr<gpu_context::stream_space> gpu_context::_space_for(runtime::stre
   found = std::ranges::find_if(_spaces, [](const auto& each) {
     return each.use_count() == 1 && runtime::has_passed(each->last_use);
   });
-  if (found == _spaces.end()) found = _spaces.insert(found, std::make_shared<stream_space>(id));
+  if (found == _spaces.end()) found = _spaces.insert(found, std::make_shared<stream_space>());
   (*found)->stream_id = stream_id;
   (*found)->space.stream = on;
   return *found;
@@ -45,7 +43,7 @@ gpu_context::lease::lease(gpu_context& context, runtime::stream on, int64_t tick
     parts = context.default_space.reserve(tickets, slot_bytes, _turn);
   } else if (runtime::is_capturing(on)) {
     // The graph owns this scratch. Asking for the stream's id would spoil the capture.
-    parts = workspace(on, context.id).reserve(tickets, slot_bytes, _turn);
+    parts = workspace(on).reserve(tickets, slot_bytes, _turn);
   } else {
     _borrowed = context._space_for(on);
     parts = _borrowed->space.reserve(tickets, slot_bytes, _turn);

@@ -38,7 +38,7 @@ class gpu_context {
   const std::uint64_t id;
   /// For the legacy default stream, which lasts as long as the context. It also lends pinned memory
   /// to calls on any stream.
-  workspace default_space{nullptr, id};
+  workspace default_space{nullptr};
 
  private:
   explicit gpu_context(std::uint64_t context) : id(context) {}

@@ -144,6 +144,13 @@ properties properties_of(int device) {
           10 * get(major_attribute) + get(minor_attribute)};
 }
 
+std::uint64_t context_id() {
+  void* const current = nullptr;
+  std::uint64_t id = 0;
+  try_call<"cuCtxGetId">(current, &id);
+  return id;
+}
+
 bool is_per_thread(stream handle) {
   return reinterpret_cast<std::uintptr_t>(handle) == per_thread_stream;
 }

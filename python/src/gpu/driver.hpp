@@ -49,6 +49,7 @@ struct properties {
 properties properties_of(int device);
 
 // These are as in port/runtime.hpp.
+std::uint64_t context_id();
 bool is_per_thread(stream handle);
 void* allocate(std::size_t bytes);
 void release(void* memory);
