@@ -62,7 +62,9 @@ def _variance(values, real, correction):
         return real("nan")
     is_complex = any(map(np.iscomplexobj, values))
     for part in (np.real, np.imag) if is_complex else (np.real,):
-        leaves = [x if x is None else (real(1), part(x), real(0), real(0)) for x in values]
+        parts = [x if x is None else part(x) for x in values]
+        parts = [real("nan") if x in (math.inf, -math.inf) else x for x in parts]
+        leaves = [x if x is None else (real(1), x, real(0), real(0)) for x in parts]
         _, first, _, own = tree(_join_moments, leaves)
         squares += own + (first - first)
     return squares / max(count - real(correction), real(0))

@@ -1,4 +1,5 @@
 // Streams and graphs.
+#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -163,8 +164,9 @@ TEST_F(Streams, AGraphTakesNoScratchOfAContextThatIsGone) {
     void* context = nullptr;
     call_driver("cuCtxCreate", &context, 0U, 0);
     {
-      // Each context has other memory at the addresses of the last one's scratch.
-      const buffer<char> others(std::size_t{seed == 0 ? 1U : 64U} << 20);
+      // Small buffers take the addresses that the first context's scratch had.
+      std::vector<buffer<char>> others;
+      for (int i = 0; i < seed * 2048; ++i) others.emplace_back(8192);
       const stream own = make_stream();
       sums work;
       work.refill(seed);
@@ -172,7 +174,7 @@ TEST_F(Streams, AGraphTakesNoScratchOfAContextThatIsGone) {
       const graph recorded(own, [&] { work.call(gpu); });
       recorded.replay(own);
       EXPECT_TRUE(work.are_right());
-      EXPECT_TRUE(is_unwritten(others));
+      EXPECT_TRUE(std::ranges::all_of(others, [](const auto& each) { return is_unwritten(each); }));
     }
     call_driver("cuCtxDestroy", context);
   }
