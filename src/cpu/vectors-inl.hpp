@@ -111,7 +111,10 @@ template <class T, class Value = T>
 void mark_infinite_values(const kernel_call& call) {
   const planes<moments<T>> found(call.out);
   const auto is_suspect = [&](int k) {
-    return (found.squares[k] == highest<T>()) | (std::abs(found.first[k]) == highest<T>());
+    // Both loads come first, so that the count below needs no branch.
+    const T squares = found.squares[k];
+    const T first = std::abs(found.first[k]);
+    return squares == highest<T>() || first == highest<T>();
   };
   const int outputs = call.shape.outputs();
   int suspects = 0;
