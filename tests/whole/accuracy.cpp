@@ -146,7 +146,10 @@ void check_logsumexp() {
       }
     }
     // What is far below the largest value still counts.
-    for (T below = 0.25; below < -std::log(std::numeric_limits<T>::min()); below *= T(1.37)) {
+    const T farthest = -std::log(std::numeric_limits<T>::min());
+    const int steps = static_cast<int>(std::log(farthest * 4) / std::log(1.37));
+    for (int step = 0; step <= steps; ++step) {
+      const auto below = static_cast<T>(std::pow(1.37, step) / 4);
       for (const int others : {1, 70}) {
         std::vector<T> values(others + 1, -below);
         values[others / 2] = 0;
