@@ -28,8 +28,8 @@ template <class Executor, detail::input Input, class Op, class Init = detail::no
 auto reduce(const mpi<Executor>& ranks, Input&& slice, const Op& op, const Init& init = {}) {
   using namespace detail;
   const auto from = as_input(slice);
-  const request call(from, discard, op, init);
-  const state_rules rules = rules_of(call.task.reducer);
+  const auto task = task_for<decltype(from)>(op, init);
+  const state_rules rules = rules_of(task.reducer);
   const collectives group(ranks.comm);
 
   // A rank that has failed still makes every collective call, or the others would hang.
@@ -41,19 +41,19 @@ auto reduce(const mpi<Executor>& ranks, Input&& slice, const Op& op, const Init&
       failure = std::current_exception();
     }
   };
-  plan whole;
-  attempt([&] { whole = plan_slice(ranks.executor, call); });
+  int64_t length = 0;
+  attempt([&] { length = checked_length(from); });
   const bool placed = ranks.offset || !rules.is_one_state;
-  const int64_t offset = placed && !ranks.offset ? group.sum_before(failure ? 0 : whole.length)
-                                                 : ranks.offset.value_or(0);
+  const int64_t offset =
+      placed && !ranks.offset ? group.sum_before(length) : ranks.offset.value_or(0);
   packet message;
   attempt([&] {
-    message = pack(group.rank(), reduce_slice(ranks.executor, call, whole, offset), placed);
+    message = pack(group.rank(), reduce_slice(ranks.executor, from, task.reducer, offset), placed);
   });
   if (failure) message = pack_failure(group.rank(), failure);
   group.join_all(rules, message);
   if (failure) std::rethrow_exception(failure);
-  return finish_forest(call.task, unpack(message));
+  return finish_forest(task, unpack(message));
 }
 
 }  // namespace lanefold

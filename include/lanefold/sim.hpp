@@ -52,7 +52,7 @@ struct launcher<sim> {
                           _parameter_bytes));
     }
     const int usual_shared_bytes = Width == 32 ? 48 << 10 : 64 << 10;
-    simulator::run(
+    simulator::execute(
         {.body = _body<Width, Kernel>,
          .kernel = &kernel,
          .unwinds = !noexcept(kernel(thread<sim_port<Width>>{})),

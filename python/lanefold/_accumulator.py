@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._call import Reduction, inits_of
 from ._formats import FORMAT, migrated
 from ._function import Function
-from ._general import Op, by_name, operators_of
-from ._libraries import NUMPY, Array, dtype_of
-from ._programs import Part
-from ._promotion import types_of
-from ._slices import ALL_SEEN, Forest, Slice, forests_of, results_of
+from ._general import Op, by_name, operation_for
+from ._libraries import NUMPY, Array
+from ._operation import inits_of
+from ._programs import Part, forests_of
+from ._slices import ALL_SEEN, Forest, forest_of, results_of, seen_in
 from ._statistics import correction_of
-from ._types import BFLOAT16, FLOAT32, TYPES, Type, of_argument
+from ._types import BFLOAT16, FLOAT32, FLOAT64, TYPES, Type, type_of_argument
 
 #: The names of the values' type and of the results'.
 _Types = tuple[str, ...]
@@ -49,13 +48,12 @@ class Accumulator:
             raise ValueError(f"offset is {offset}, and must be from 0 to 2^63 - 1")
         self._correction = correction_of(ddof, correction)
         self._op = by_name(op), bool(exact), self._correction
-        self._operators, self._several = operators_of(*self._op)
-        self._dtype = None if dtype is None else of_argument(dtype).name
+        self._operation = operation_for(*self._op)
+        self._operators = self._operation.operators
+        self._dtype = None if dtype is None else type_of_argument(dtype).name
         self._types: _Types | None = None
         self._forest: Forest = offset, offset, b""
         self._seen = 0
-        #: What served the last plain NumPy chunk, and will serve the next of its dtype.
-        self._last: tuple[np.dtype[Any], _core.CpuProgram, _core.Forests] | None = None
 
     @property
     def offset(self) -> int:
@@ -69,20 +67,13 @@ class Accumulator:
 
     def add(self, chunk: Any, *, where: Any = True, stream: Any = None) -> None:
         """Append an array's values, in row-major order. On a GPU it waits for the stream."""
-        plain = type(chunk) is np.ndarray and chunk.size > 0 and where is True and stream is None
-        end = self._forest[1]
-        if plain and self._last and chunk.dtype == self._last[0]:
-            _, program, forests = self._last
-            forest = forests.adopt(program, program.slice(chunk, None, end), end, chunk.size)
-            self._forest = forests.merge(self._forest, forest)
-            return
-        call = Reduction(self._operators, chunk, self._dtype, where=where, stream=stream)
-        types = _types_in(call)
-        self._require_types(types, "chunk")
-        piece = Slice(call, self._parts(types)[1])
-        self._take(types, piece.forest(end), piece.seen)
-        if plain:
-            self._last = chunk.dtype, piece.on_cpu, piece.forests
+        call = _core.Call(self._operation, (chunk,), self._dtype, None, None, where, stream, 0)
+        prepared = call.prepared
+        self._require_types(prepared.type_names, "chunk")
+        seen = seen_in(call)
+        self._forest = prepared.forests.merge(self._forest, forest_of(call, self._forest[1]))
+        self._types = prepared.type_names
+        self._seen |= seen
 
     def merge(self, other: Accumulator) -> None:
         """Take in an accumulator that starts where this one ends, or ends where it starts."""
@@ -102,10 +93,10 @@ class Accumulator:
         inits = inits_of(parts, initial)
         found = results_of(cast, parts, self._forest, self._seen, self._correction, inits)
         results = tuple(
-            np.ma.masked if masked else np.frombuffer(value, dtype_of(part.output))[0]
+            np.ma.masked if masked else np.frombuffer(value, part.output.dtype)[0]
             for part, (value, masked) in zip(parts, found, strict=True)
         )
-        return results if self._several else results[0]
+        return results if self._operation.several else results[0]
 
     def __copy__(self) -> Accumulator:
         """Unlike a pickle, a copy keeps a function's captured values as they were."""
@@ -156,16 +147,19 @@ class Accumulator:
             if (end, states) != (begin, b""):
                 raise ValueError("it has values, and no type")
             return
-        values = Array(NUMPY, None, None, (0,), TYPES[types[0]])
-        cast, parts = types_of(self._operators, values, self._dtype, [None] * len(self._operators))
-        if types != _names_of(cast, parts):
+        if types != self._types_for(TYPES[types[0]]):
             raise ValueError(f"its operators do not have the types {types}")
         states = migrated(states, state["format"], *self._parts(types))
         self._take(types, (begin, end, states), seen)
 
+    def _types_for(self, values: Type) -> _Types:
+        chunk = Array(NUMPY, None, (0, (0,), None, 1), (0,), values)
+        dtype, outs = TYPES.get(self._dtype or ""), [None] * len(self._operators)
+        return self._operation.prepare([chunk], dtype, outs, 0, False).type_names
+
     def _parts(self, types: _Types | None) -> tuple[Type, tuple[Part, ...]]:
         """With no chunk yet, the types are those of an empty list."""
-        types = types or _types_in(Reduction(self._operators, [], self._dtype))
+        types = types or self._types_for(FLOAT64)
         cast, *results = (TYPES[name] for name in types)
         return cast, tuple(
             Part(each, result, FLOAT32 if result is BFLOAT16 else result)
@@ -183,14 +177,6 @@ class Accumulator:
         self._forest = forests_of(*self._parts(types)).merge(self._forest, forest)
         self._types = types
         self._seen |= seen
-
-
-def _names_of(cast: Type, parts: list[Part]) -> _Types:
-    return cast.name, *(part.result.name for part in parts)
-
-
-def _types_in(call: Reduction) -> _Types:
-    return _names_of(call.cast, call.parts)
 
 
 # A pickle names the class by its public name.

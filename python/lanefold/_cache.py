@@ -25,9 +25,9 @@ def _store(path: Path, contents: bytes) -> None:
         draft.replace(path)
 
 
-def cached(key: bytes, build: Callable[[], bytes]) -> bytes:
-    """What `build` gave for this key. An entry is a digest of its key and contents, then those."""
-    name = hashlib.sha256(key)
+def cached(inputs: bytes, build: Callable[[], bytes]) -> bytes:
+    """What `build` gave for these inputs. An entry opens with a digest of inputs and contents."""
+    name = hashlib.sha256(inputs)
     path = _folder() / name.hexdigest()
 
     def seal(contents: bytes) -> bytes:

@@ -56,8 +56,8 @@ def compiled(source: str, architecture: int, output: Literal["PTX", "CUBIN", "LT
     if output == "LTOIR":
         options += ["-dlto", "-rdc=true", "-fmad=false"]
     nvrtc, version = nvrtc_for(architecture)
-    key = _installation_digest() + repr((version, source, options)).encode()
-    return cached(key, lambda: _run_nvrtc(nvrtc, source, options, output))
+    inputs = _installation_digest() + repr((version, source, options)).encode()
+    return cached(inputs, lambda: _run_nvrtc(nvrtc, source, options, output))
 
 
 def _run_nvjitlink(modules: tuple[bytes, ...], options: list[str], architecture: int) -> bytes:
@@ -87,5 +87,5 @@ def linked(modules: tuple[bytes, ...], architecture: int) -> bytes:
     """Link LTO-IR into a cubin. No product is fused into a sum, as none is on the CPU."""
     options = [f"-arch=sm_{architecture}", "-lto", "-fma=0"]
     _, version = nvjitlink_for(architecture)
-    key = _installation_digest() + repr((version, modules, options)).encode()
-    return cached(key, lambda: _run_nvjitlink(modules, options, architecture))
+    inputs = _installation_digest() + repr((version, modules, options)).encode()
+    return cached(inputs, lambda: _run_nvjitlink(modules, options, architecture))

@@ -1,63 +1,85 @@
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-# An object with a buffer, or (address, shape, strides or None, bytes in a stride's unit).
-_Memory = Any
-# For each operator, the bytes of its init or None.
-_Inits = tuple[bytes | None, ...] | None
+from ._libraries.base import Array, Memory
+from ._operation import Operation, Prepared
+from ._operators import Inits
 
 __version__: str
 
-class Element(enum.Enum): ...  # type: ignore[misc]
-class Name(enum.Enum): ...  # type: ignore[misc]
+class Element(enum.IntEnum): ...  # type: ignore[misc]
 
-class CpuProgram:
-    def __init__(
-        self,
-        stored: Element,
-        byte_swapped: bool,
-        negated: bool,
-        conjugated: bool,
-        cast: Element,
-        mask_hides: bool,
-        /,
+class AxisOrder(enum.Enum):
+    shared_strides = ...
+    row_major = ...
+    last_strides = ...
+
+#: The bit of each trait in lanefold/operators.hpp.
+TRAITS: dict[str, int]
+#: Its table: name, summary, traits, whether it takes an init, and the result's type for each type.
+OPERATORS: list[tuple[str, str, int, bool, dict[Element, Element]]]
+
+class Program: ...
+
+class CpuProgram(Program):
+    def __init__(self, hiding_masks: int, has_where: bool, /) -> None: ...
+    def add_input(
+        self, stored: Element, byte_swapped: bool, negated: bool, conjugated: bool, cast: Element, /
     ) -> None: ...
     def add_builtin(
-        self,
-        name: Name,
-        skip_nan: bool,
-        masked: bool,
-        cast: Element,
-        result: Element,
-        output: Element,
-        /,
+        self, row: int, skip_nan: bool, cast: Element, result: Element, output: Element, /
     ) -> None: ...
-    def add_count(self, spread: Name, skip_nan: bool, masked: bool, cast: Element, /) -> None: ...
     def add_function(
         self,
         halve: int,
         absorb: int,
-        masked: bool,
         value: Element,
+        cast: Element,
         result: Element,
         output: Element,
         /,
     ) -> None: ...
-    def run(
-        self,
-        values: _Memory,
-        mask: _Memory | None,
-        axis_or_offsets: Any,
-        offset_type: Element | None,
-        correction: float,
-        inits: _Inits,
-        outputs: tuple[_Memory | int, ...],
-        /,
-    ) -> None: ...
     def value_types(self) -> list[Element]: ...
     def state_offsets(self) -> list[int]: ...
-    def slice(self, values: _Memory, mask: _Memory | None, offset: int, /) -> bytes: ...
+
+class GpuProgram(Program):
+    def __init__(self, device: int, facts: bytes, cubin_of: Callable[[str], bytes], /) -> None: ...
+
+class Call:
+    """The checked arguments of a call. It gives its results once, and masks none."""
+
+    operation: Operation
+    prepared: Prepared
+    inits: Inits
+    correction: float
+    is_masked_array: bool
+    hiding_masks: int
+    has_where: bool
+    order: AxisOrder
+    shape: tuple[int, ...]
+    #: The arrays of values, then `where` if there is one.
+    arrays: list[Array]
+
+    def __init__(
+        self,
+        operation: Operation,
+        arrays: tuple[object, ...],
+        dtype: object,
+        out: object,
+        initial: object,
+        where: object,
+        stream: object,
+        correction: float,
+        /,
+    ) -> None: ...
+    def over_axes(self, axis: object, keepdims: bool, /) -> list[Any]: ...
+    def over_segments(self, offsets: Array, /) -> list[Any]: ...
+    def result_on_host(self, program: Program, size: int, /) -> bytes:
+        """The one result of all the values on a GPU. It waits."""
+    def make_results(self, shape: tuple[int, ...], /) -> list[bool]:
+        """Check or make an array of one element for each result. Tell whether each is an `out`."""
+    def store_results(self, values: list[bytes], /) -> list[Any]: ...
 
 # (begin, end, the states of the largest subtrees)
 _Forest = tuple[int, int, bytes]
@@ -66,61 +88,28 @@ class Forests:
     def __init__(self, masked_program: CpuProgram, /) -> None: ...
     @property
     def is_one_state(self) -> bool: ...
-    def adopt(self, maker: CpuProgram, states: bytes, offset: int, length: int, /) -> _Forest: ...
+    def reduce(self, call: Call, code: Program, maker: CpuProgram, offset: int, /) -> _Forest: ...
     def merge(self, one: _Forest, other: _Forest, /) -> _Forest: ...
-    def finish(self, whole: _Forest, correction: float, inits: _Inits, /) -> list[bytes]: ...
+    def finish(
+        self, whole: _Forest, correction: float, inits: Inits, requires_positions: bool, /
+    ) -> list[bytes]: ...
     def pack(self, rank: int, forest: _Forest, /) -> bytes: ...
     def join(self, left: bytes, right: bytes, /) -> bytes: ...
     @staticmethod
     def unpack(packet: bytes, /) -> _Forest: ...
-
-class NumpyCall:
-    def __init__(self, program: CpuProgram, empty: Callable[..., Any], dtype: Any, /) -> None: ...
-    def run(self, array: Any, axis: Any, keepdims: bool, correction: float, /) -> Any: ...
-
-class GpuProgram:
-    def __init__(
-        self,
-        device: int,
-        facts: bytes,
-        stored: Element,
-        outputs: Sequence[Element],
-        cubin_of: Callable[[str], bytes],
-        /,
-    ) -> None: ...
-    def run(
-        self,
-        values: _Memory,
-        mask: _Memory | None,
-        axis_or_offsets: Any,
-        offset_type: Element | None,
-        correction: float,
-        inits: _Inits,
-        outputs: tuple[_Memory | int, ...],
-        stream: int,
-        /,
-    ) -> None: ...
-    def slice(
-        self, values: _Memory, mask: _Memory | None, offset: int, is_one_state: bool, stream: int, /
-    ) -> bytes: ...
-    def run_to_host(self, values: _Memory, inits: _Inits, stream: int, /) -> bytes: ...
 
 class Marker:
     def __init__(self, device: int, stream: int, /) -> None: ...
     def has_passed(self) -> bool: ...
     def precede(self, stream: int, /) -> None: ...
 
+def connect(**functions: Callable[..., object]) -> None: ...
 def result_shape(shape: tuple[int, ...], axis: Any, keepdims: bool, /) -> tuple[int, ...]: ...
 def from_double(value: float, element: Element, /) -> bytes: ...
 def set_thread_limit(threads: int, /) -> None: ...
 def thread_limit() -> int: ...
 def default_threads() -> int: ...
-def check_memory(array: _Memory, /) -> None: ...
-def refuse_overlap(
-    outputs: list[tuple[_Memory, Element]], inputs: list[tuple[_Memory, Element]], /
-) -> None: ...
-def dlpack_memory(capsule: object, /) -> _Memory: ...
-def store(array: _Memory, value: bytes, device: int, stream: int, /) -> None: ...
+def dlpack_memory(capsule: object, /) -> Memory: ...
 def has_gpu() -> bool: ...
 def ignore_captures() -> None: ...
 def driver_version() -> int: ...

@@ -10,8 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ._programs import Part
-from ._slices import keeper_of
+from ._programs import Part, keeper_of
 from ._types import Type
 
 FORMAT = 2

@@ -15,7 +15,7 @@ from ._captures import fingerprint, rebuilt
 from ._digests import Token, digest_of, tokens_of
 from ._extras import import_extra
 from ._operators import Operator
-from ._types import BOOL, FLOAT32, Type
+from ._types import BOOL, FLOAT32, TYPES, Type
 
 Binary = Callable[[Any, Any], Any]
 
@@ -127,7 +127,7 @@ def _stored_as(values: Type) -> str:
 class _Identity:
     """Makes a lambda that is written in a loop the same function each time round."""
 
-    key: Hashable
+    fingerprint: Hashable
     function: Binary = field(compare=False)
 
 
@@ -152,7 +152,7 @@ def _operator(identity: _Identity) -> Function:
     name = getattr(function, "__name__", "the function")
     return Function(
         name,
-        lambda values: values,
+        {values: values for values in TYPES.values()},
         takes_initial=True,
         needs_values=True,
         function=function,

@@ -1,96 +1,94 @@
-"""Which values take part in a call: those that `where` keeps, less a masked array's hidden ones."""
+"""NumPy's masked arrays: which of their results are masked, and the order of their values."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._libraries import NUMPY, Array, beside
-from ._libraries.conversion import converted
-from ._operators import BUILTINS
-from ._programs import Form, Part, Signature, cpu_program
-from ._types import BOOL
+from . import _core
+from ._libraries import Array
+from ._operation import ALONE, operation_of
+from ._operators import Operator, freedom_test_of
 
-_ALL = (Part(BUILTINS["all"], BOOL, BOOL),)
-
-
-class Masks(NamedTuple):
-    """The masks of a call. They are read where they lie, and never joined into one array."""
-
-    #: A masked array's mask, which marks the values to leave out.
-    hidden: Array | None = None
-    where: Array | None = None
-    #: With both, whether a sum takes its axes in the order of their strides.
-    by_strides: bool = False
-
-    @property
-    def arrays(self) -> list[Array]:
-        return [array for array in (self.hidden, self.where) if array]
-
-    @property
-    def memory(self) -> Any:
-        """As the native module takes them."""
-        if self.hidden and self.where:
-            return [self.hidden.memory, self.where.memory, self.by_strides]
-        only = self.hidden or self.where
-        return only and only.memory
-
-    def within(self, shape: tuple[int, ...], index: tuple[slice, ...]) -> Masks:
-        """The masks of `x[index]`, where `x` has this shape and is on the CPU."""
-        hidden, where = (
-            mask and NUMPY.describe(np.broadcast_to(mask.on_host(), shape)[index], None)
-            for mask in (self.hidden, self.where)
-        )
-        return Masks(hidden, where, self.by_strides)
-
-    def leave_nothing(
-        self, values: tuple[int, ...], cut: Any, offset_type: Any, shape: tuple[int, ...]
-    ) -> NDArray[np.bool_]:
-        """Whether each result of a masked array has no value. The shapes are theirs."""
-        assert self.hidden
-        nothing, where = np.empty(shape, bool), self.where and self.where.memory
-        program = cpu_program(Signature(BOOL, Form(), BOOL, where is not None, False, _ALL))
-        hidden = np.broadcast_to(self.hidden.memory, values)
-        program.run(hidden, where, cut, offset_type, 0, None, (nothing,))
-        return nothing
+#: Does a call with the cut of the caller's: its axes, or its offsets.
+Run = Callable[[_core.Call], list[Any]]
 
 
-def masks_of(x: Array, where: Any, reduced: list[int] | None = None) -> Masks:
-    """The masks of a call on `x`, along the axes `reduced`."""
-    if where is True:
-        hides = x.hidden is not None and (x.hidden.ndim > 0 or bool(x.hidden))
-        return Masks(NUMPY.describe(x.hidden, None) if hides else None)
-    if not hasattr(where, "shape") or isinstance(where, np.generic):
-        where = converted(where).astype(bool)
-    kept = beside(x, where, "where")
-    if kept.type is not BOOL:
-        raise TypeError(f"where must hold bools, not {kept.type.name}; write where != 0")
-    if x.hidden is None:
-        return Masks(None, kept)
-    by_strides = _share_layout(x.on_host(), x.hidden, kept.on_host(), reduced or [])
-    return Masks(NUMPY.describe(x.hidden, None), kept, by_strides)
+def _where_of(call: _core.Call) -> Array | bool:
+    return call.arrays[-1] if call.has_where else True
+
+
+def has_nothing(call: _core.Call, run: Run) -> NDArray[np.bool_]:
+    """Whether each result of a masked array has no value."""
+    hidden = call.arrays[0].hidden
+    assert hidden is not None
+    arrays = (np.broadcast_to(hidden, call.shape),)
+    every = _core.Call(ALONE["all"], arrays, None, None, None, _where_of(call), None, 0)
+    return np.asarray(run(every)[0])
+
+
+def _lacks_freedom(call: _core.Call, spread: Operator, run: Run) -> NDArray[np.bool_]:
+    operation, cast = operation_of((freedom_test_of(spread),)), call.prepared.cast.name
+    arrays, where = (call.arrays[0],), _where_of(call)
+    test = _core.Call(operation, arrays, cast, None, None, where, None, call.correction)
+    return np.asarray(run(test)[0])
+
+
+def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list[Any]:
+    """The results of a masked array. One that has too few values is masked, as in NumPy."""
+    results, nothing = run(call), None
+    for k, operator in enumerate(call.operation.operators):
+        data = np.asarray(results[k])
+        if operator.never_masked or (operator.gives_position and data.min(initial=0) >= 0):
+            continue
+        may_lack_freedom = operator.takes_correction and call.correction > 0
+        if not call.hiding_masks or (call.inits and call.inits[k]):
+            mask = np.zeros(data.shape, bool)
+        # A variance with no degree of freedom is not finite, so most need no second pass.
+        elif may_lack_freedom and not (data.dtype.kind == "f" and np.isfinite(data).all()):
+            mask = _lacks_freedom(call, operator, run)
+        else:
+            mask = nothing = has_nothing(call, run) if nothing is None else nothing.copy()
+        np.copyto(data, 0, "unsafe", mask)
+        if requires_positions and operator.refuses_all_nan and data.min(initial=0) < 0:
+            raise ValueError("All-NaN slice encountered")
+        if not operator.gives_position or mask.any():
+            results[k] = np.ma.MaskedArray(data, mask)[()]
+    return results
 
 
 def _corner(mask: Any) -> Any:
     return mask[(*[slice(2)] * mask.ndim, ...)]
 
 
-def _share_layout(
-    data: NDArray[Any], hidden: NDArray[np.bool_], where: NDArray[np.bool_], reduced: list[int]
-) -> bool:
-    """Whether `hidden | ~where` would have the strides of `data` along the reduced axes.
+def choose_order(call: _core.Call, axis: object) -> None:
+    """Give a masked array with a `where` the order that it would have with `mask | ~where`.
 
-    A sum follows the layout of its values only if their mask shares it, and two masks count as
-    that one. Their corners show the order in which NumPy would lay out its axes.
+    A sum follows the layout of its values only if their mask shares it. The two masks are never
+    joined, but their corners show the order in which NumPy would lay out that one's axes.
     """
-    if len(reduced) < 2:
-        return False
-    corner = _corner(hidden) | ~_corner(where)
-    extents = np.broadcast_shapes(hidden.shape, where.shape)
+    if not call.has_where or len(call.shape) < 2:
+        return
+    x, where = call.arrays[0], call.arrays[-1]
+    assert x.hidden is not None
+    data, kept = (
+        x.memory,
+        np.asarray(where.memory if isinstance(where.memory, np.ndarray) else where.owner),
+    )
+    assert isinstance(data, np.ndarray)
+    corner = _corner(x.hidden) | ~_corner(kept)
+    extents = np.broadcast_shapes(x.hidden.shape, kept.shape)
     strides, step = {}, data.itemsize
     for k in sorted(range(-corner.ndim, 0), key=corner.strides.__getitem__):
         if extents[k] > 1:
             strides[data.ndim + k], step = step, step * extents[k]
-    return all(data.strides[k] == strides.get(k, 0) for k in reduced if data.shape[k] > 1)
+    is_reduced = [extent == 1 for extent in _core.result_shape((2,) * data.ndim, axis, True)]
+    shares_layout = all(
+        data.strides[k] == strides.get(k, 0)
+        for k in range(data.ndim)
+        if is_reduced[k] and data.shape[k] > 1
+    )
+    call.order = _core.AxisOrder.last_strides if shares_layout else _core.AxisOrder.row_major

@@ -1,44 +1,43 @@
-"""The operators that a call may name, and the types of their results."""
+"""The operators that a call may name. They come from the table in lanefold/operators.hpp."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from . import _core
-from ._types import BOOL, FLOAT64, INT64, UINT64, Type
+from ._types import TYPES, Type
 
-#: Does a call with no keywords but (array, axis, keepdims, correction), or gives None.
-Shortcut = Callable[[Any, Any, bool, float], Any]
 #: For each operator of a call, the bytes of its `initial` in its result's type, or None.
-Inits = tuple[bytes | None, ...]
+Inits = tuple[bytes | None, ...] | None
 
-
-def _total(values: Type) -> Type:
-    return values if values.is_inexact else UINT64 if values.kind == "u" else INT64
-
-
-def _mean(values: Type) -> Type:
-    return values if values.is_inexact else FLOAT64
+_ROWS = {name: number for number, (name, *_) in enumerate(_core.OPERATORS)}
 
 
 @dataclass(frozen=True, eq=False)
 class Operator:
-    """What the checks of a call need to know of its operator."""
+    """What the checks of a call need to know of its operator. The table explains each trait."""
 
     name: str
-    #: The result's type for values of a type, where no `dtype` is given.
-    result: Callable[[Type], Type]
-    takes_dtype: bool = False
-    takes_initial: bool = False
-    #: Whether NumPy has no result of nothing.
-    needs_values: bool = False
-    real_only: bool = False
-    positional: bool = False
+    #: For each type of values that it takes, that of its result where no `dtype` is given.
+    results: Mapping[Type, Type]
+    takes_initial: bool
+    #: The name of its row, which its nan form and its exact form share.
+    row: str = ""
+    summary: str = ""
     skips_nan: bool = False
-    #: By the class and the dtype of an array.
-    shortcuts: dict[tuple[type, Any], Shortcut] = field(default_factory=dict)
+    is_exact: bool = False
+
+    real_only: bool = False
+    unlisted: bool = False
+    nan_form: bool = False
+    takes_dtype: bool = False
+    takes_correction: bool = False
+    needs_values: bool = False
+    gives_position: bool = False
+    never_masked: bool = False
+    is_sum: bool = False
+    statistic: bool = False
 
     @property
     def description(self) -> str:
@@ -46,54 +45,56 @@ class Operator:
         return self.name
 
     @property
-    def is_spread(self) -> bool:
-        return self.name in ("var", "std", "nanvar", "nanstd")
-
-    @property
     def refuses_all_nan(self) -> bool:
-        return self.positional and self.skips_nan
+        return self.gives_position and self.skips_nan
 
-    def recipe(self, values: Type) -> tuple[_core.Name, bool]:
-        """The library's operator for values of a type, and whether it skips NaNs."""
-        name = self.name.removeprefix("nan")
-        if name == "exact_sum":
-            name = "exact_half_sum" if values.is_half else name if values.is_inexact else "sum"
-        return _core.Name[name], self.skips_nan and values.is_inexact
+    def recipe(self, values: Type) -> tuple[int, bool]:
+        """The number of the row that reduces values of a type, and whether it skips NaNs."""
+        row = f"exact_{self.row}" if self.is_exact and values.is_inexact else self.row
+        number = _ROWS.get(f"{row}_of_halves", _ROWS[row]) if values.is_half else _ROWS[row]
+        return number, self.skips_nan and values.is_inexact
 
 
 def require_initial(
-    case: str, operators: Sequence[Operator], inits: Inits, positions: bool = True
+    situation: str, operators: Sequence[Operator], inits: Inits, positions: bool = True
 ) -> None:
-    """Refuse a case that may have no values, if an operator needs an `initial` that it lacks."""
-    for operator, init in zip(operators, inits, strict=True):
-        if init is None and operator.needs_values and (positions or not operator.positional):
-            each = " as a tuple, with a value or None for each operator" if len(inits) > 1 else ""
+    """Refuse a call that may have no values, if an operator needs an `initial` that it lacks."""
+    for k, operator in enumerate(operators):
+        if operator.needs_values and not (inits and inits[k]):
+            if operator.gives_position and not positions:
+                continue
+            each = " as a tuple, with a value or None for each operator" * (len(operators) > 1)
             advice = f"; pass initial{each}" if operator.takes_initial else ""
-            raise ValueError(f"{case} no {operator.name}{advice}")
+            raise ValueError(f"{situation} no {operator.name}{advice}")
 
 
-def _builtins() -> dict[str, Operator]:
-    totals = {"result": _total, "takes_dtype": True, "takes_initial": True}
-    ordered = {"needs_values": True, "real_only": True}
-    extremes = {"result": lambda values: values, "takes_initial": True, **ordered}
-    positions = {"result": lambda _: INT64, "positional": True, **ordered}
-    spreads = {"result": lambda values: _mean(values).real, "takes_dtype": True}
-    with_nan_form: dict[str, dict[str, Any]] = {
-        **dict.fromkeys(("sum", "exact_sum", "prod"), totals),
-        **dict.fromkeys(("min", "max"), extremes),
-        **dict.fromkeys(("argmin", "argmax"), positions),
-        **dict.fromkeys(("var", "std"), spreads),
-        "mean": {"result": _mean, "takes_dtype": True},
-    }
-    every: dict[str, dict[str, Any]] = {
-        **with_nan_form,
-        **{f"nan{name}": {**traits, "skips_nan": True} for name, traits in with_nan_form.items()},
-        **dict.fromkeys(("any", "all"), {"result": lambda _: BOOL}),  # noqa: RUF024
-        "count_nonzero": {"result": lambda _: INT64},
-        "norm": spreads,
-        "logsumexp": {"result": _mean, "takes_dtype": True, "real_only": True},
-    }
-    return {name: Operator(name, **traits) for name, traits in every.items()}
+def _every_operator() -> dict[str, Operator]:
+    every = {}
+    for name, summary, bits, takes_initial, results in _core.OPERATORS:
+        traits = {
+            trait: True
+            for trait, bit in _core.TRAITS.items()
+            if bits & bit and hasattr(Operator, trait)
+        }
+        types = {TYPES[values.name]: TYPES[result.name] for values, result in results.items()}
+        every[name] = plain = Operator(name, types, takes_initial, name, summary, **traits)
+        if plain.nan_form:
+            text = f"`{name}`, without the NaNs."
+            every[f"nan{name}"] = replace(plain, name=f"nan{name}", summary=text, skips_nan=True)
+    return every
 
 
-BUILTINS = _builtins()
+OPERATORS = _every_operator()
+#: Those that have a function and a name of their own.
+BUILTINS = {name: operator for name, operator in OPERATORS.items() if not operator.unlisted}
+#: What `exact=True` makes of the operators that it goes with.
+EXACT = {
+    name: replace(operator, name=f"exact {name}", is_exact=True)
+    for name, operator in BUILTINS.items()
+    if f"exact_{operator.row}" in _ROWS
+}
+
+
+def freedom_test_of(spread: Operator) -> Operator:
+    """The operator that tells from a variance's states whether it has no degree of freedom."""
+    return OPERATORS["nanlacks_freedom" if spread.skips_nan else "lacks_freedom"]

@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from . import _core
 from ._compiler import compiled, linked
 from ._function import Function, value_type
 from ._operators import Operator
-from ._types import Type
-
-
-class Form(NamedTuple):
-    """How an array's bytes differ from its values."""
-
-    byte_swapped: bool = False
-    negated: bool = False
-    conjugated: bool = False
+from ._types import PLAIN, TYPES, Form, Type
 
 
 class Part(NamedTuple):
@@ -28,39 +20,60 @@ class Part(NamedTuple):
     result: Type
     output: Type
 
+    def encode_initial(self, value: object) -> bytes | None:
+        if value is None:
+            return None
+        if not self.operator.takes_initial:
+            name = self.operator.name
+            raise TypeError(f"initial goes with a sum, product, min, max or function, not {name}")
+        return self.result.encode(value)
+
 
 class Signature(NamedTuple):
     """All of a call that chooses code. It holds no text of the caller's."""
 
-    stored: Type
-    form: Form
+    #: How each array of values is stored.
+    inputs: tuple[tuple[Type, Form], ...]
     cast: Type
-    masked: bool
-    mask_hides: bool
+    #: The number of masked arrays' masks, which mark the values to leave out.
+    hiding_masks: int
+    has_where: bool
     parts: tuple[Part, ...]
     #: For kernels that stop at a slice's states: the type of each part's values.
     states_of: tuple[Type, ...] = ()
-    #: On the CPU, whether each variance gives the number of its values instead, as a float64.
-    counts: bool = False
 
 
 @lru_cache(maxsize=1024)
 def cpu_program(call: Signature) -> _core.CpuProgram:
     """The program for the CPU. A function's code lives as long as `call` does."""
-    program = _core.CpuProgram(call.stored.code, *call.form, call.cast.code, call.mask_hides)
+    program, cast = _core.CpuProgram(call.hiding_masks, call.has_where), call.cast
+    for stored, form in call.inputs:
+        program.add_input(stored.code, *form, cast.code)
     for operator, result, output in call.parts:
+        types = cast.code, result.code, output.code
         if isinstance(operator, Function):
-            values = value_type(call.cast)
-            halve, absorb = operator.cpu_loops(values)
-            program.add_function(halve, absorb, call.masked, values.code, result.code, output.code)
-        elif call.counts and operator.is_spread:
-            program.add_count(*operator.recipe(call.cast), call.masked, call.cast.code)
+            values = value_type(cast)
+            program.add_function(*operator.cpu_loops(values), values.code, *types)
         else:
-            name, skip_nan = operator.recipe(call.cast)
-            program.add_builtin(
-                name, skip_nan, call.masked, call.cast.code, result.code, output.code
-            )
+            program.add_builtin(*operator.recipe(cast), *types)
     return program
+
+
+def keeper_of(cast: Type, parts: tuple[Part, ...]) -> _core.CpuProgram:
+    """The masked program, whose states can stand for those of any slice, on any device."""
+    return cpu_program(Signature(((cast, PLAIN),), cast, 0, True, parts))
+
+
+@lru_cache(maxsize=1024)
+def forests_of(cast: Type, parts: tuple[Part, ...]) -> _core.Forests:
+    """What keeps the states of these parts."""
+    return _core.Forests(keeper_of(cast, parts))
+
+
+def on_kernels(call: Signature) -> Signature:
+    """The call whose kernels give the states that the CPU's program would."""
+    codes = cpu_program(call).value_types()
+    return call._replace(states_of=tuple(TYPES[code.name] for code in codes))
 
 
 def _source(call: Signature, definition: str) -> str:
@@ -69,8 +82,7 @@ def _source(call: Signature, definition: str) -> str:
     def recipe(operator: Operator) -> str:
         if isinstance(operator, Function):
             return f"folding<{value_type(call.cast).cxx}>"
-        name, skip_nan = operator.recipe(call.cast)
-        return f"named<name::{name.name}, {skip_nan:d}>"
+        return "named<row{{{}}}, {:d}>".format(*operator.recipe(call.cast))
 
     recipes = [recipe(part.operator) for part in call.parts]
     for k, values in enumerate(call.states_of):
@@ -80,8 +92,9 @@ def _source(call: Signature, definition: str) -> str:
         for each, part in zip(recipes, call.parts, strict=True)
     )
     kernels = "slice_kernels_of" if call.states_of else "kernels_of"
-    flip = f"flip<{call.form.negated:d}, {call.form.conjugated:d}>"
-    arguments = ", ".join((call.stored.cxx, flip, call.cast.cxx, f"{call.masked:d}", *parts))
+    ((stored, form),) = call.inputs
+    flip = f"flip<{form.negated:d}, {form.conjugated:d}>"
+    arguments = ", ".join((stored.cxx, flip, call.cast.cxx, f"{call.has_where:d}", *parts))
     return (
         "#include <kernel/program.hpp>\n"
         "namespace lanefold::detail::python {\n"
@@ -113,10 +126,4 @@ def cubin(call: Signature, architecture: int, kernel: str) -> bytes:
 def gpu_program(call: Signature, device: int) -> _core.GpuProgram:
     """The program for a GPU. It compiles each kernel when a shape first needs it."""
     architecture = _core.architecture(device)
-    return _core.GpuProgram(
-        device,
-        facts(call, architecture),
-        call.stored.code,
-        [_core.Element["uint8"]] if call.states_of else [part.output.code for part in call.parts],
-        lambda kernel: cubin(call, architecture, kernel),
-    )
+    return _core.GpuProgram(device, facts(call, architecture), partial(cubin, call, architecture))

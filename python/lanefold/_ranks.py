@@ -8,20 +8,18 @@ it there. That one carries the states too if they are order-free.
 from __future__ import annotations
 
 import functools
+import math
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._outputs import draft
-from ._slices import Slice, results_of
-
-if TYPE_CHECKING:
-    from ._call import Reduction
+from ._libraries import NUMPY
+from ._slices import forest_of, results_of, seen_in
 
 #: The other ranks raise the first of these that fits, or else RuntimeError.
 _KINDS = (TypeError, ValueError, OverflowError, MemoryError, ImportError)
@@ -123,49 +121,46 @@ def _exchange(comm: Any, forests: _core.Forests, mine: _Report) -> _Report:
     return whole
 
 
-def _terms_of(call: Reduction) -> dict[str, Any]:
+def _terms_of(call: _core.Call) -> dict[str, Any]:
+    parts = call.prepared.parts
     return {
         "lanefold's version": _core.__version__,
-        "the operator": ", ".join(operator.description for operator in call.operators),
-        "the type of the values": call.cast.name,
-        "the type of the result": ", ".join(part.result.name for part in call.parts),
+        "the operator": ", ".join(part.operator.description for part in parts),
+        "the type of the values": call.prepared.cast.name,
+        "the type of the result": ", ".join(part.result.name for part in parts),
         "the correction": repr(call.correction),
-        "initial, in bytes,": [init and init.hex() for init in call.inits],
+        "initial, in bytes,": [init and init.hex() for init in call.inits or [None] * len(parts)],
     }
 
 
-def over_ranks(comm: Any, axis: Any, keepdims: Any, check: Callable[[], Reduction]) -> list[Any]:
+def over_ranks(
+    comm: Any, axis: object, keepdims: bool, check: Callable[[], _core.Call]
+) -> list[Any]:
     """The results of the call that `check` gives, over all the ranks' arrays in rank order."""
     _require_communicator(comm)
     rank = comm.Get_rank()
     with _failing_together(comm):
         call = check()
-        if _core.result_shape(call.x.shape, axis, False):
+        if _core.result_shape(call.shape, axis, False):
             raise ValueError("with comm the whole array is reduced, so axis may keep no dimension")
-        parts = tuple(call.parts)
-        piece = Slice(call, parts)
-        forests = piece.forests
-        used = [call.x, *piece.masks.arrays]
-        shape = _core.result_shape(call.x.shape, axis, bool(keepdims))
-        with call.scope:
-            targets = call.outputs.targets(parts, shape, used)
-        packet = forests.pack(rank, piece.forest(0)) if forests.is_one_state else None
-    whole = _exchange(comm, forests, _Report(rank, _terms_of(call), piece.seen, packet))
+        prepared, seen = call.prepared, seen_in(call)
+        forests = prepared.forests
+        is_out = call.make_results(_core.result_shape(call.shape, axis, keepdims))
+        packet = forests.pack(rank, forest_of(call, 0)) if forests.is_one_state else None
+    whole = _exchange(comm, forests, _Report(rank, _terms_of(call), seen, packet))
     if whole.packet is None:
-        offset = _values_before(comm, piece.size)
+        offset = _values_before(comm, math.prod(call.shape))
         with _failing_together(comm):
-            packet = forests.pack(rank, piece.forest(offset))
+            packet = forests.pack(rank, forest_of(call, offset))
         whole = _exchange(comm, forests, _Report(rank, {}, whole.seen, packet))
 
     assert whole.packet is not None
     forest = forests.unpack(whole.packet)
-    results = results_of(call.cast, parts, forest, whole.seen, call.correction, call.inits)
-    drafted = call.outputs.drafted
-    for k, (target, (value, masked)) in enumerate(zip(targets, results, strict=True)):
-        written = draft(parts[k], shape) if drafted[k] else target
-        _core.store(written.memory, value, written.device, call.x.stream)
-        if drafted[k]:
-            target.on_host()[...] = written.on_host()
-        if masked:
-            target.hidden = np.ones(target.shape, bool)
-    return call.outputs.deliver(targets, used)
+    found = results_of(
+        prepared.cast, prepared.parts, forest, whole.seen, call.correction, call.inits
+    )
+    results = call.store_results([value for value, _ in found])
+    for k, (_, masked) in enumerate(found):
+        if masked and not is_out[k] and call.arrays[0].library is NUMPY:
+            results[k] = np.ma.MaskedArray(results[k], True)[()]
+    return results

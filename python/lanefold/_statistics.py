@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._call import call
-from ._operators import BUILTINS
+from ._named import Named
 from ._ranks import shared
 
 
@@ -25,141 +25,77 @@ def correction_of(ddof: float, correction: float | None, comm: Any = None) -> fl
     return float(chosen)
 
 
-def mean(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """The sum over the count."""
-    return call(BUILTINS["mean"], a, axis, keepdims, dtype, out, None, where, stream, comm)
+class _Mean(Named):
+    def __call__(
+        self,
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+        stream: Any = None,
+        comm: Any = None,
+    ) -> Any:
+        return call(self._operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm)
 
 
-def nanmean(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """`mean`, without the NaNs."""
-    return call(BUILTINS["nanmean"], a, axis, keepdims, dtype, out, None, where, stream, comm)
+class _Spread(Named):
+    def __call__(
+        self,
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: float = 0,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+        correction: float | None = None,
+        stream: Any = None,
+        comm: Any = None,
+    ) -> Any:
+        correction = correction_of(ddof, correction, comm)
+        return call(
+            self._operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm, correction
+        )
 
 
-def var(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    correction: float | None = None,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """The variance, in one pass. It divides by the count less `ddof` or `correction`."""
-    correction = correction_of(ddof, correction, comm)
-    return call(
-        BUILTINS["var"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
-    )
+class _Norm(Named):
+    def __call__(
+        self,
+        a: Any,
+        *,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        where: Any = True,
+        stream: Any = None,
+        comm: Any = None,
+    ) -> Any:
+        return call(self._operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm)
 
 
-def std(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    correction: float | None = None,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """The square root of `var`."""
-    correction = correction_of(ddof, correction, comm)
-    return call(
-        BUILTINS["std"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
-    )
+class _LogSumExp(Named):
+    def __call__(
+        self,
+        a: Any,
+        axis: Any = None,
+        *,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        where: Any = True,
+        stream: Any = None,
+        comm: Any = None,
+    ) -> Any:
+        return call(self._operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm)
 
 
-def nanvar(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    correction: float | None = None,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """`var`, without the NaNs."""
-    correction = correction_of(ddof, correction, comm)
-    return call(
-        BUILTINS["nanvar"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
-    )
-
-
-def nanstd(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-    correction: float | None = None,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """`std`, without the NaNs."""
-    correction = correction_of(ddof, correction, comm)
-    return call(
-        BUILTINS["nanstd"], a, axis, keepdims, dtype, out, None, where, stream, comm, correction
-    )
-
-
-def norm(
-    a: Any,
-    *,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    where: Any = True,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """The root of the sum of squared magnitudes, with no overflow or underflow on the way."""
-    return call(BUILTINS["norm"], a, axis, keepdims, dtype, out, None, where, stream, comm)
-
-
-def logsumexp(
-    a: Any,
-    axis: Any = None,
-    *,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    where: Any = True,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
-    """`log(sum(exp(a)))`, in one pass and with no overflow on the way."""
-    return call(BUILTINS["logsumexp"], a, axis, keepdims, dtype, out, None, where, stream, comm)
+mean, nanmean = _Mean("mean"), _Mean("nanmean")
+var, nanvar = _Spread("var"), _Spread("nanvar")
+std, nanstd = _Spread("std"), _Spread("nanstd")
+norm = _Norm("norm")
+logsumexp = _LogSumExp("logsumexp")

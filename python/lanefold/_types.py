@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,13 +36,30 @@ class Type:
     def real(self) -> Type:
         return TYPES[f"float{4 * self.size}"] if self.kind == "c" else self
 
-    def encode(self, value: Any) -> bytes:
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy's. It has a bfloat16 only once ml_dtypes is imported."""
+        try:
+            return np.dtype(self.name)
+        except TypeError:
+            raise TypeError("NumPy has no bfloat16 until you import ml_dtypes") from None
+
+    def encode(self, value: object) -> bytes:
         """Cast a scalar as NumPy casts `initial`, and give its bytes."""
-        cell = np.empty((), "float64" if self is BFLOAT16 else self.name)
+        cell = np.empty((), FLOAT64.dtype if self is BFLOAT16 else self.dtype)
         cell[()] = value
         return _core.from_double(float(cell), self.code) if self is BFLOAT16 else cell.tobytes()
 
 
+class Form(NamedTuple):
+    """How an array's bytes differ from its values."""
+
+    byte_swapped: bool = False
+    negated: bool = False
+    conjugated: bool = False
+
+
+PLAIN = Form()
 TYPES = {
     name: Type(name, kind, size, cxx, _core.Element[name])
     for name, kind, size, cxx in [
@@ -93,12 +110,12 @@ def without_advice(name: str, error: TypeError) -> TypeError:
     return TypeError(f"{name} is refused: {str(error).partition(';')[0]}")
 
 
-def of_argument(dtype: Any) -> Type:
+def type_of_argument(dtype: Any) -> Type:
     """The type that a `dtype=` argument names."""
     if isinstance(dtype, str) and dtype in TYPES:
         return TYPES[dtype]
     torch = sys.modules.get("torch")
-    dtype = dtype if torch and isinstance(dtype, torch.dtype) else np.dtype(dtype)
+    dtype = dtype if torch and type(dtype) is torch.dtype else np.dtype(dtype)
     try:
         return of_dtype(dtype)
     except TypeError as error:

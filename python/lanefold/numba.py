@@ -7,7 +7,7 @@ import typing as _typing
 
 import numpy as _np
 
-from . import _core, _extras, _function, _libraries, _programs
+from . import _core, _extras, _function, _libraries, _operation
 
 __all__ = ["Reduce", "reduce"]
 
@@ -39,8 +39,8 @@ class Reduce:
         return type(self), (self._functor,)
 
     @_functools.cached_property
-    def _operator(self) -> _function.Function:
-        return _function.operator_of(self._functor)
+    def _fold(self) -> _operation.Operation:
+        return _operation.Operation((_function.operator_of(self._functor),))
 
     def __call__(
         self,
@@ -72,25 +72,20 @@ class Reduce:
         target = None if res is None else self._first_of(res, x.stream or handle)
         if x.library is _libraries.NUMPY and _core.has_gpu():
             x = self._uploaded(x, handle, target)
-        dtype = _libraries.dtype_of(x.type)
-        start = (x.type.encode(dtype.type(init)),)
-        part = _programs.Part(self._operator, x.type, target.type if target else x.type)
-        call = _programs.Signature(x.type, x.form, x.type, False, False, (part,))
-
+        dtype = x.type.dtype
+        out: object = target
         if target is not None:
             if target.device != x.device:
                 raise ValueError("res is not on the device of the array")
-            program = _programs.gpu_program(call, x.device)
-            program.run(x.memory, None, None, None, 0, start, (target.memory[0],), x.stream)
-            x.library.hold([x], [target], handle != 0 or target.library is not x.library)
-            target.library.wrote(target)
-            return None
-        if x.device != _libraries.CPU:
-            result = _programs.gpu_program(call, x.device).run_to_host(x.memory, start, x.stream)
-            return _np.frombuffer(result, dtype)[0]
-        cell = _np.empty((), dtype)
-        _programs.cpu_program(call).run(x.memory, None, None, None, 0, start, (cell,))
-        return cell[()]
+            x.names_stream = handle != 0 or target.library is not x.library
+        elif x.device == _libraries.CPU:
+            out = _np.empty((), dtype)
+        call = _core.Call(self._fold, (x,), None, out, dtype.type(init), True, None, 0)
+        if out is None:
+            (program,) = call.prepared.programs
+            return _np.frombuffer(call.result_on_host(program, x.type.size), dtype)[0]
+        (result,) = call.over_axes(None, False)
+        return result[()] if target is None else None
 
     @staticmethod
     def _first_of(res: _typing.Any, stream: int) -> _libraries.Array:
@@ -99,6 +94,7 @@ class Reduce:
         target = _on_device(res, stream)
         if len(target.shape) != 1 or target.shape == (0,) or not target.writable:
             raise ValueError("res must be writable, with one dimension and at least one element")
+        target.shape, target.memory = (), (target.memory[0], (), None, 1)
         return target
 
     @staticmethod
@@ -107,7 +103,9 @@ class Reduce:
     ) -> _libraries.Array:
         cuda = _extras.import_extra("numba.cuda", "numba")
         device = target.device if target else cuda.get_current_device().id
-        like = _libraries.Array(_libraries.named("numba"), None, None, (), x.type, device, stream)
+        like = _libraries.Array(
+            _libraries.named("numba"), None, x.memory, (), x.type, device, stream
+        )
         return _libraries.beside(like, x.owner, "arr")
 
 

@@ -10,16 +10,21 @@ namespace lanefold::detail::python {
 using on_cpu::element;
 using on_cpu::element_of;
 
+using element_types =
+    std::tuple<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, bool,
+               float16, bfloat16, float, double, complex<float>, complex<double>>;
+inline constexpr int element_count = std::tuple_size_v<element_types>;
+/// The type of the element whose number is `I`.
+template <int I>
+using element_type = std::tuple_element_t<I, element_types>;
+
 /// `function(type_tag<T>{})`, for the `T` that `type` stands for.
-template <class F, std::size_t I = 0>
+template <class F, int I = 0>
 constexpr auto with_type(element type, const F& function) {
-  using types = std::tuple<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
-                           bool, float16, bfloat16, float, double, complex<float>, complex<double>>;
-  using T = std::tuple_element_t<I, types>;
-  if constexpr (I + 1 < std::tuple_size_v<types>) {
-    if (type != element_of<T>()) return with_type<F, I + 1>(type, function);
+  if constexpr (I + 1 < element_count) {
+    if (type != element_of<element_type<I>>()) return with_type<F, I + 1>(type, function);
   }
-  return function(type_tag<T>{});
+  return function(type_tag<element_type<I>>{});
 }
 
 constexpr int bytes_of(element type) {

@@ -4,8 +4,8 @@
 
 #include <lanefold/core/packet.hpp>
 
+#include "call.hpp"
 #include "cpu/program.hpp"
-#include "gpu/driver.hpp"
 
 namespace lanefold::detail::python {
 namespace {
@@ -14,14 +14,16 @@ std::span<const std::byte> span_of(const nb::bytes& bytes) {
   return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
 }
 
+nb::bytes to_bytes(std::span<const std::byte> all) { return nb::bytes(all.data(), all.size()); }
+
 nb::tuple to_python(const byte_forest& forest) {
   return nb::make_tuple(forest.begin, forest.end, to_bytes(forest.states));
 }
 
-/// `program` is the masked one, whose states can stand for any other's.
+/// `keeper` is the masked program, whose states can stand for any other's.
 struct forests {
-  const cpu_program& program;
-  state_rules rules = program.rules();
+  const cpu_program& keeper;
+  state_rules rules = keeper.rules();
 
   byte_forest read(const nb::tuple& fields) const {
     if (fields.size() != 3) refuse("an accumulator's states have lost their range");
@@ -35,9 +37,17 @@ struct forests {
     return forest;
   }
 
-  nb::tuple adopt(const cpu_program& maker, const nb::bytes& states, int64_t offset,
-                  int64_t length) const {
-    return to_python(program.adopt(maker, span_of(states), offset, length));
+  /// The forest of a call's values. `code` gives the states of `maker`, on the values' device.
+  nb::tuple reduce(const call& slice, const program& code, const cpu_program& maker,
+                   int64_t offset) const {
+    byte_forest made{offset, checked_end(offset, slice.shape().size())};
+    made.states.resize(rules.count(made.begin, made.end) * maker.rules().size);
+    if (rules.is_one_state) {
+      slice.execute_returning(code, all_values{}, made.states);
+    } else {
+      slice.execute_returning(code, into_subtrees{offset}, made.states);
+    }
+    return to_python(keeper.adopt(maker, made));
   }
 
   nb::tuple merge(const nb::tuple& one, const nb::tuple& other) const {
@@ -46,18 +56,16 @@ struct forests {
     return to_python(both);
   }
 
-  nb::list finish(const nb::tuple& all, double correction, nb::handle inits) const {
-    alignas(max_element_bytes) std::byte results[max_parts][max_element_bytes];
-    // A scalar stands in for the input, which is not read.
-    arguments call(nb::make_tuple(0, nb::tuple(), nb::none(), 1), correction);
-    call.set_inits(inits);
-    const auto types = program.output_types();
-    for (std::size_t k = 0; k < types.size(); ++k) call.call.outputs[k].data = results[k];
-    program.finish(read(all), call.call);
+  nb::list finish(const nb::tuple& all, double correction, nb::handle inits,
+                  bool requires_positions) const {
+    settings given[max_parts];
+    read_settings(given, correction, inits, 0);
+    program_request request{};
+    request.given = given;
+    request.requires_positions = requires_positions;
     nb::list each;
-    for (std::size_t k = 0; k < types.size(); ++k) {
-      each.append(nb::bytes(results[k], bytes_of(types[k])));
-    }
+    for (const packed_states& result : keeper.finish(read(all), request))
+      each.append(to_bytes(result));
     return each;
   }
 
@@ -69,31 +77,18 @@ struct forests {
   }
 };
 
-/// Writes the one element of an array. A negative device is the host.
-void store(nb::handle array, const nb::bytes& value, int device, std::uintptr_t stream) {
-  const arguments to(array, 0);
-  if (device < 0) {
-    std::ranges::copy(span_of(value), static_cast<std::byte*>(to.call.input.data));
-  } else {
-    const runtime::device_scope scope(device);
-    runtime::upload(to.call.input.data, value.data(), value.size(),
-                    reinterpret_cast<runtime::stream>(stream));
-  }
-}
-
 }  // namespace
 
 void bind_forests(nb::module_& core) {
   nb::class_<forests>(core, "Forests")
       .def(nb::init<const cpu_program&>(), nb::keep_alive<1, 2>())
       .def_prop_ro("is_one_state", [](const forests& self) { return self.rules.is_one_state; })
-      .def("adopt", &forests::adopt)
+      .def("reduce", &forests::reduce)
       .def("merge", &forests::merge)
-      .def("finish", &forests::finish, nb::arg(), nb::arg(), nb::arg().none())
+      .def("finish", &forests::finish, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("pack", &forests::pack)
       .def("join", &forests::join)
       .def_static("unpack", [](const nb::bytes& all) { return to_python(unpack(span_of(all))); });
-  core.def("store", store);
 }
 
 }  // namespace lanefold::detail::python

@@ -1,39 +1,70 @@
 #include "bindings.hpp"
 
+#include <string>
+
+#include "call.hpp"
+#include "package.hpp"
+
 namespace lanefold::detail::python {
 namespace {
 
-template <class Enum>
-void bind_names(nb::module_& core, const char* type, std::initializer_list<const char*> names) {
-  nb::enum_<Enum> all(core, type);
-  for (int k = 0; const char* each : names) all.value(each, static_cast<Enum>(k++));
+void connect(const nb::kwargs& given) {
+  const auto keep = [](nb::object each) { return each.release(); };
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  package = {
+      keep(numpy.attr("ndarray")),   keep(numpy.attr("empty")),       keep(nb::dict()),
+      keep(given["describe"]),       keep(given["where_beside"]),     keep(given["out_beside"]),
+      keep(given["new_result"]),     keep(given["type_of_argument"]), keep(given["inits_of"]),
+      keep(given["require_initial"])};
 }
 
-nb::object shape_after(nb::handle shape, nb::handle axis, bool keepdims) {
-  memory input;
-  int64_t axes[max_rank], extents[max_rank];
-  input.rank = read_integers(shape, input.shape);
-  const int count = read_axes(axis, input.rank, axes);
-  return tuple_of(
-      std::span(extents, result_shape(input, std::span(axes, count), keepdims, extents)));
+nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {
+  const extents input = read_extents(shape);
+  int64_t axes[max_rank];
+  return result_extents(input, std::span(axes, read_axes(axis, input.rank, axes)), keepdims)
+      .as_tuple();
+}
+
+nb::bytes result_on_host(const call& self, const program& code, std::size_t size) {
+  std::byte result[max_element_bytes];
+  self.execute_returning(code, all_values{}, std::span(result).first(lesser(size, sizeof(result))));
+  return nb::bytes(result, lesser(size, sizeof(result)));
 }
 
 void bind(nb::module_& core) {
   nb::set_leak_warnings(false);  // Programs are cached until the end.
   core.attr("__version__") = LF_DETAIL_VERSION;
-  bind_names<element>(
-      core, "Element",
-      {"int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool", "float16",
-       "bfloat16", "float32", "float64", "complex64", "complex128"});
-  bind_names<name>(core, "Name",
-                   {"sum", "exact_sum", "exact_half_sum", "prod", "min", "max", "argmin", "argmax",
-                    "any", "all", "count_nonzero", "mean", "var", "std", "norm", "logsumexp"});
-  core.def("result_shape", shape_after, nb::arg(), nb::arg().none(), nb::arg());
-  core.def("check_memory", [](nb::handle array) { const arguments checked(array, 0); });
+  const auto optional = nb::arg().none();
+  nb::enum_<axis_order>(core, "AxisOrder")
+      .value("shared_strides", axis_order::shared_strides)
+      .value("row_major", axis_order::row_major)
+      .value("last_strides", axis_order::last_strides);
+  const nb::class_<program> base(core, "Program");
+  nb::class_<call>(core, "Call")
+      .def(nb::init<nb::object, const nb::tuple&, nb::handle, nb::handle, nb::handle, nb::handle,
+                    nb::handle, double>(),
+           nb::arg(), nb::arg(), optional, optional, optional, optional, optional, nb::arg())
+      .def_ro("operation", &call::operation)
+      .def_ro("prepared", &call::prepared)
+      .def_ro("inits", &call::inits)
+      .def_ro("correction", &call::correction)
+      .def_ro("is_masked_array", &call::is_masked_array)
+      .def_ro("hiding_masks", &call::hiding_masks)
+      .def_ro("has_where", &call::has_where)
+      .def_rw("order", &call::order)
+      .def_prop_ro("shape", [](const call& self) { return self.shape().as_tuple(); })
+      .def_prop_ro("arrays", &call::descriptions)
+      .def("over_axes", &call::over_axes, optional, nb::arg())
+      .def("over_segments", &call::over_segments)
+      .def("result_on_host", result_on_host)
+      .def("make_results", &call::make_results)
+      .def("store_results", &call::store_results);
+  core.def("connect", connect);
+  core.def("result_shape", result_shape, nb::arg(), optional, nb::arg());
+  bind_operators(core);
   bind_cpu(core);
   bind_gpu(core);
   bind_forests(core);
-  bind_overlap(core);
 }
 
 }  // namespace

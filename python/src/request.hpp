@@ -1,10 +1,7 @@
-// One call's arrays, as either back end takes them. It holds no Python object, so it may be used
-// without the GIL.
+// A request from Python, and the programs that do one. Neither holds a Python object.
 #pragma once
 
-#include <span>
-
-#include <lanefold/core/offsets.hpp>
+#include <lanefold/core/output.hpp>
 #include <lanefold/core/plan.hpp>
 
 #include "elements.hpp"
@@ -12,68 +9,37 @@
 
 namespace lanefold::detail::python {
 
-/// An array of a type that a program knows. Only its first `rank` axes are set.
-struct memory {
-  void* data;
-  int rank;
-  int64_t shape[max_rank];
-  /// In bytes, until `in_elements`.
-  int64_t strides[max_rank];
+/// Its inputs are the masks of the values to leave out, then that of the values to keep, then the
+/// values. On the CPU, an input that is not made of aligned elements is a generator of their
+/// addresses, and such an output is an array of bytes.
+struct program_request : request {
+  /// One for each operator.
+  const settings* given = nullptr;
+  /// With no outputs: where the states of a slice go, or on a GPU the one result.
+  const returned_states* returned = nullptr;
 
-  int64_t size() const;
-  /// Whether its address and strides are those of an array of whole, aligned elements.
-  bool is_regular(element type) const;
-  /// Refuses an array that is not regular. It may be called once.
-  layout in_elements(const char* name, element type);
-  void make_row_major(uint64_t element_size);
-  /// Refuses a shape to which NumPy would not broadcast it.
-  void broadcast_to(const memory& other);
+  // Only for the CPU.
+  /// Bit k says that output k has the other byte order.
+  unsigned swapped_outputs = 0;
+  /// Whether it is an error that `nanargmin` or `nanargmax` finds no value.
+  bool requires_positions = false;
+  /// Whether the results are computed only to see that nothing raises, and not written.
+  bool is_rehearsal = false;
+
+  // Only for a GPU.
+  std::uintptr_t stream = 0;
 };
 
-struct request {
-  memory input;
-  bool masked;
-  memory mask;
-  /// Only on the CPU: a second mask, of the values to keep, beside a masked array's own.
-  bool has_where;
-  memory where;
-  /// With two masks, whether operators that follow the layout take the axes by their strides.
-  bool by_strides;
-  memory outputs[max_parts];
-  settings given[max_parts];
-
-  /// The reduced axes, unless there are offsets.
-  int axis_count;
-  int64_t axes[max_rank];
-  bool segmented;
-  memory offsets;
-  element offset_type;
-
-  int masks() const { return (masked ? 1 : 0) + (has_where ? 1 : 0); }
-  /// Reorders the reduced axes of the input and its two masks, largest stride first.
-  void sort_reduced_axes();
-};
-
-/// A request's arrays once they are checked: the masks, the input, then the outputs.
-class checked_arrays {
+/// Up to `max_parts` operators, for one choice of types, masks and device.
+class program {
  public:
-  /// An input that is not `regular` is a generator of its values' addresses.
-  checked_arrays(request& call, element stored, bool regular, std::span<const element> outputs);
+  program() = default;
+  virtual ~program() = default;
+  program(const program&) = delete;
+  program& operator=(const program&) = delete;
 
-  std::span<const layout> inputs() const { return {_all, _inputs}; }
-  std::span<const layout> outputs() const { return {_all + _inputs, _outputs}; }
-
-  plan plan_axes(bool follows_layout) const {
-    return make_plan(inputs(), outputs(), std::span(_call.axes, _call.axis_count), follows_layout);
-  }
-  /// Also sets the outputs' strides.
-  segments plan_segments(int64_t* output_strides);
-
- private:
-  request& _call;
-  layout _all[3 + max_parts];
-  std::size_t _inputs = 0;
-  std::size_t _outputs;
+  /// Sets `call.op`, plans, and does the work. The caller has the GIL, which this may release.
+  virtual void execute(program_request& call) const = 0;
 };
 
 }  // namespace lanefold::detail::python

@@ -13,19 +13,20 @@ import pytest
 from lanefold import _core
 from lanefold._cache import cached
 from lanefold._function import operator_of
-from lanefold._operators import BUILTINS
-from lanefold._programs import Form, Part, Signature, cpu_program, cubin, facts
-from lanefold._slices import on_kernels
-from lanefold._types import TYPES
+from lanefold._operators import BUILTINS, EXACT
+from lanefold._programs import Part, Signature, cpu_program, cubin, facts, on_kernels
+from lanefold._types import TYPES, Form
 
 FLOAT32 = TYPES["float32"]
 
 
 def signature(names, stored, cast=None, masked=False, form=Form()):  # noqa: B008
     cast = TYPES[cast or stored]
-    operators = [BUILTINS.get(name) or operator_of(name) for name in names]
-    parts = tuple(Part(op, op.result(cast), op.result(cast)) for op in operators)
-    return Signature(TYPES[stored], form, cast, masked, False, parts)
+    operators = [
+        (BUILTINS | {"exact_sum": EXACT["sum"]}).get(name) or operator_of(name) for name in names
+    ]
+    parts = tuple(Part(op, op.results[cast], op.results[cast]) for op in operators)
+    return Signature(((TYPES[stored], form),), cast, 0, masked, parts)
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_each_kernel_compiles(nvrtc, kernel, call):
     code = cubin(call, 80, kernel)
     assert code.startswith(b"\x7fELF")
     assert b"lanefold_reduce" in code
-    _core.GpuProgram(0, facts(call, 80), call.stored.code, [], bytes)
+    _core.GpuProgram(0, facts(call, 80), bytes)
 
 
 @pytest.mark.parametrize(
@@ -69,9 +70,8 @@ def test_each_kernel_compiles(nvrtc, kernel, call):
 )
 def test_the_kernels_of_slices_compile_with_the_states_of_the_cpu(nvrtc, kernel, call):
     assert b"lanefold_reduce" in cubin(on_kernels(call), 80, kernel)
-    one_value = cpu_program(call).slice(np.ones(1, call.stored.name), np.ones(1, bool), 0)
     state_bytes = np.frombuffer(facts(on_kernels(call), 80), "int32")[3]
-    assert len(one_value) == state_bytes
+    assert cpu_program(call).state_offsets()[-1] == state_bytes
 
 
 def test_a_function_is_inlined(nvrtc):

@@ -13,14 +13,22 @@ HERE = Path(__file__).parent
 #: `launch` queues a sum that needs scratch. The mock fails one that would go wrong on a GPU.
 PRELUDE = """
 import ctypes, sys
-from lanefold import _compiler, _core
+import lanefold
+from lanefold import _compiler, _core, _operation, _types
+from lanefold._libraries.base import Array, Library
 driver, SIDE = ctypes.CDLL("libcuda.so.1"), 1 << 20
 
+class Addresses(Library):
+    describe = None
+    def empty(self, like, shape, element):
+        return Array(self, None, (1 << 20, shape, None, 4), shape, element, 0)
+
 def launcher():
-    single, facts = _core.Element.float32, bytes.fromhex(sys.argv[1])
-    run = _core.GpuProgram(0, facts, single, [single], lambda kernel: b"cubin").run
-    x = 1 << 30, (1 << 26,), None, 4
-    return lambda stream: run(x, None, None, None, 0, None, (1 << 20,), stream)
+    program = _core.GpuProgram(0, bytes.fromhex(sys.argv[1]), lambda kernel: b"cubin")
+    _operation.gpu_program = lambda *_: program
+    memory, single = (1 << 30, (1 << 26,), None, 4), _types.FLOAT32
+    fields = Addresses(), None, memory, (1 << 26,), single, 0
+    return lambda stream: lanefold.sum(Array(*fields, stream))
 """
 
 

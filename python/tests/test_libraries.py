@@ -24,7 +24,7 @@ def tensors(request):
 
 def check(library, function, x, *arguments, **keywords):
     expected, theirs = function(x, *arguments, **keywords), library.put(x)
-    for _ in range(2):  # The second call may take a shortcut.
+    for _ in range(2):  # The second call finds its program prepared.
         result = function(theirs, *arguments, **keywords)
         pairs = (
             zip(result, expected, strict=True) if type(result) is tuple else [(result, expected)]

@@ -123,7 +123,7 @@ def test_functions(name, data):
             getattr(lf, name)(x, **chosen)
         return
     expected = expected_values(name, x, chosen, np.asarray(like))
-    for _ in range(2):  # The second call may take a shortcut.
+    for _ in range(2):  # The second call finds its program prepared.
         result = getattr(lf, name)(x, **chosen)
         assert isinstance(result, np.ndarray) == isinstance(like, np.ndarray)
         assert_same_bits(result, expected)

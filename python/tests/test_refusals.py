@@ -11,7 +11,7 @@ import pytest
 def test_a_tensor_whose_storage_has_shrunk(name, size):
     library = libraries.load(name)
     good = library.put(np.ones((1, 4000), "float32"))
-    lf.sum(good)  # Later calls may take the shortcut.
+    lf.sum(good)  # Later calls find their program ready.
     whole = library.put(np.ones(4096, "float32"))
     bad = whole[96:]
     whole.untyped_storage().resize_(size)

@@ -110,7 +110,6 @@ void check_outputs(std::span<const layout> outputs, std::span<const layout> inpu
 
 int64_t check_segments(std::span<const layout> inputs, const layout& offsets,
                        std::span<const layout> outputs) {
-  check_inputs(inputs);
   check_one_dimension(inputs.front());
   check_one_dimension(offsets);
   const int64_t count = check_array(offsets) - 1;

@@ -23,6 +23,11 @@ inline int64_t size_of(const layout& array) {
 std::string list_text(const int64_t* entries, int count);
 inline std::string shape_text(const layout& array) { return list_text(array.shape, array.rank); }
 
+/// Refuses arrays of more than one dimension, and outputs that do not have one element less than
+/// `offsets`. Returns the number of segments.
+int64_t check_segments(std::span<const layout> inputs, const layout& offsets,
+                       std::span<const layout> outputs);
+
 /// Refuse checked layouts in which two elements share a byte, or where a short search cannot rule
 /// that out.
 void check_disjoint(const layout& output);

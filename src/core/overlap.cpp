@@ -1,5 +1,5 @@
 // Whether strided arrays share memory. An address is a sum of strides times bounded indices, so the
-// question is whether such a sum can land in a window. That is hard in general, and takes a few
+// question is whether such a sum can land in a range. That is hard in general, and takes a few
 // steps for the layouts that slicing gives.
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bitset>
 
-#include <lanefold/core/error.hpp>
+#include <lanefold/core/reducer.hpp>
 
 #include "layout.hpp"
 
@@ -55,12 +55,12 @@ uint64_t distance(const axis& along, std::size_t array) {
   return magnitude(along.stride[array]) - 1;
 }
 
-/// A stable sort, largest key first. The standard one allocates.
-template <class Key>
-void sort_falling(std::span<axis> axes, const Key& key) {
+/// A stable sort, largest `measure` first. The standard one allocates.
+template <class Measure>
+void sort_falling(std::span<axis> axes, const Measure& measure) {
   for (auto next = axes.begin(); next != axes.end(); ++next) {
     const auto place =
-        std::ranges::upper_bound(axes.begin(), next, key(*next), std::greater{}, key);
+        std::ranges::upper_bound(axes.begin(), next, measure(*next), std::greater{}, measure);
     std::rotate(place, next, next + 1);
   }
 }
@@ -94,8 +94,8 @@ int merge_neighbours(std::span<axis> axes) {
   return last + 1;
 }
 
-/// With strides of 0. Cleared in one piece, they would take a string instruction that is slow to
-/// start.
+/// Gives an axis its extent and strides of 0. The strides are cleared in two halves, since for all
+/// of them a compiler would use a string instruction that is slow to start.
 void start_axis(axis& next, int64_t extent) {
   next.extent = extent;
   std::fill_n(next.stride, max_arrays / 2, 0);
@@ -124,17 +124,12 @@ void gather_axes(plan& result, std::span<const layout> inputs, std::span<const l
   }
 }
 
-}  // namespace
-
-plan make_plan(std::span<const layout> inputs, std::span<const layout> outputs,
-               std::span<const int64_t> axes, bool follows_layout) {
-  check_inputs(inputs);
+void plan_axes(plan& result, const request& call, axis_set reduced, axis_order order) {
+  const std::span inputs = call.inputs, outputs = call.outputs;
   const layout& first = inputs.front();
-  const axis_set reduced = checked_axes(axes, first.rank);
   check_outputs(outputs, inputs);
   for (const layout& output : outputs) check_output_shape(output, first, reduced);
 
-  plan result;  // Only the axes in use are set: clearing all would cost more than planning.
   result.outputs = 1;
   result.length = 1;
   for (int k = 0; k < first.rank; ++k) {
@@ -151,11 +146,13 @@ plan make_plan(std::span<const layout> inputs, std::span<const layout> outputs,
     start_axis(result.kept[result.kept_rank++], result.outputs);
   }
   if (result.reduced_rank > 1) {
-    const std::span order(result.reduced, result.reduced_rank);
-    if (follows_layout && share_strides(order, inputs.size())) {
-      sort_falling(order, [](const axis& each) { return magnitude(each.stride[0]); });
+    const std::span axes(result.reduced, result.reduced_rank);
+    if (order == axis_order::last_strides ||
+        (order == axis_order::shared_strides && share_strides(axes, inputs.size()))) {
+      sort_falling(axes,
+                   [&](const axis& each) { return magnitude(each.stride[inputs.size() - 1]); });
     }
-    result.reduced_rank = merge_neighbours(order);
+    result.reduced_rank = merge_neighbours(axes);
   } else if (result.reduced_rank == 0) {
     // It is never stepped along, so it may as well count as contiguous.
     start_axis(result.reduced[result.reduced_rank++], result.length);
@@ -165,10 +162,46 @@ plan make_plan(std::span<const layout> inputs, std::span<const layout> outputs,
   if (result.outputs == 1) {
     result.kind = plan_case::whole;
   } else if (result.length <= 1 || distance(result.kept[result.kept_rank - 1], guide) <
-                                       distance(result.reduced[result.reduced_rank - 1], guide)) {
+                                       distance(result.innermost(), guide)) {
     result.kind = plan_case::columns;
   } else {
     result.kind = plan_case::rows;
+  }
+}
+
+void plan_segments(plan& result, const request& call, const between_offsets& how) {
+  const layout& offsets = how.offsets;
+  result.kind = plan_case::segments;
+  result.outputs = check_segments(call.inputs, offsets, call.outputs);
+  result.length = call.inputs.front().shape[0];
+  result.offsets = {offsets.data, offsets.strides[0], static_cast<int>(offsets.element_size),
+                    how.is_signed};
+  result.kept_rank = result.reduced_rank = 1;
+  start_axis(result.kept[0], result.outputs);
+  start_axis(result.reduced[0], result.length);
+  int array = 0;
+  for (const layout& input : call.inputs) result.reduced[0].stride[array++] = input.strides[0];
+  for (const layout& output : call.outputs) result.kept[0].stride[array++] = output.strides[0];
+}
+
+}  // namespace
+
+plan make_plan(const request& call) {
+  check_inputs(call.inputs);
+  plan result;  // Only the axes in use are set: clearing all would cost more than planning.
+  const bool may_reorder = (call.op.properties & follows_layout) != 0;
+  const axis_order order = may_reorder ? call.order : axis_order::row_major;
+  if (const auto* segmented = std::get_if<between_offsets>(&call.cut)) {
+    plan_segments(result, call, *segmented);
+  } else if (const auto* subtrees = std::get_if<into_subtrees>(&call.cut)) {
+    plan_axes(result, call, ~axis_set(), axis_order::row_major);
+    result.kind = plan_case::forest;
+    result.first = subtrees->first;
+  } else {
+    const auto* some = std::get_if<along_axes>(&call.cut);
+    const int rank = call.inputs.front().rank;
+    plan_axes(result, call, some != nullptr ? checked_axes(some->axes, rank) : ~axis_set(), order);
+    if (!call.op.has_nothing && result.length == 0 && result.outputs != 0) refuse_empty_input();
   }
   return result;
 }

@@ -5,7 +5,7 @@
 #define HWY_TARGET_INCLUDE "cpu/arithmetic.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/fold-inl.hpp"
+#include "cpu/order_free-inl.hpp"
 #include "cpu/ragged-inl.hpp"
 #include "cpu/rows-inl.hpp"
 #include "cpu/tree-inl.hpp"
@@ -84,7 +84,8 @@ void real_sum(const kernel_call& call, bool any_order) {
   if constexpr (has_segment_sums) {
     if (call.shape.cuts != nullptr) return segment_sums<T>::reduce(call);
   }
-  if (any_order && !call.shape.across) return fold_along(sum_fold<T, sum_t<T>, sum_t<T>>{}, call);
+  if (any_order && !call.shape.across)
+    return order_free_along(sum_lanes<T, sum_t<T>, sum_t<T>>{}, call);
   if constexpr (most_lanes<double> >= 4) {
     if (!call.shape.across && call.shape.lines > 1) {
       const int done = row_sums<T>::reduce(call);

@@ -6,9 +6,11 @@
 //
 //   long rows        along each, in place        short rows       across them, transposed
 //   wide columns     across them, in place       narrow columns   along each, transposed
+#include <alloca.h>
+
 #include <algorithm>
-#include <cstring>
 #include <lanefold/cpu/kernels.hpp>
+#include <memory>
 
 #include "cpu/pool.hpp"
 #include "cpu/worker.hpp"
@@ -25,11 +27,11 @@ constexpr int cache_bytes = 2 << 20;
 /// Enough that a slow thread holds up the others for little of the time, but each worth its start.
 int64_t items_for(const job& work, int threads, int64_t values) {
   if (threads == 1) return 1;
-  const int64_t worth = values / divide_up(stream_bytes, work.needs.pass_bytes) / threads;
+  const int64_t worth = values / divide_up(long_line_bytes, work.needs.pass_bytes) / threads;
   return threads * std::clamp<int64_t>(worth, 2, 16);
 }
 
-struct schedule {
+struct division {
   tiling cut;
   /// The most outputs in a panel. A listed panel runs on through the ends of the innermost axis.
   int panel;
@@ -54,7 +56,7 @@ bool sums_in_place(const job& work, const plan& shape) {
   return sum_kernel_takes_rows(work.input[widest_array(work)].element_size, shape.length);
 }
 
-void choose_tiles(const job& work, const plan& shape, int panel_bytes, schedule& chosen) {
+void choose_tiles(const job& work, const plan& shape, int panel_bytes, division& chosen) {
   const int values = work.needs.tile_values;
   const int size = work.input[widest_array(work)].element_size;
   const int64_t run = shape.kept[shape.kept_rank - 1].extent;
@@ -65,7 +67,7 @@ void choose_tiles(const job& work, const plan& shape, int panel_bytes, schedule&
   const axis& down = shape.reduced[shape.reduced_rank - 1];
   const bool overlaps = work.needs.compiled && run * size >= 8 &&
                         down.stride[work.inputs - 1] == run && down.extent * run >= 4 * values;
-  if (work.needs.across && columns && (run * size >= line_bytes || overlaps) &&
+  if (work.needs.across && columns && (run * size >= cache_line_bytes || overlaps) &&
       run * shape.length >= 256) {
     // Few enough lines for the cache's ways, and enough to pay for joining their states.
     const int least_band = work.needs.state_size <= 16 ? 8 : 16;
@@ -83,8 +85,8 @@ void choose_tiles(const job& work, const plan& shape, int panel_bytes, schedule&
     chosen.cut = short_row_tiling(work, shape.length);
     chosen.listed = shape.kept_rank > 1 && run * shape.length < 256;
   } else if (columns) {
-    const auto width = static_cast<int>(
-        lesser<int64_t>(run, lesser(greater(2 * line_bytes / size, 1), greater(values / 64, 1))));
+    const auto width = static_cast<int>(lesser<int64_t>(
+        run, lesser(greater(2 * cache_line_bytes / size, 1), greater(values / 64, 1))));
     chosen.cut = {false, band_for(width), width};
   } else {
     chosen.cut = row_tiling(work, {shape.reduced, shape.reduced_rank}, shape.length);
@@ -92,8 +94,8 @@ void choose_tiles(const job& work, const plan& shape, int panel_bytes, schedule&
   chosen.panel = static_cast<int>(lesser<int64_t>(chosen.cut.width, shape.outputs));
 }
 
-schedule schedule_with(const job& work, const plan& shape, int threads, int panel_bytes) {
-  schedule chosen;
+division division_with(const job& work, const plan& shape, int threads, int panel_bytes) {
+  division chosen;
   choose_tiles(work, shape, panel_bytes, chosen);
   const int64_t run = chosen.listed ? shape.outputs : shape.kept[shape.kept_rank - 1].extent;
   chosen.panels_in_run = divide_up<int64_t>(run, chosen.panel);
@@ -109,7 +111,7 @@ schedule schedule_with(const job& work, const plan& shape, int threads, int pane
     const int64_t wanted =
         lesser(chosen.items / chosen.panels,
                greater(room / chunk_bytes, divide_up<int64_t>(chosen.threads, chosen.panels)));
-    // A chunk may be less than a band that streams.
+    // A chunk may be less than a band of long lines.
     const int64_t least = lesser<int64_t>(chosen.cut.band, work.needs.tile_values);
     chosen.chunk = int64_t{1} << ceil_log2(greater(divide_up(shape.length, wanted), least));
   }
@@ -117,8 +119,8 @@ schedule schedule_with(const job& work, const plan& shape, int threads, int pane
   return chosen;
 }
 
-/// What `run_panels` takes, on all its threads.
-int64_t scratch_bytes(const job& work, const plan& shape, const schedule& chosen) {
+/// What `execute_panels` takes, on all its threads.
+int64_t scratch_bytes(const job& work, const plan& shape, const division& chosen) {
   const int64_t block = block_bytes(work.needs, chosen.panel);
   const int64_t lists =
       chosen.listed ? int64_t{8} * chosen.panel * (work.inputs + work.outputs) : 0;
@@ -131,11 +133,11 @@ int64_t scratch_bytes(const job& work, const plan& shape, const schedule& chosen
 
 /// Panels get narrower while they leave threads idle, or scratch over its limit. If scratch is
 /// still over it, threads get fewer.
-schedule schedule_for(const job& work, const plan& shape) {
+division division_for(const job& work, const plan& shape) {
   const int64_t values = shape.outputs * shape.length;
   int threads = threads_for(work, values);
   for (int panel_bytes = most_panel_bytes;;) {
-    const schedule chosen = schedule_with(work, shape, threads, panel_bytes);
+    const division chosen = division_with(work, shape, threads, panel_bytes);
     const bool idles =
         chosen.panels_in_run > 1 && panel_bytes > 2 * least_panel_bytes &&
         chosen.panels * chosen.chunks < lesser<int64_t>(chosen.items / 2, 3 * threads);
@@ -154,7 +156,7 @@ schedule schedule_for(const job& work, const plan& shape) {
 /// Finds each panel's places in every array.
 class panel_finder {
  public:
-  panel_finder(const job& work, const plan& shape, const schedule& chosen, scratch& memory)
+  panel_finder(const job& work, const plan& shape, const division& chosen, scratch& memory)
       : _kept{shape.kept, shape.kept_rank},
         _chosen(chosen),
         _arrays(work.inputs + work.outputs),
@@ -178,16 +180,14 @@ class panel_finder {
 
  private:
   axes _kept;
-  const schedule& _chosen;
+  const division& _chosen;
   int _arrays;
   int64_t _run;
   int64_t* _lists;
 };
 
-/// Calls `finish(states, count, places in the outputs)` for each panel.
-template <class Finish>
-void run_panels(const job& work, const plan& shape, const Finish& finish) {
-  const schedule chosen = schedule_for(work, shape);
+void execute_panels(const job& work, const plan& shape) {
+  const division chosen = division_for(work, shape);
   const axes sequence{shape.reduced, shape.reduced_rank};
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
   const bool in_cache =
@@ -203,7 +203,7 @@ void run_panels(const job& work, const plan& shape, const Finish& finish) {
       for (int64_t p = share_start(chosen.panels, item, items); p < end; ++p) {
         const int count = finder.find(p);
         mine.reduce(chosen.cut, finder.places, count, 0, shape.length, roots);
-        finish(roots, count, finder.places + work.inputs);
+        work.write(work, roots, count, finder.places + work.inputs);
       }
     });
   }
@@ -226,7 +226,7 @@ void run_panels(const job& work, const plan& shape, const Finish& finish) {
     };
     const int count = finder.find(p);
     join_subtrees(work, chosen.chunks, count, chunk);
-    finish(chunk(0), count, finder.places + work.inputs);
+    work.write(work, chunk(0), count, finder.places + work.inputs);
   }
 }
 
@@ -241,9 +241,9 @@ bool is_contiguous(const job& work, const plan& shape, operand* operands) {
 }
 
 /// The tree over a few lines of the one input, from value `begin` on.
-void reduce_streams(const job& work, int64_t begin, int64_t count, states root) {
+void reduce_long_lines(const job& work, int64_t begin, int64_t count, states root) {
   const input_array& from = work.input[0];
-  if (count <= stream_values(work)) {
+  if (count <= long_line_values(work)) {
     const operand values{from.data + begin * from.element_size, 0};
     tile line{false, 1, static_cast<int>(count), begin, {}, {}};
     return work.reduce(work, line, &values, root);
@@ -251,37 +251,44 @@ void reduce_streams(const job& work, int64_t begin, int64_t count, states root) 
   const int64_t half = floor_power_of_two(count - 1);
   scratch memory(work.needs);
   const states right = memory.blocks_of_states(1);
-  reduce_streams(work, begin, half, root);
-  reduce_streams(work, begin + half, count - half, right);
+  reduce_long_lines(work, begin, half, root);
+  reduce_long_lines(work, begin + half, count - half, right);
   work.combine(work, root, right, 1);
+}
+
+/// Does a whole plan if it is contiguous and fits in a cache: that is so quick that cutting it into
+/// panels would show. Returns whether it did.
+bool execute_small(const job& work, const plan& shape) {
+  operand operands[max_arrays];
+  if (!is_contiguous(work, shape, operands)) return false;
+  const bool is_one_tile = shape.length <= work.needs.tile_values;
+  if (!is_one_tile && !(work.needs.long_lines && work.inputs == 1 &&
+                        shape.length <= cache_bytes / work.needs.pass_bytes &&
+                        threads_for(work, shape.length) == 1)) {
+    return false;
+  }
+  // The root is on the stack, since the thread's scratch would double the cost of a short call.
+  const std::size_t size = work.needs.state_size + reach_bytes(work.needs.state_size);
+  std::size_t room = size + work.needs.alignment;
+  void* start = alloca(room);
+  const states root{static_cast<std::byte*>(std::align(work.needs.alignment, size, start, room)), 1,
+                    0};
+  if (is_one_tile) {
+    tile all{false, 1, static_cast<int>(shape.length), 0, {}, {}};
+    work.reduce(work, all, operands, root);
+  } else {
+    reduce_long_lines(work, 0, shape.length, root);
+  }
+  work.write(work, root, 1, origins);
+  return true;
 }
 
 }  // namespace
 
-void run_whole(const job& work, const plan& shape, states root) {
-  // What fits in a cache is reduced so soon that a schedule would show.
-  if (operand operands[max_arrays]; is_contiguous(work, shape, operands)) {
-    if (shape.length <= work.needs.tile_values) {
-      tile all{false, 1, static_cast<int>(shape.length), 0, {}, {}};
-      return work.reduce(work, all, operands, root);
-    }
-    if (work.needs.streams && work.inputs == 1 &&
-        shape.length <= cache_bytes / work.needs.pass_bytes &&
-        threads_for(work, shape.length) == 1) {
-      return reduce_streams(work, 0, shape.length, root);
-    }
-  }
-  // Blocks that hold one state are laid out alike.
-  run_panels(work, shape, [&](states found, int /*count*/, const spacing* /*places*/) {
-    std::memcpy(root.data, found.data, static_cast<std::size_t>(work.needs.state_size));
-  });
-}
-
-void run_axes(const job& work, const plan& shape) {
-  if (shape.length != 0) {
-    return run_panels(work, shape, [&](states roots, int count, const spacing* places) {
-      work.write(work, roots, count, places);
-    });
+void execute_axes(const job& work, const plan& shape) {
+  if (shape.outputs != 0 && shape.length != 0) {
+    if (shape.kind != plan_case::whole || !execute_small(work, shape)) execute_panels(work, shape);
+    return;
   }
   const axes kept{shape.kept, shape.kept_rank};
   spacing places[max_arrays];

@@ -7,7 +7,7 @@
 #define LF_DETAIL_BOUNDS_INL
 #endif
 
-#include "cpu/fold-inl.hpp"
+#include "cpu/order_free-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -15,43 +15,44 @@ namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 template <class T>
 using signed_t = hwy::MakeSigned<bits_t<T>>;
 
-/// The XOR that makes the sought end of `T`, widened to `Key`, the greatest signed integer or
-/// float.
-template <class T, class Key>
-signed_t<Key> flip_for(bool greatest) {
-  const auto sign = lowest<signed_t<Key>>();
+/// The XOR that makes the sought end of `T`, widened to `Comparable`, the greatest signed integer
+/// or float.
+template <class T, class Comparable>
+signed_t<Comparable> flip_for(bool greatest) {
+  const auto sign = lowest<signed_t<Comparable>>();
   if (floating<T>) return greatest ? 0 : sign;
-  return static_cast<signed_t<Key>>((greatest ? 0 : -1) ^ (signed_integer<Key> ? 0 : sign));
+  return static_cast<signed_t<Comparable>>((greatest ? 0 : -1) ^
+                                           (signed_integer<Comparable> ? 0 : sign));
 }
 
-/// The extreme of values `T` widened to `Key`, as the greatest of signed integers.
-template <class T, class Key>
-struct extreme_fold {
+/// The extreme of values `T` widened to `Comparable`, as the greatest of signed integers.
+template <class T, class Comparable>
+struct extreme_lanes {
   using value = T;
-  using lane = signed_t<Key>;
-  using state = Key;
+  using lane = signed_t<Comparable>;
+  using state = Comparable;
   using V = vector<lane>;
   static constexpr lane identity = hwy::LimitsMin<lane>();
 
   lane flip;
 
-  explicit extreme_fold(bool greatest) : flip(flip_for<T, Key>(greatest)) {}
+  explicit extreme_lanes(bool greatest) : flip(flip_for<T, Comparable>(greatest)) {}
   HWY_INLINE V flipped(const T* from) const {
-    using loaded = conditional_t<same<Key, bool>, uint8_t, Key>;
+    using loaded = conditional_t<same<Comparable, bool>, uint8_t, Comparable>;
     return hn::Xor(hn::BitCast(tag<lane>(), load<loaded>(from)), splat(flip));
   }
   HWY_INLINE V lift(const T* from) const {
     if constexpr (floating<T>) {
       // Negative NaNs start below -inf, and wrap round to the top.
-      return wrapping_sub(_ordered(flipped(from)), splat<lane>(format<Key>::fraction));
+      return wrapping_sub(_ordered(flipped(from)), splat<lane>(format<Comparable>::fraction));
     } else {
       return flipped(from);
     }
   }
   static HWY_INLINE V combine(V a, V b) { return hn::Max(a, b); }
-  HWY_INLINE void store(V all, Key* to) const {
+  HWY_INLINE void store(V all, Comparable* to) const {
     if constexpr (floating<T>)
-      all = _ordered(wrapping_add(all, splat<lane>(format<Key>::fraction)));
+      all = _ordered(wrapping_add(all, splat<lane>(format<Comparable>::fraction)));
     HWY_NAMESPACE::store<lane>(hn::Xor(all, splat(flip)), to);
   }
 
@@ -102,14 +103,14 @@ HWY_NOINLINE bounds<T> float_bounds(const T* from, int count, lookahead& shared,
     auto mosts = load<bits>(apart != 0 ? raw : raw + count - width), leasts = mosts;
     auto tops = hn::BitCast(as_signed, mosts);
     const four_ways ways = share_out<T>(count, 2 * width, apart);
-    ways.run<2 * most_lanes<bits>>(raw, shared, ends_pass{}, mosts, leasts, tops);
+    ways.execute<2 * most_lanes<bits>>(raw, shared, ends_pass{}, mosts, leasts, tops);
     for (int64_t i = ways.covered(2 * width); i + width < count; i += width) {
       advance<bits, T>(shared);
       widen_ends<bits>(raw + i, 0, mosts, leasts, tops);
     }
-    most = fold_lanes<end_of<bits, true>, bits>(mosts);
-    least = fold_lanes<end_of<bits, false>, bits>(leasts);
-    top = fold_lanes<end_of<signed_bits, true>, signed_bits>(tops);
+    most = join_lanes<end_of<bits, true>, bits>(mosts);
+    least = join_lanes<end_of<bits, false>, bits>(leasts);
+    top = join_lanes<end_of<signed_bits, true>, signed_bits>(tops);
   }
   constexpr bits infinity = format<T>::infinity, sign = format<T>::sign;
   if (top > static_cast<signed_bits>(infinity) || most > (infinity | sign)) {
@@ -133,13 +134,13 @@ struct native_end {
     V best = load<T>(apart != 0 ? from : from + count - width), signs = best;
     auto nans = _unordered(best, best);
     const four_ways ways = share_out<T>(count, 2 * width, apart);
-    ways.run<2 * most_lanes<T>>(from, ahead, native_end{}, best, signs, nans);
+    ways.execute<2 * most_lanes<T>>(from, ahead, native_end{}, best, signs, nans);
     for (int64_t i = ways.covered(2 * width); i + width < count; i += width) {
       advance<T, T>(ahead);
       best = end::combine(best, _pair(from + i, 0, signs, nans));
     }
     if (!hn::AllFalse(tag<T>(), nans)) return quiet_nan<T>();
-    const T found = fold_lanes<end, T>(best);
+    const T found = join_lanes<end, T>(best);
     if (found != 0) return found;
     const tag<signed_t<T>> bits;
     const auto negative = hn::Lt(hn::BitCast(bits, signs), hn::Zero(bits));
@@ -191,9 +192,9 @@ HWY_NOINLINE T line_extreme(const T* from, int count, bool greatest, lookahead& 
     const bounds<T> ends = float_bounds(from, count, shared, apart);
     return greatest ? ends.max : ends.min;
   } else {
-    const extreme_fold<T, T> op(greatest);
+    const extreme_lanes<T, T> op(greatest);
     lookahead ahead = shared;
-    const auto found = fold_line(op, from, count, ahead, apart);
+    const auto found = order_free_line(op, from, count, ahead, apart);
     shared = ahead;
     return static_cast<T>(static_cast<bits_t<T>>(found ^ op.flip));
   }

@@ -88,8 +88,8 @@ HWY_INLINE bit_range range_of(const T* from, int count, lookahead& shared, V& a,
       }
     }
     shared = ahead;
-    most = fold_lanes<end_of<bits, true>, bits>(hn::BitCast(tag<bits>(), mosts));
-    least = fold_lanes<end_of<bits, false>, bits>(hn::BitCast(tag<bits>(), leasts));
+    most = join_lanes<end_of<bits, true>, bits>(hn::BitCast(tag<bits>(), mosts));
+    least = join_lanes<end_of<bits, false>, bits>(hn::BitCast(tag<bits>(), leasts));
   }
   const auto exponent = [](bits doubled) {
     return greater(static_cast<int>(doubled >> (format<T>::fraction_bits + 1)), 1);
@@ -127,7 +127,7 @@ HWY_INLINE void deposit(fixed_point<T>& total, int unit, V a, V b, V c, V d) {
                            hn::Add(hn::BitCast(units, c), hn::BitCast(units, d)));
   const auto starts = hn::ShiftLeft<2>(hn::BitCast(units, start_of(unit)));
   const auto gained = hn::BitCast(tag<int64_t>(), hn::Sub(all, starts));
-  total.add(total.split(fold_lanes<integer_total, int64_t>(gained), unit - least_exponent<T>));
+  total.add(total.split(join_lanes<integer_total, int64_t>(gained), unit - least_exponent<T>));
 }
 
 /// Takes the bits from 2^high_unit up, and with two levels those from 2^low_unit up.
@@ -193,7 +193,7 @@ HWY_INLINE void add_block(const T* from, int count, fixed_point<T>& total, looka
     return deposit(total, range.bottom, hn::Add(start, a), hn::Add(start, b), hn::Add(start, c),
                    hn::Add(start, d));
   }
-  alignas(line_bytes) double rest[block];
+  alignas(cache_line_bytes) double rest[block];
   lookahead idle;
   bool more =
       descend(from, rest, count, level_bits, range, total, exact_passes<T> == 1 ? idle : ahead);
@@ -206,17 +206,17 @@ void exact(const kernel_call& call) {
   const int length = call.shape.length;
   lookahead ahead = call.shape.ahead;
   // A long line comes with no lookahead, but its blocks are read one at a time.
-  constexpr int window = split_bytes / sizeof(T);
-  const bool unfetched = ahead.step == 0 && length >= window;
+  constexpr int fetched_values = split_bytes / sizeof(T);
+  const bool unfetched = ahead.step == 0 && length >= fetched_values;
   for (int l = 0; l < call.shape.lines; ++l) {
     const T* const from = line_of<T>(call, l);
     fixed_point<T> total{};
     const int whole = length - length % step;
     add_each(from + whole, length - whole, total);
     for (int i = 0; i < whole; i += block) {
-      if (unfetched && i % window == 0) {
+      if (unfetched && i % fetched_values == 0) {
         const auto next = reinterpret_cast<std::uintptr_t>(from + i) + split_bytes;
-        ahead = {next, next + split_bytes / 2, line_bytes / exact_passes<T>};
+        ahead = {next, next + split_bytes / 2, cache_line_bytes / exact_passes<T>};
       }
       if (i % carry_period == carry_period - block) total.carry();
       add_block(from + i, lesser(block, whole - i), total, ahead);

@@ -82,17 +82,17 @@ int first_extreme(const T* from, int count, bool greatest, lookahead& ahead) {
   return start + find_tie(from + start, lesser(block, count - start), best);
 }
 
-/// The same for a long line, whose quarters are read side by side: a block is a piece of each.
+/// The same for a long line, whose quarters are read side by side: a block is a strip of each.
 template <class T>
 int first_extreme_of_quarters(const T* from, int count, bool greatest, lookahead& ahead) {
   constexpr int most_blocks = 32;
-  const int piece =
+  const int strip =
       greater(1 << ceil_log2(divide_up(count, 4 * most_blocks)), 1024 / int{sizeof(T)});
-  const int blocks = count / (4 * piece), quarter = blocks * piece;
+  const int blocks = count / (4 * strip), quarter = blocks * strip;
   T found[most_blocks];
   T best{};
   for (int b = 0; b < blocks; ++b) {
-    found[b] = line_extreme(from + b * piece, 4 * piece, greatest, ahead, quarter);
+    found[b] = line_extreme(from + b * strip, 4 * strip, greatest, ahead, quarter);
     if (b == 0 || beats(found[b], best, greatest)) best = found[b];
   }
   if (const int rest = 4 * quarter; rest != count) {
@@ -100,34 +100,34 @@ int first_extreme_of_quarters(const T* from, int count, bool greatest, lookahead
     if (beats(array_source<T>{from, 1}[at], best, greatest)) return at;
   }
   for (int start = 0;;) {
-    for (int b = 0; b < blocks; ++b, start += piece) {
+    for (int b = 0; b < blocks; ++b, start += strip) {
       if (beats(best, found[b], greatest)) continue;
-      if (const int at = find_tie(from + start, piece, best); at != piece) return start + at;
+      if (const int at = find_tie(from + start, strip, best); at != strip) return start + at;
     }
   }
 }
 
 template <class T>
 void position_along(const kernel_call& call, bool greatest) {
-  using key = comparable_t<T>;
+  using comparable = comparable_t<T>;
   const int length = call.shape.length;
-  const planes<indexed<key>> out(call.out);
+  const planes<indexed<comparable>> out(call.out);
   for (int l = 0; l < call.shape.lines; ++l) {
     const T* const from = line_of<T>(call, l);
     const int at = length * int{sizeof(T)} >= split_bytes
                        ? first_extreme_of_quarters(from, length, greatest, call.shape.ahead)
                        : first_extreme(from, length, greatest, call.shape.ahead);
-    out.set(l, {static_cast<key>(array_source<T>{from, 1}[at]), call.shape.first + at});
+    out.set(l, {static_cast<comparable>(array_source<T>{from, 1}[at]), call.shape.first + at});
   }
 }
 
 /// Keeps in `best` and `at` the later value where it is strictly better. NaN beats every number.
-template <class Key, class Lane>
+template <class Comparable, class Lane>
 HWY_INLINE void keep_better(vector<Lane>& best, vector<Lane>& at, vector<Lane> later,
                             vector<Lane> later_at) {
   auto better = hn::Gt(later, best);
-  if constexpr (floating<Key>) {
-    const tag<Key> d;
+  if constexpr (floating<Comparable>) {
+    const tag<Comparable> d;
     const auto a = hn::BitCast(d, best);
     better =
         hn::RebindMask(tag<Lane>(), hn::AndNot(hn::Le(hn::BitCast(d, later), a), hn::Eq(a, a)));
@@ -138,13 +138,13 @@ HWY_INLINE void keep_better(vector<Lane>& best, vector<Lane>& at, vector<Lane> l
 
 template <class T>
 HWY_NOINLINE void position_across(const kernel_call& call, bool greatest) {
-  using key = comparable_t<T>;
-  using lane = signed_t<key>;
-  const extreme_fold<T, key> op(greatest);
+  using comparable = comparable_t<T>;
+  using lane = signed_t<comparable>;
+  const extreme_lanes<T, comparable> op(greatest);
   const tile shape = call.shape;
   const int64_t pitch = call.values.pitch;
   const T* const data = line_of<T>(call, 0);
-  const planes<indexed<key>> out(call.out);
+  const planes<indexed<comparable>> out(call.out);
   lookahead ahead = shape.ahead;
   for (int next = 0; next < shape.length; next += lanes<lane>()) {
     const int k = vector_start<lane>(next, shape.length);
@@ -156,9 +156,9 @@ HWY_NOINLINE void position_across(const kernel_call& call, bool greatest) {
       advance<lane, T, 2>(ahead);
       auto pair = op.flipped(data + l * pitch + k);
       auto pair_at = line;
-      keep_better<key, lane>(pair, pair_at, op.flipped(data + (l + 1) * pitch + k),
-                             hn::Add(line, splat<lane>(1)));
-      keep_better<key, lane>(best, at, pair, pair_at);
+      keep_better<comparable, lane>(pair, pair_at, op.flipped(data + (l + 1) * pitch + k),
+                                    hn::Add(line, splat<lane>(1)));
+      keep_better<comparable, lane>(best, at, pair, pair_at);
       line = hn::Add(line, splat<lane>(2));
     }
     store<lane>(hn::Xor(best, splat(op.flip)), out.value + k);
@@ -172,14 +172,14 @@ HWY_NOINLINE void position_across(const kernel_call& call, bool greatest) {
 
 template <class T>
 void order(const kernel_call& call, bool greatest, bool positions) {
-  using key = comparable_t<T>;
+  using comparable = comparable_t<T>;
   if (positions) {
     return call.shape.across ? position_across<T>(call, greatest)
                              : position_along<T>(call, greatest);
   }
-  if (call.shape.across) return fold_across(extreme_fold<T, key>(greatest), call);
+  if (call.shape.across) return order_free_across(extreme_lanes<T, comparable>(greatest), call);
   for (int l = 0; l < call.shape.lines; ++l) {
-    call.out.as<key>()[l] = static_cast<key>(
+    call.out.as<comparable>()[l] = static_cast<comparable>(
         line_extreme(line_of<T>(call, l), call.shape.length, greatest, call.shape.ahead));
   }
 }

@@ -1,7 +1,5 @@
-// The forest of a slice. Subtrees that are too large for one thread are cut into equal pieces, and
-// the threads share out all the pieces at once, so they meet once wherever the slice starts.
-#include <cstring>
-
+// The forest of a slice. Subtrees that are too large for one thread are cut into equal chunks, and
+// the threads share out all the chunks at once, so they meet once wherever the slice starts.
 #include <lanefold/core/forest.hpp>
 
 #include "cpu/pool.hpp"
@@ -9,10 +7,11 @@
 
 namespace lanefold::detail::on_cpu {
 
-void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots) {
+void execute_forest(const job& work, const plan& shape) {
+  const int64_t first = shape.first;
   const axes sequence{shape.reduced, shape.reduced_rank};
   const tiling cut = row_tiling(work, sequence, shape.length);
-  // A thread's share is up to 16 pieces.
+  // A thread's share is up to 16 chunks.
   const int64_t bytes =
       worker::scratch_bytes(work, sequence, 1, shape.length) + 16 * block_bytes(work.needs, 1);
   const int threads = threads_that_fit(work, shape.length, threads_for(work, shape.length), bytes);
@@ -23,40 +22,39 @@ void run_forest(const job& work, const plan& shape, int64_t first, std::byte* ro
 
   scratch memory(work.needs);
   int64_t* const starts = memory.integers((shape.length >> tallest) + max_subtrees + 1);
-  int64_t pieces = 0;
+  int64_t chunks = 0;
   for (int64_t at = first; at < last;
        at += int64_t{1} << lesser(subtree_height(at, last), tallest)) {
-    starts[pieces++] = at - first;
+    starts[chunks++] = at - first;
   }
-  starts[pieces] = shape.length;
+  starts[chunks] = shape.length;
 
-  const states partial = memory.blocks_of_states(1, pieces);
+  const states partial = memory.blocks_of_states(1, chunks);
   constexpr int prefetch_bytes = 2 << 10;
   const int element_size = work.input[widest_array(work)].element_size;
   const bool is_dense = sequence.rank == 1 && sequence.inner().stride[widest_array(work)] == 1;
-  const spacing origin[max_arrays] = {};
-  const auto reduce_pieces = [&](int64_t begin, int64_t end) {
+  const auto reduce_chunks = [&](int64_t begin, int64_t end) {
     worker mine(work, sequence, 1, bands);
     for (int64_t k = begin; k < end; ++k) {
-      // A small piece's usual prefetch would reach past it, and leave the piece itself cold.
+      // A small chunk's usual prefetch would reach past it, and leave the chunk itself cold.
       const bool is_small = (starts[k + 1] - starts[k]) * element_size < split_bytes;
       mine.reading_at = is_dense && is_small ? starts[k] + prefetch_bytes / element_size : -1;
-      mine.reduce(cut, origin, 1, starts[k], starts[k + 1], nth_block(work.needs, partial, k));
+      mine.reduce(cut, origins, 1, starts[k], starts[k + 1], nth_block(work.needs, partial, k));
     }
   };
   if (threads == 1) {
-    reduce_pieces(0, pieces);
+    reduce_chunks(0, chunks);
   } else {
-    parallel_for(static_cast<int>(lesser<int64_t>(threads, pieces)), pieces,
-                 [&](int64_t k) { reduce_pieces(k, k + 1); });
+    parallel_for(static_cast<int>(lesser<int64_t>(threads, chunks)), chunks,
+                 [&](int64_t k) { reduce_chunks(k, k + 1); });
   }
 
-  for (int64_t done = 0; done < pieces; roots += work.needs.state_size) {
+  for (int64_t done = 0; done < chunks;) {
     const int height = subtree_height(first + starts[done], last);
     const int64_t count = int64_t{1} << greater(height - tallest, 0);
-    const auto piece = [&](int64_t k) { return nth_block(work.needs, partial, done + k); };
-    join_subtrees(work, count, 1, piece);
-    std::memcpy(roots, piece(0).data, static_cast<std::size_t>(work.needs.state_size));
+    const auto chunk = [&](int64_t k) { return nth_block(work.needs, partial, done + k); };
+    join_subtrees(work, count, 1, chunk);
+    work.write(work, chunk(0), 1, origins);
     done += count;
   }
 }

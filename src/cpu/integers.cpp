@@ -5,34 +5,34 @@
 #define HWY_TARGET_INCLUDE "cpu/integers.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/fold-inl.hpp"
+#include "cpu/order_free-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
-/// 32 bits hold the sum of a tile of 16-bit values, and of a stream's line of bytes.
+/// 32 bits hold the sum of a tile of 16-bit values, and of a long line of bytes.
 template <class T>
-using narrow_sum = sum_fold<T, int32_t, int64_t>;
+using narrow_sum = sum_lanes<T, int32_t, int64_t>;
 static_assert(int64_t{stage_bytes} / 2 * 65535 <= INT32_MAX);
-static_assert(int64_t{kernel_stream_bytes} * 255 <= INT32_MAX);
+static_assert(int64_t{kernel_long_line_bytes} * 255 <= INT32_MAX);
 
 template <class T, class Wide>
-using wide_sum = sum_fold<T, Wide, Wide>;
+using wide_sum = sum_lanes<T, Wide, Wide>;
 
 void integer_sum_tile(const kernel_call& call) {
-  if (call.type == element::boolean) return fold_tile(narrow_sum<bool>{}, call);
-  if (call.type == element::int8) return fold_tile(narrow_sum<int8_t>{}, call);
-  if (call.type == element::uint8) return fold_tile(narrow_sum<uint8_t>{}, call);
-  if (call.type == element::int16) return fold_tile(narrow_sum<int16_t>{}, call);
-  if (call.type == element::uint16) return fold_tile(narrow_sum<uint16_t>{}, call);
-  if (call.type == element::int32) return fold_tile(wide_sum<int32_t, int64_t>{}, call);
-  if (call.type == element::uint32) return fold_tile(wide_sum<uint32_t, uint64_t>{}, call);
-  fold_tile(wide_sum<uint64_t, uint64_t>{}, call);
+  if (call.type == element::boolean) return order_free_tile(narrow_sum<bool>{}, call);
+  if (call.type == element::int8) return order_free_tile(narrow_sum<int8_t>{}, call);
+  if (call.type == element::uint8) return order_free_tile(narrow_sum<uint8_t>{}, call);
+  if (call.type == element::int16) return order_free_tile(narrow_sum<int16_t>{}, call);
+  if (call.type == element::uint16) return order_free_tile(narrow_sum<uint16_t>{}, call);
+  if (call.type == element::int32) return order_free_tile(wide_sum<int32_t, int64_t>{}, call);
+  if (call.type == element::uint32) return order_free_tile(wide_sum<uint32_t, uint64_t>{}, call);
+  order_free_tile(wide_sum<uint64_t, uint64_t>{}, call);
 }
 
 template <class T, word_op Operation, class Lane = bits_t<T>>
-struct bitwise_fold : plain_fold<T, Lane, Lane> {
+struct bitwise_lanes : plain_lanes<T, Lane, Lane> {
   static constexpr auto identity = static_cast<Lane>(Operation == word_op::bit_and ? -1 : 0);
   static HWY_INLINE vector<Lane> combine(vector<Lane> a, vector<Lane> b) {
     if (Operation == word_op::bit_and) return hn::And(a, b);
@@ -42,11 +42,11 @@ struct bitwise_fold : plain_fold<T, Lane, Lane> {
 
 template <word_op Operation>
 void bitwise(const kernel_call& call) {
-  if (call.type == element::boolean) return fold_tile(bitwise_fold<bool, Operation>{}, call);
-  if (size_of(call.type) == 1) return fold_tile(bitwise_fold<uint8_t, Operation>{}, call);
-  if (size_of(call.type) == 2) return fold_tile(bitwise_fold<uint16_t, Operation>{}, call);
-  if (size_of(call.type) == 4) return fold_tile(bitwise_fold<uint32_t, Operation>{}, call);
-  fold_tile(bitwise_fold<uint64_t, Operation>{}, call);
+  if (call.type == element::boolean) return order_free_tile(bitwise_lanes<bool, Operation>{}, call);
+  if (size_of(call.type) == 1) return order_free_tile(bitwise_lanes<uint8_t, Operation>{}, call);
+  if (size_of(call.type) == 2) return order_free_tile(bitwise_lanes<uint16_t, Operation>{}, call);
+  if (size_of(call.type) == 4) return order_free_tile(bitwise_lanes<uint32_t, Operation>{}, call);
+  order_free_tile(bitwise_lanes<uint64_t, Operation>{}, call);
 }
 
 void bitwise_tile(const kernel_call& call, word_op operation) {

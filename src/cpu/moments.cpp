@@ -125,7 +125,7 @@ struct dense_summary {
   static HWY_INLINE typename leaf::state first(int size, V start, V offset, V squares, V sum, V min,
                                                V max) {
     return {spread::first(size, start, offset, squares), hn::GetLane(sum),
-            fold_lanes<end_of<T, false>, T>(min), fold_lanes<end_of<T, true>, T>(max)};
+            join_lanes<end_of<T, false>, T>(min), join_lanes<end_of<T, true>, T>(max)};
   }
 };
 

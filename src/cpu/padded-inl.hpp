@@ -26,10 +26,10 @@ class padded {
 
   /// Drops the last `spare` of them, from none to all.
   static HWY_INLINE V mask(int64_t spare) {
-    alignas(2 * line_bytes) static constexpr uint64_t ones_then_zeros[16] = {
+    alignas(2 * cache_line_bytes) static constexpr uint64_t ones_then_zeros[16] = {
         ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL, ~0ULL};
     const auto* const all =
-        reinterpret_cast<const uint8_t*>(ones_then_zeros) + line_bytes - lanes<uint8_t>();
+        reinterpret_cast<const uint8_t*>(ones_then_zeros) + cache_line_bytes - lanes<uint8_t>();
     return hn::BitCast(tag<lane>(), hn::LoadU(hn::Repartition<uint8_t, tag<lane>>(),
                                               all + spare * int64_t{sizeof(lane) / in_lane}));
   }

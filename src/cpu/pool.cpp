@@ -133,7 +133,7 @@ class helper {
 class pool {
  public:
   /// False, with nothing done, if another call has the pool.
-  bool try_run(int threads, batch& work) {
+  bool try_execute(int threads, batch& work) {
     if (_busy.exchange(true)) return false;
     const int helpers = _grow(threads - 1);
     if (helpers > 0) {
@@ -207,12 +207,12 @@ int awake_helpers() {
   return existing != nullptr ? existing->awake() : 0;
 }
 
-void run_items(int threads, int64_t items, void (*body)(const void*, int64_t),
-               const void* context) {
+void execute_items(int threads, int64_t items, void (*body)(const void*, int64_t),
+                   const void* context) {
   threads = static_cast<int>(std::min<int64_t>(threads, items));
   if (threads > 1) {
     batch work{body, context, items, threads > usable_cores()};
-    if (the_pool().try_run(threads, work)) {
+    if (the_pool().try_execute(threads, work)) {
       if (work.error) std::rethrow_exception(work.error);
       return;
     }

@@ -23,8 +23,8 @@ constexpr std::int64_t share_start(std::int64_t total, std::int64_t k, std::int6
 /// How many of the pool's threads have just had work, and would start on more at once.
 int awake_helpers();
 
-void run_items(int threads, std::int64_t items, void (*body)(const void*, std::int64_t),
-               const void* context);
+void execute_items(int threads, std::int64_t items, void (*body)(const void*, std::int64_t),
+                   const void* context);
 
 /// Calls `body(item)` for each item below `items`, on up to `threads` threads, the caller among
 /// them, in the standard float mode. If the pool is busy the caller does it all. The first
@@ -34,7 +34,7 @@ void parallel_for(int threads, std::int64_t items, const Body& body) {
   const auto erased = [](const void* context, std::int64_t item) {
     (*static_cast<const Body*>(context))(item);
   };
-  run_items(threads, items, erased, &body);
+  execute_items(threads, items, erased, &body);
 }
 
 }  // namespace lanefold::detail::on_cpu

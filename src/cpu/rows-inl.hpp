@@ -41,7 +41,7 @@ class row_sums {
 
     lookahead ahead = call.shape.ahead;
     ahead.step = divide_up<std::uintptr_t>(ahead.step * length, vectors * loads::most_values);
-    alignas(line_bytes) lane level[_batch * most_lanes<lane>];
+    alignas(cache_line_bytes) lane level[_batch * most_lanes<lane>];
     for (int done = 0; done < groups; done += _batch / units) {
       const int count = lesser(_batch / units, groups - done);
       const T* const from = line_of<T>(call, done * rows);

@@ -7,7 +7,7 @@ namespace lanefold::detail::on_cpu {
 
 struct store;
 
-/// Hands out aligned pieces that live as long as it does. They nest, as calls from a user's
+/// Hands out aligned buffers that live as long as it does. They nest, as calls from a user's
 /// operator do.
 class scratch {
  public:
@@ -28,7 +28,7 @@ class scratch {
 };
 
 inline int64_t block_capacity(const demands& needs, int64_t count) {
-  return needs.across ? divide_up<int64_t>(count, 16) * 16 + line_bytes : count;
+  return needs.across ? divide_up<int64_t>(count, 16) * 16 + cache_line_bytes : count;
 }
 inline int64_t block_bytes(const demands& needs, int64_t count) {
   return block_capacity(needs, count) * needs.state_size;

@@ -14,14 +14,14 @@ constexpr int items_per_thread = 16;
 
 /// With short segments, one thread would take longer over this than all of them over the values.
 void check_on_threads(const job& work, const segments& all) {
-  constexpr int64_t piece = 1 << 16;
+  constexpr int64_t batch = 1 << 16;
   // With no segments there is still one offset.
-  const int64_t pieces = greater<int64_t>(divide_up(all.count, piece), 1);
+  const int64_t batches = greater<int64_t>(divide_up(all.count, batch), 1);
   std::atomic<bool> valid = true;
-  parallel_for(threads_for(work, all.count), pieces, [&](int64_t k) {
-    segments some{all.offsets, lesser(piece, all.count - k * piece), all.size};
+  parallel_for(threads_for(work, all.count), batches, [&](int64_t k) {
+    segments some{all.offsets, lesser(batch, all.count - k * batch), all.size};
     some.offsets.data = static_cast<const std::byte*>(all.offsets.data) +
-                        k * piece * all.offsets.step * all.offsets.element_size;
+                        k * batch * all.offsets.step * all.offsets.element_size;
     if (!offsets_rise(some)) valid = false;
   });
   if (!valid) check_offsets(all);
@@ -53,11 +53,12 @@ void reduce_deferred(const segment_problem& shared, int threads, scratch& memory
 
 }  // namespace
 
-void run_segments(const job& work, const segments& all, const int64_t* output_strides) {
+void execute_segments(const job& work, const plan& shape) {
+  const segments all = shape.as_segments();
   check_on_threads(work, all);
   if (all.count == 0) return;
-  segment_problem shared{work, all, output_strides, {all.size, {}}, 0, nullptr};
-  for (int a = 0; a < work.inputs; ++a) shared.line.stride[a] = work.input[a].step;
+  segment_problem shared{work, all,    shape.kept[0].stride + work.inputs, shape.reduced[0],
+                         0,    nullptr};
   const int64_t cost = shared.cost_before(all.count);
   // Sorted segments need more scratch than summed ones. A thread's share of the second round is up
   // to two chunks for each item.

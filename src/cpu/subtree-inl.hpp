@@ -43,7 +43,7 @@ class subtrees {
     if constexpr (Along) {
       _in_parts(from, height, ahead, s...);
     } else {
-      alignas(line_bytes) _entry counter[16];
+      alignas(cache_line_bytes) _entry counter[16];
       for (int unit = 0; unit < 1 << (height - _unit); ++unit, from += stride << _unit) {
         _short<_unit>(from, stride, _unit, ahead, s...);
         _push(counter, unit, _unit, s...);
@@ -76,7 +76,7 @@ class subtrees {
   static constexpr int _cycle = unzip_cycle<lane, _commutes>;
   using _entry = lane[sizeof...(V) * most_lanes<lane>];
 
-  /// The height that a loop unrolls. AVX2 reads its streams fastest a few cache lines at a time.
+  /// The height that a loop unrolls. AVX2 reads its tracks fastest a few cache lines at a time.
   static constexpr int _unit =
       Along && HWY_TARGET == HWY_AVX2 ? lesser(Op::height, 3 + _unshuffled) : Op::height;
   /// Along a line, four subtrees are made at a time, so that none waits for another's arithmetic.
@@ -108,9 +108,9 @@ class subtrees {
     const int spare = (height - _least_height) % _tier_height;
     int below = height - 2 - spare;
     const bool splits = int64_t{_vector_bytes} << height >= split_bytes;
-    alignas(line_bytes) _entry top[_parts << (_tier_height - 1)];
+    alignas(cache_line_bytes) _entry top[_parts << (_tier_height - 1)];
     _fill(from, splits ? int64_t{lanes<lane>()} << (height - 2) : 0, 1 << spare, below, top, ahead);
-    if (splits) _start_next_streams(from, std::uintptr_t{_vector_bytes} << height);
+    if (splits) _start_next_tracks(from, std::uintptr_t{_vector_bytes} << height);
     for (int k = 0; k < 1 << spare; ++k) {
       _join_entries<2, _least_height, 0>(top + _parts * k, below, s...);
       _store(top[k], s...);
@@ -124,12 +124,12 @@ class subtrees {
     }
   }
 
-  /// The processor takes a few misses to notice a stream, and a like subtree usually follows.
-  static HWY_INLINE void _start_next_streams(const value* from, std::uintptr_t bytes) {
+  /// The processor takes a few misses to notice a track, and a like subtree usually follows.
+  static HWY_INLINE void _start_next_tracks(const value* from, std::uintptr_t bytes) {
     for (std::uintptr_t part = 0; part < _parts; part += 2) {
       const std::uintptr_t start =
           reinterpret_cast<std::uintptr_t>(from) + bytes + part * bytes / _parts;
-      lookahead{start, start + bytes / _parts, line_bytes}.advance_by<8 * line_bytes>();
+      lookahead{start, start + bytes / _parts, cache_line_bytes}.advance_by<8 * cache_line_bytes>();
     }
   }
 
@@ -152,7 +152,7 @@ class subtrees {
       }
       return _fill_units<true>(from, in, count, out, to, ahead, V(hn::Zero(tag<lane>()))...);
     }
-    alignas(line_bytes) _entry below[_parts << _tier_height];
+    alignas(cache_line_bytes) _entry below[_parts << _tier_height];
     for (int k = 0; k < count; ++k, from += size * to.step, out += to.step) {
       _fill(from, apart, 1 << _tier_height, height - _tier_height, below, ahead);
       _join_tier<0>(below, height - _tier_height, out, to.apart, V(hn::Zero(tag<lane>()))...);

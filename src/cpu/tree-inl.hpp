@@ -120,8 +120,8 @@ class tree {
       const value* const from = static_cast<const value*>(values.data) + k;
       if constexpr (Lines != 0) {
         ahead.advance_by<Lines * most_lanes<lane> * sizeof(value)>();
-        if (ahead.follows && next * sizeof(value) % line_bytes == 0) {
-          for (int l = 0; l < Lines; ++l) ahead.follow<line_bytes>(from + l * values.pitch);
+        if (ahead.follows && next * sizeof(value) % cache_line_bytes == 0) {
+          for (int l = 0; l < Lines; ++l) ahead.follow<cache_line_bytes>(from + l * values.pitch);
         }
         subtrees<Op, false, V...>::template reduce_few<Lines>(from, values.pitch, s...);
       } else {

@@ -19,12 +19,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// Vectors of `Lane`, no wider than a tile allows.
 template <class Lane>
-using tag = hn::CappedTag<Lane, line_bytes / sizeof(Lane)>;
+using tag = hn::CappedTag<Lane, cache_line_bytes / sizeof(Lane)>;
 template <class Lane>
 using vector = hn::Vec<tag<Lane>>;
 /// It calls no function template: g++ 13 may not have instantiated one by the time that it is used.
 template <class Lane>
-inline constexpr int most_lanes = HWY_MIN(HWY_LANES(Lane), line_bytes / sizeof(Lane));
+inline constexpr int most_lanes = HWY_MIN(HWY_LANES(Lane), cache_line_bytes / sizeof(Lane));
 
 template <class Lane>
 HWY_INLINE int lanes() {
@@ -89,7 +89,7 @@ HWY_INLINE void store(vector<Lane> v, To* to) {
   if constexpr (sizeof(To) == sizeof(Lane)) {
     hn::StoreU(v, tag<Lane>(), reinterpret_cast<Lane*>(to));
   } else {
-    alignas(line_bytes) Lane narrow[most_lanes<Lane>];
+    alignas(cache_line_bytes) Lane narrow[most_lanes<Lane>];
     hn::Store(v, tag<Lane>(), narrow);
     for (int i = 0; i < lanes<Lane>(); i += lanes<To>()) store<To>(load<To>(narrow + i), to + i);
   }
@@ -138,7 +138,8 @@ inline constexpr int unzip_cycle = HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_
 /// and the others stay where they are, in `a`.
 template <int Words, int... I>
 HWY_INLINE void trade_halves(__m512& a, __m512& b, indices<I...> /*words*/) {
-  alignas(line_bytes) static constexpr int32_t partners[] = {(I ^ Words) + (I & Words ? 16 : 0)...};
+  alignas(cache_line_bytes) static constexpr int32_t partners[] = {(I ^ Words) +
+                                                                   (I & Words ? 16 : 0)...};
   __m512 left = a;
   asm("" : "+v"(left));
   a = _mm512_mask_blend_ps(((I & Words ? 1 << I : 0) | ...), left, b);
@@ -196,7 +197,7 @@ HWY_INLINE void unzip([[maybe_unused]] vector<Lane>& a, [[maybe_unused]] vector<
 
 /// `Op::combine` over all the lanes of `v`, in any order.
 template <class Op, class Lane>
-HWY_INLINE Lane fold_lanes(vector<Lane> v) {
+HWY_INLINE Lane join_lanes(vector<Lane> v) {
   for (int left = lanes<Lane>(); left > 1; left /= 2) {
     vector<Lane> odd = v;
     unzip<Lane>(v, odd);
@@ -235,14 +236,14 @@ struct four_ways {
 
   /// Calls `pass(at, apart, states...)` for each, and prefetches. `Width` is the most `width`.
   template <int Width, class T, class Pass, class... V>
-  HWY_INLINE void run(const T* from, lookahead& shared, const Pass& pass, V&... states) const {
+  HWY_INLINE void execute(const T* from, lookahead& shared, const Pass& pass, V&... states) const {
     const T* const end = from + passes * step;
     if (shared.is_idle()) {
       for (; from != end; from += step) pass(from, apart, states...);
       return;
     }
     lookahead ahead = shared;
-    // Streams that we follow are fastest if each has a turn of many cache lines.
+    // Tracks that we follow are fastest if each has a turn of many cache lines.
     for (; ahead.follows && apart > step && end - from >= 8 * step; from += 8 * step) {
 #pragma GCC unroll 1
       for (int way = 0; way < 4; ++way) {
@@ -258,7 +259,7 @@ struct four_ways {
     shared = ahead;
   }
 };
-/// Unless `apart` is 0, the values are four equal pieces that start so far apart, and fill the
+/// Unless `apart` is 0, the values are four equal strips that start so far apart, and fill the
 /// loop.
 template <class T>
 HWY_INLINE four_ways share_out(int count, int64_t width, int64_t apart) {

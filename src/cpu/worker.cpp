@@ -8,7 +8,7 @@ namespace lanefold::detail::on_cpu {
 namespace {
 
 /// About this much is prefetched at a time, as two halves.
-constexpr int window_bytes = 64 << 10;
+constexpr int prefetch_bytes = 64 << 10;
 /// Runs with fewer values than this in a tile are listed, not copied one by one.
 constexpr int least_run = 48;
 
@@ -36,8 +36,8 @@ int64_t list_entries(const job& work, const axes& sequence) {
   return lists ? int64_t{work.needs.tile_values} * work.inputs : 0;
 }
 
-/// Intel's processors fetch too little of a stream by themselves. AMD's are slowed by the help.
-bool streams_need_help() {
+/// Intel's processors fetch too little of a track by themselves. AMD's are slowed by the help.
+bool tracks_need_help() {
 #if defined(__x86_64__)
   static const bool intel = (__builtin_cpu_init(), __builtin_cpu_is("intel"));
   return intel;
@@ -46,7 +46,9 @@ bool streams_need_help() {
 #endif
 }
 
-lookahead one_stream(std::uintptr_t from) { return {from, from + line_bytes, 2 * line_bytes}; }
+lookahead one_track(std::uintptr_t from) {
+  return {from, from + cache_line_bytes, 2 * cache_line_bytes};
+}
 
 /// Slows a lone pass's prefetch of elements of `size`, so that all the passes together keep pace.
 void share_among_passes(lookahead& ahead, int size, int pass_bytes) {
@@ -104,19 +106,20 @@ int widest_array(const job& work) {
   return widest;
 }
 
-int stream_values(const job& work) {
-  return (work.needs.compiled ? kernel_stream_bytes : stream_bytes) / work.input[0].element_size;
+int long_line_values(const job& work) {
+  return (work.needs.compiled ? kernel_long_line_bytes : long_line_bytes) /
+         work.input[0].element_size;
 }
 
 tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   const int values = work.needs.tile_values;
   if (length <= values) {
-    const int most = greater(window_bytes / work.needs.state_size, 1);
+    const int most = greater(prefetch_bytes / work.needs.state_size, 1);
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
-  const bool streams = work.needs.streams && work.inputs == 1 && sequence.rank == 1 &&
-                       sequence.inner().stride[0] == 1;
-  return {false, streams ? stream_values(work) : values, 1};
+  const bool long_lines = work.needs.long_lines && work.inputs == 1 && sequence.rank == 1 &&
+                          sequence.inner().stride[0] == 1;
+  return {false, long_lines ? long_line_values(work) : values, 1};
 }
 
 tiling short_row_tiling(const job& work, int64_t length) {
@@ -190,7 +193,7 @@ void worker::reduce_line(int64_t start, int length, states out) {
       1,
       length,
       0,
-      one_stream(in_order ? address(from, start) + window_bytes / 2 : address(from, reading_at)),
+      one_track(in_order ? address(from, start) + prefetch_bytes / 2 : address(from, reading_at)),
       {}};
   share_among_passes(line.ahead, from.element_size, _work.needs.pass_bytes);
   const operand values{from.data + start * from.element_size, 0};
@@ -204,10 +207,9 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
   const input_array& from = _work.input[array];
   const int64_t here = outputs.places[0] + values.places[0];
   if (from.generated) return {};
-  if (reading_at >= 0)
-    return array == _widest ? one_stream(address(from, reading_at)) : lookahead{};
-  const bool follows = !in_cache && streams_need_help();
-  if (_work.needs.streams && values.is_contiguous() &&
+  if (reading_at >= 0) return array == _widest ? one_track(address(from, reading_at)) : lookahead{};
+  const bool follows = !in_cache && tracks_need_help();
+  if (_work.needs.long_lines && values.is_contiguous() &&
       int64_t{values.count} * from.element_size >= split_bytes) {
     const auto bytes = static_cast<std::uintptr_t>(values.count) * from.element_size;
     return {.follows = follows,
@@ -216,18 +218,18 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
   }
   if (is_dense(outputs, values)) {
     const int64_t bytes = int64_t{outputs.count} * values.count * from.element_size;
-    if (_like_tiles == 0) return one_stream(address(from, here) + window_bytes / 2);
-    const int64_t tiles = greater(window_bytes >> ceil_log2(bytes), 1);
+    if (_like_tiles == 0) return one_track(address(from, here) + prefetch_bytes / 2);
+    const int64_t tiles = greater(prefetch_bytes >> ceil_log2(bytes), 1);
     const int64_t before = (_like_tiles - 1) & (tiles - 1);
     const std::uintptr_t start = address(from, here) + tiles * bytes - before * bytes / 2;
-    return {start, start + tiles * bytes / 2, line_bytes};
+    return {start, start + tiles * bytes / 2, cache_line_bytes};
   }
   if (!outputs.is_contiguous() || outputs.count == 1 || values.places.list != nullptr ||
       values.count == _sequence.inner().extent) {
     return {};
   }
-  // A few long lines are streams too. Each tile fetches the next, which may start the next band.
-  if (_work.needs.streams && values.count <= 8) {
+  // A few long lines are tracks too. Each tile fetches the next, which may start the next band.
+  if (_work.needs.long_lines && values.count <= 8) {
     const bool ends_band = done + outputs.count == panel;
     const int64_t next = ends_band ? values.count * values.places.stride - done : outputs.count;
     return {.follows = follows, .far_bytes = address(from, next) - address(from, 0)};
@@ -235,7 +237,7 @@ lookahead worker::_lookahead(int array, series outputs, series values, int64_t d
   // The tiles of one band fetch the next band in the order of memory.
   const int64_t fetched = done * values.count;
   const int64_t line = values.count + fetched / panel;
-  return one_stream(address(from, here - done + line * values.places.stride + fetched % panel));
+  return one_track(address(from, here - done + line * values.places.stride + fetched % panel));
 }
 
 /// Copies values that have `skipped` others before them in the tile.

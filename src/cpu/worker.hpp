@@ -6,6 +6,9 @@
 
 namespace lanefold::detail::on_cpu {
 
+/// The first element of each array.
+inline constexpr spacing origins[max_arrays] = {};
+
 /// Axes taken in row-major order.
 struct axes {
   const axis* all;
@@ -32,8 +35,8 @@ struct tiling {
 /// Below this many values a row is too short for vectors along it.
 inline constexpr int short_row = 128;
 
-/// The most values in a line that streams.
-int stream_values(const job& work);
+/// The most values in a long line.
+int long_line_values(const job& work);
 /// For rows with vectors along them.
 tiling row_tiling(const job& work, const axes& sequence, int64_t length);
 /// For many rows that are shorter than `short_row`.
@@ -60,6 +63,11 @@ void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& s
     }
   }
 }
+
+// What `execute` does in each case of a plan. A forest is not empty.
+void execute_axes(const job& work, const plan& shape);
+void execute_segments(const job& work, const plan& shape);
+void execute_forest(const job& work, const plan& shape);
 
 class worker {
  public:

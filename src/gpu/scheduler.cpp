@@ -9,8 +9,8 @@ namespace {
 /// end, and scatters the reads over more pages of DRAM.
 constexpr int64_t chunk_bytes = 8 << 10;
 constexpr int64_t column_chunk_bytes = 32 << 10;
-/// A window costs a search of the offsets, which is longer where segments are short.
-constexpr int64_t window_bytes = 32 << 10;
+/// A zone costs a search of the offsets, which is longer where segments are short.
+constexpr int64_t zone_bytes = 32 << 10;
 constexpr int64_t short_segment_length = 16;
 /// Scratch stays under this, or this share of the input.
 constexpr int64_t scratch_bytes = 1 << 20;
@@ -28,11 +28,11 @@ struct sizing {
     return int64_t{device.processors} * kernel.resident_threads / device.wave_size;
   }
 
-  /// The values in a chunk, where `lines` lines of `length` values are each cut into chunks, and a
-  /// wave reads `width` lines at once: `tile` times a power of two.
-  int64_t chunk(int64_t lines, int64_t length, int64_t tile, int width, int64_t bytes) const {
+  /// The values in a chunk, where `sequences` sequences of `length` values are each cut into
+  /// chunks, and a wave reads `width` sequences at once: `tile` times a power of two.
+  int64_t chunk(int64_t sequences, int64_t length, int64_t tile, int width, int64_t bytes) const {
     const int64_t value_bytes = int64_t{kernel.value_bytes} * width;
-    const auto waves = [&](int64_t values) { return lines * divide_up(length, values); };
+    const auto waves = [&](int64_t values) { return sequences * divide_up(length, values); };
     // Bins cost a flush for each chunk, so those chunks are as long as still fills the machine.
     int64_t values = kernel.uses_bins ? ceil_power_of_two(std::min(length, int64_t{1} << 40))
                                       : floor_power_of_two(bytes / value_bytes);
@@ -40,7 +40,7 @@ struct sizing {
     const int64_t enough = resident_waves() * (kernel.uses_bins ? 3 : 1);
     while (values > tile && waves(values) < enough) values /= 2;
 
-    const double input = static_cast<double>(lines) * static_cast<double>(length * value_bytes);
+    const double input = static_cast<double>(sequences) * static_cast<double>(length * value_bytes);
     const double room = std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
     const double slot_bytes = kernel.state_bytes * width + 4;
     const auto too_many = [&] { return static_cast<double>(waves(values)) * slot_bytes > room; };
@@ -104,14 +104,14 @@ void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
   work.span = fits ? columns : work.outputs;
   work.waves_per_span = make_divider(divide_up(work.span, width));
 
-  const int64_t lines = work.outputs / work.span * work.waves_per_span.divisor;
+  const int64_t sequences = work.outputs / work.span * work.waves_per_span.divisor;
   const int64_t tile = int64_t{size.kernel.column_tile} * (lanes / width);
-  int64_t chunk = size.chunk(lines, work.length, tile, width, column_chunk_bytes);
+  int64_t chunk = size.chunk(sequences, work.length, tile, width, column_chunk_bytes);
   if (!size.kernel.order_free) chunk = std::min(chunk, tile << (column_stack_depth - 1));
   const int64_t chunks = divide_up(work.length, chunk);
   work.chunk = chunk;
   work.chunks = make_divider(chunks);
-  work.waves = lines * chunks;
+  work.waves = sequences * chunks;
   work.tickets = chunks > 1 ? work.waves : 0;
   work.slots = work.tickets * width;
 }
@@ -120,15 +120,6 @@ void schedule_columns(schedule& work, const plan& shape, const sizing& size) {
 void share_outputs(schedule& work, int round, const sizing& size) {
   work.outputs_per_wave = round * (work.outputs / round >= 8 * size.resident_waves() ? 2 : 1);
   work.waves = divide_up(work.outputs, work.outputs_per_wave);
-}
-
-}  // namespace
-
-divider make_divider(int64_t divisor) {
-  // With 2^(s-1) < d <= 2^s and m = floor(2^(63+s) / d) + 1, n / d is floor(n m / 2^(63+s)).
-  const int shift = ceil_log2(divisor);
-  const auto multiplier = static_cast<uint64_t>((__uint128_t{1} << (63 + shift)) / divisor) + 1;
-  return {divisor, multiplier, shift};
 }
 
 schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const device_facts& device) {
@@ -160,14 +151,15 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
   return work;
 }
 
-schedule schedule_forest(const plan& shape, int64_t first, kernel_facts kernel,
-                         const device_facts& device) {
+schedule schedule_forest(const plan& shape, kernel_facts kernel, const device_facts& device) {
   kernel.order_free = false;
   schedule work = schedule_axes(shape, kernel, device);
   const int waves = kernel.threads / device.wave_size;
   const int64_t block_values = work.chunk * waves;
-  const int64_t inner_values = std::max<int64_t>(shape.length - (-first & (block_values - 1)), 0);
-  work.first = first;
+  const int64_t inner_values =
+      std::max<int64_t>(shape.length - (-shape.first & (block_values - 1)), 0);
+  work.kernel = kernel_kind::forest;
+  work.first = shape.first;
   const int64_t inner_blocks = inner_values / block_values;
   reserve_slots(work, inner_blocks, kernel);
   work.waves = (2 * ceil_log2(block_values) + inner_blocks) * waves;
@@ -181,44 +173,34 @@ schedule schedule_segments(const segments& all, const kernel_facts& kernel,
   const int64_t tile = int64_t{std::max(kernel.row_tile, kernel.piece)} * device.wave_size;
   schedule work{};
   work.kernel = kernel_kind::segments;
-  const int64_t bytes = window_bytes * (all.size < all.count * short_segment_length ? 2 : 1);
-  // A window has two slots, as a wave across two columns has.
+  const int64_t bytes = zone_bytes * (all.size < all.count * short_segment_length ? 2 : 1);
+  // A zone has two slots, as a wave across two columns has.
   work.chunk = size.chunk(1, positions, tile, 2, 2 * bytes);
-  const int64_t windows = divide_up(positions, work.chunk);
-  // With fewer, windows have already shrunk to fill the machine.
-  const bool plenty = windows >= 2 * size.resident_waves();
+  const int64_t zones = divide_up(positions, work.chunk);
+  // With fewer, zones have already shrunk to fill the machine.
+  const bool plenty = zones >= 2 * size.resident_waves();
   const int64_t cut = plenty ? floor_power_of_two(size.resident_waves() / 2) : 0;
   work.cut_bits = plenty ? ceil_log2(cut) : 0;
-  work.whole_windows = windows - cut;
-  work.waves = work.whole_windows + cut * window_parts;
-  reserve_slots(work, 2 * windows, kernel);
+  work.whole_zones = zones - cut;
+  work.waves = work.whole_zones + cut * shares_per_cut_zone;
+  reserve_slots(work, 2 * zones, kernel);
   return work;
 }
 
-uint64_t sound_limit(const segments& all) {
-  const int bits = 8 * all.offsets.element_size - (all.offsets.is_signed ? 1 : 0);
-  return std::min(static_cast<uint64_t>(all.size), ~uint64_t{0} >> (64 - bits));
+}  // namespace
+
+divider make_divider(int64_t divisor) {
+  // With 2^(s-1) < d <= 2^s and m = floor(2^(63+s) / d) + 1, n / d is floor(n m / 2^(63+s)).
+  const int shift = ceil_log2(divisor);
+  const auto multiplier = static_cast<uint64_t>((__uint128_t{1} << (63 + shift)) / divisor) + 1;
+  return {divisor, multiplier, shift};
 }
 
-hull make_hull(const void* data, std::size_t element_size, int64_t least, int64_t greatest) {
-  const auto address = reinterpret_cast<uint64_t>(data);
-  constexpr uint64_t low_bits = sizeof(granule) - 1;
-  return {(address + least * element_size + low_bits) & ~low_bits,
-          (address + (greatest + 1) * element_size) & ~low_bits};
-}
-
-hull make_hull(const void* data, std::size_t element_size, const plan& shape, int array) {
-  if (shape.length == 0) return {};
-  int64_t least = 0;
-  int64_t greatest = 0;
-  for (const auto axes :
-       {std::span(shape.kept, shape.kept_rank), std::span(shape.reduced, shape.reduced_rank)}) {
-    for (const axis& each : axes) {
-      const int64_t reach = (each.extent - 1) * each.stride[array];
-      (reach < 0 ? least : greatest) += reach;
-    }
-  }
-  return make_hull(data, element_size, least, greatest);
+schedule make_schedule(const plan& shape, const kernel_facts& kernel, const device_facts& device) {
+  if (shape.kind == plan_case::segments)
+    return schedule_segments(shape.as_segments(), kernel, device);
+  if (shape.kind == plan_case::forest) return schedule_forest(shape, kernel, device);
+  return schedule_axes(shape, kernel, device);
 }
 
 }  // namespace lanefold::detail

@@ -30,7 +30,7 @@ constinit thread_local machine* running = nullptr;
 
 class machine {
  public:
-  void run(const grid& launch) {
+  void execute(const grid& launch) {
     const standard_float_mode mode;
     _grid = launch;
     _place = {0, launch.threads, 0, launch.blocks};
@@ -42,14 +42,15 @@ class machine {
       _fiber_of[rank] = &_fibers.back();
     }
     running = this;
-    _order.visit(launch.blocks, [&](uint64_t block) { _run_block(static_cast<int64_t>(block)); });
+    _order.visit(launch.blocks,
+                 [&](uint64_t block) { _execute_block(static_cast<int64_t>(block)); });
     running = nullptr;
   }
 
   const place& where() const { return _place; }
 
-  void* shared(const void* key, std::size_t bytes, std::size_t alignment) {
-    void* const object = _shared.find(key, bytes, alignment);
+  void* shared(const void* label, std::size_t bytes, std::size_t alignment) {
+    void* const object = _shared.find(label, bytes, alignment);
     if (_shared.kernel_bytes() > static_cast<std::size_t>(_grid.shared_bytes)) {
       fail("the kernel has ", _shared.kernel_bytes(), " bytes of shared memory, and the limit is ",
            _grid.shared_bytes);
@@ -73,17 +74,17 @@ class machine {
   }
 
   /// Ends the launch from the running thread. No handler in the kernel can swallow the fault.
-  template <class... Pieces>
-  [[noreturn, gnu::cold, gnu::noinline]] void fail(const Pieces&... pieces) {
+  template <class... Phrases>
+  [[noreturn, gnu::cold, gnu::noinline]] void fail(const Phrases&... phrases) {
     if (!_failure) {
-      _record(_place.thread_rank, pieces...);
+      _record(_place.thread_rank, phrases...);
       _yield();
     }
     throw unwinding{};
   }
 
  private:
-  void _run_block(int64_t index) {
+  void _execute_block(int64_t index) {
     _place.block_index = index;
     _callers_exceptions = std::uncaught_exceptions();
     _waiting.fill(0);
@@ -217,10 +218,10 @@ class machine {
     return -1;
   }
 
-  template <class... Pieces>
-  void _record(int rank, const Pieces&... pieces) {
+  template <class... Phrases>
+  void _record(int rank, const Phrases&... phrases) {
     _failure = std::make_exception_ptr(
-        error(message("block ", _place.block_index, ", thread ", rank, ": ", pieces...)));
+        error(message("block ", _place.block_index, ", thread ", rank, ": ", phrases...)));
   }
 
   /// Takes every thread out of the kernel, and throws the failure to the launch's caller.
@@ -265,19 +266,19 @@ class machine {
 
 }  // namespace
 
-void run(const grid& launch) {
+void execute(const grid& launch) {
   if (running != nullptr) throw error(message("a kernel may not launch another"));
   // Each host thread keeps its stacks for its next launch.
   thread_local const auto own = std::make_unique<machine>();
-  own->run(launch);
+  own->execute(launch);
 }
 
 const place& current() noexcept { return running->where(); }
 
 void meet(const meeting& mine) { running->meet(mine); }
 
-void* shared(const void* key, std::size_t bytes, std::size_t alignment) {
-  return running->shared(key, bytes, alignment);
+void* shared(const void* label, std::size_t bytes, std::size_t alignment) {
+  return running->shared(label, bytes, alignment);
 }
 
 void fail(const char* message, site at) { running->fail(message, " at ", describe(at)); }

@@ -12,14 +12,14 @@ namespace lanefold::detail::simulator {
 /// Each object is its own allocation, so that AddressSanitizer sees an access past its end.
 class shared_memory {
  public:
-  void* find(const void* key, std::size_t bytes, std::size_t alignment) {
+  void* find(const void* label, std::size_t bytes, std::size_t alignment) {
     for (const object& known : _objects) {
-      if (known.key == key) return known.bytes.get();
+      if (known.label == label) return known.bytes.get();
     }
-    if (_kernel_keys.insert(key).second) _kernel_bytes += bytes;
+    if (_kernel_labels.insert(label).second) _kernel_bytes += bytes;
     const std::align_val_t aligned{alignment};
     _objects.push_back(
-        {key, {static_cast<unsigned char*>(::operator new(bytes, aligned)), release{aligned}}});
+        {label, {static_cast<unsigned char*>(::operator new(bytes, aligned)), release{aligned}}});
     unsigned char* const fresh = _objects.back().bytes.get();
     // A NaN in every floating-point type, and far from zero as an integer.
     for (std::size_t i = 0; i < bytes; ++i) fresh[i] = i % 2 == 0 ? 0xf5 : 0x7f;
@@ -37,12 +37,12 @@ class shared_memory {
     void operator()(unsigned char* bytes) const { ::operator delete(bytes, alignment); }
   };
   struct object {
-    const void* key;
+    const void* label;
     std::unique_ptr<unsigned char, release> bytes;
   };
 
   std::vector<object> _objects;
-  std::set<const void*> _kernel_keys;
+  std::set<const void*> _kernel_labels;
   std::size_t _kernel_bytes = 0;
 };
 

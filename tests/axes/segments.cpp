@@ -93,7 +93,7 @@ void on_each_clamping_executor(const Body& body) {
 #endif
 }
 
-// With several windows for each wave that the machine holds, the last windows are cut into parts.
+// With several zones for each wave that the machine holds, the last zones are cut into parts.
 TEST(Segments, EveryValueCountsOnceInALongGrid) {
   on_each_clamping_executor([](const auto& on) {
     constexpr std::int64_t size = 900'000 * machine_scale * machine_scale;

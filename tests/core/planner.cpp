@@ -37,7 +37,11 @@ std::string planned(const std::vector<shaped>& inputs, const extents& axes, bool
   std::vector<layout> layouts;
   layouts.reserve(inputs.size());
   for (const shaped& each : inputs) layouts.push_back(each.named("input"));
-  const plan made = lf::detail::make_plan(layouts, {}, axes, by_stride);
+  const plan made =
+      lf::detail::make_plan({layouts,
+                             lf::detail::along_axes{axes},
+                             {by_stride ? lf::detail::follows_layout : 0, true, nullptr},
+                             {}});
   std::string text =
       made.kind == plan_case::whole ? "whole" : (made.kind == plan_case::rows ? "rows" : "columns");
   const auto list = [&](const lf::detail::axis* all, int rank) {

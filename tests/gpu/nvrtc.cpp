@@ -61,8 +61,8 @@ TEST(Nvrtc, CompilesTheLibrarysKernels) {
         out[t.index()] = lanefold::reduce(t.block(), 1, lanefold::sum);
       }
     };)";
-  const std::string ptx = compiled(source, {"lanefold::detail::run_portable<count_threads>"});
-  EXPECT_NE(ptx.find("run_portable"), std::string::npos);
+  const std::string ptx = compiled(source, {"lanefold::detail::portable_entry<count_threads>"});
+  EXPECT_NE(ptx.find("portable_entry"), std::string::npos);
 }
 
 TEST(Nvrtc, CompilesTheReductionKernels) {
@@ -75,13 +75,13 @@ TEST(Nvrtc, CompilesTheReductionKernels) {
     using task_of = decltype(make_task<float>(declared<Op>(), no_init{}));
     using source = array_source<float>;
     using sink = array_sink<float>;
-    using exact = axes_job<source, task_of<decltype(lanefold::exact_sum)>, sink, 1>;
-    using sum = axes_job<source, task_of<decltype(lanefold::sum)>, sink, 32>;
-    using ragged = segments_job<source, task_of<decltype(lanefold::sum)>, sink>;)";
+    using exact = axes_parameter<source, task_of<decltype(lanefold::exact_sum)>, sink, 1>;
+    using sum = axes_parameter<source, task_of<decltype(lanefold::sum)>, sink, 32>;
+    using ragged = segments_parameter<source, task_of<decltype(lanefold::sum)>, sink>;)";
   const std::string ptx = compiled(
-      source, {"run_reduction<rows_kernel<exact>>", "run_reduction<columns_kernel<sum>>",
-               "run_reduction<pieces_kernel<sum, 16>>", "run_reduction<threads_kernel<sum>>",
-               "run_reduction<segments_kernel<ragged>>"});
+      source, {"reduction_entry<rows_kernel<exact>>", "reduction_entry<columns_kernel<sum>>",
+               "reduction_entry<pieces_kernel<sum, 16>>", "reduction_entry<threads_kernel<sum>>",
+               "reduction_entry<segments_kernel<ragged>>"});
   for (const char* kernel : {"rows_", "columns_", "pieces_", "threads_", "segments_"}) {
     EXPECT_NE(ptx.find(std::string(kernel) + "kernel"), std::string::npos) << kernel;
   }

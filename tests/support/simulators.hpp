@@ -34,7 +34,7 @@ struct backend<test::one_width_sim> : simulated_backend<test::one_width_sim> {};
 
 template <>
 struct backend<test::unchecked_sim> : backend<sim> {
-  using kernel_backend::reduce_segments;
+  static void check(const sim& /*executor*/, const request& /*call*/, const plan& /*shape*/) {}
 };
 
 }  // namespace lanefold::detail

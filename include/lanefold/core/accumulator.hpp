@@ -34,12 +34,12 @@ class accumulator {
   void add(const Executor& executor, Input&& chunk) {
     using namespace detail;
     const auto from = as_input(chunk);
-    const request call(from, discard, _op, no_init{});
-    static_assert(same<masked<unmasked_t<typename decltype(call.source)::value>>, _value>,
+    const auto task = task_for<decltype(from)>(_op, no_init{});
+    static_assert(same<masked<unmasked_t<typename source_t<decltype(from)>::value>>, _value>,
                   "lanefold: a chunk's values must have the accumulator's type");
-    byte_forest next = reduce_slice(executor, call, plan_slice(executor, call), _forest.end);
+    byte_forest next = reduce_slice(executor, from, task.reducer, _forest.end);
 
-    using given = typename decltype(call.task)::state;
+    using given = typename decltype(task)::state;
     using kept = typename _reducer::state;
     if constexpr (!same<given, kept>) {
       const std::size_t count = next.states.size() / sizeof(given);

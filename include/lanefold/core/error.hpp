@@ -15,25 +15,25 @@ class error : public std::runtime_error {
 
 namespace detail {
 
-/// "lanefold: " and then the pieces, which are text or numbers.
-template <class... Pieces>
-std::string message(const Pieces&... pieces) {
+/// "lanefold: " and then the phrases, which are text or numbers.
+template <class... Phrases>
+std::string message(const Phrases&... phrases) {
   std::string text = "lanefold: ";
-  const auto append = [&text]<class Piece>(const Piece& piece) {
-    if constexpr (std::is_arithmetic_v<Piece>) {
-      text += std::to_string(piece);
+  const auto append = [&text]<class Phrase>(const Phrase& phrase) {
+    if constexpr (std::is_arithmetic_v<Phrase>) {
+      text += std::to_string(phrase);
     } else {
-      text += piece;
+      text += phrase;
     }
   };
-  (append(pieces), ...);
+  (append(phrases), ...);
   return text;
 }
 
 /// Refuses a bad argument. The message names it.
-template <class... Pieces>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Pieces&... pieces) {
-  throw std::invalid_argument(message(pieces...));
+template <class... Phrases>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Phrases&... phrases) {
+  throw std::invalid_argument(message(phrases...));
 }
 
 }  // namespace detail

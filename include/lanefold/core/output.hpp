@@ -1,6 +1,9 @@
 // Where results go: a pointer, a view, a contiguous range, or `outputs` of those. Host code only.
 #pragma once
 
+#include <cstring>
+#include <optional>
+#include <span>
 #include <type_traits>
 
 #include <lanefold/core/input.hpp>
@@ -8,7 +11,43 @@
 namespace lanefold {
 namespace detail {
 
-struct discard_output {};
+// An output that has no array is its own sink.
+
+using discard_output = discard_sink;
+
+/// The output of a call that returns its result. A back end either calls `write`, or has a kernel
+/// fill `bytes()` of memory, waits, and calls `receive`.
+template <class Result>
+struct returned {
+  static constexpr int arrays = 0;
+
+  std::optional<Result>* found;
+
+  void write(const int64_t* /*offsets*/, Result&& result) const {
+    found->emplace(std::move(result));
+  }
+  std::size_t bytes() const { return sizeof(Result); }
+  void receive(const void* from) const { found->emplace(*static_cast<const Result*>(from)); }
+};
+
+/// The same for states, which are written one after another and fill `all`.
+struct returned_states {
+  static constexpr int arrays = 0;
+
+  std::span<std::byte> all;
+  mutable std::size_t written = 0;
+
+  template <class State>
+  void write(const int64_t* /*offsets*/, const State& s) const {
+    append(&s, sizeof(State));
+  }
+  std::size_t bytes() const { return all.size(); }
+  void receive(const void* from) const { append(from, all.size()); }
+  void append(const void* from, std::size_t size) const {
+    std::memcpy(&all[written], from, size);
+    written += size;
+  }
+};
 
 template <class... Outputs>
 struct split_output {
@@ -47,7 +86,11 @@ auto sink_of(const view<T, Capacity>& output) {
   static_assert(!std::is_const_v<T>, "lanefold: an output cannot be const");
   return array_sink<std::remove_const_t<T>>{const_cast<std::remove_const_t<T>*>(output.data())};
 }
-inline discard_sink sink_of(discard_output /*output*/) { return {}; }
+template <class Output>
+  requires(Output::arrays == 0)
+Output sink_of(const Output& output) {
+  return output;
+}
 template <class... Outputs>
 auto sink_of(const split_output<Outputs...>& output) {
   const auto parts = [&]<int... I>(indices<I...>) {

@@ -1,5 +1,5 @@
-// A slice is an input that is part of a longer sequence: a stream's chunk, or a rank's share. These
-// are the steps from it to a `byte_forest`, and from there to a result. Host code only.
+// A slice is an input that lies in a longer sequence: an accumulator's chunk, or a rank's share.
+// These are the steps from it to a `byte_forest`, and from there to a result. Host code only.
 #pragma once
 
 #include <cstring>
@@ -102,34 +102,29 @@ state_rules rules_of(const R& reducer) {
           }};
 }
 
-/// Checks a slice. Its axes go in row-major order whatever its layout, unless no order matters.
-template <class Executor, class Request>
-plan plan_slice(const Executor& executor, const Request& call) {
-  using R = typename Request::task_type::reducer_type;
-  constexpr bool by_stride = has<R, (order_free | follows_layout)>;
-  plan whole = make_plan(call.inputs(), {}, call.every_axis().all(), by_stride);
-  backend<Executor>::check(executor, call.arrays.all());
-  return whole;
+/// The number of a slice's values. It refuses unsound arrays.
+template <class Input>
+int64_t checked_length(const Input& input) {
+  layout arrays[source_t<Input>::arrays];
+  layout* next = arrays;
+  add_layouts(next, input, "input");
+  return check_inputs(arrays);
 }
 
 /// The forest of a slice that starts at `offset`. A GPU waits once.
-template <class Executor, class Request>
-byte_forest reduce_slice(const Executor& executor, const Request& call, const plan& whole,
+template <class Executor, class Input, class R>
+byte_forest reduce_slice(const Executor& executor, const Input& input, const R& reducer,
                          int64_t offset) {
-  using R = typename Request::task_type::reducer_type;
-  byte_forest slice{offset, checked_end(offset, whole.length)};
-  if (slice.empty()) return slice;
-  state_task<detail::task<R, false>> task{{call.task.reducer, {}}};
+  state_task<detail::task<R, false>> task{{reducer, {}}};
   set_origin(task.reducer, offset);
   const state_rules rules = rules_of(task.reducer);
+  byte_forest slice{offset, checked_end(offset, checked_length(input))};
   slice.states.resize(rules.count(slice.begin, slice.end) * rules.size);
-  if constexpr (is_one_state<R>) {
-    store_state(slice.states.data(), backend<Executor>::template reduce<Request::capacity>(
-                                         executor, whole, call.source, task));
-  } else {
-    backend<Executor>::template reduce_forest<Request::capacity>(executor, whole, call.source, task,
-                                                                 offset, slice.states);
-  }
+  conditional_t<is_one_state<R>, all_values, into_subtrees> how;
+  if constexpr (!is_one_state<R>) how.first = offset;
+  const typed_request call(input, how, task, returned_states{slice.states});
+  const plan shape = checked_plan(executor, call);
+  if (!slice.empty()) backend<Executor>::execute(executor, call, shape);
   slice.shift_indices(rules, offset);
   return slice;
 }

@@ -1,12 +1,12 @@
 // Sources and sinks: inputs and outputs as the back ends see them, with their shapes left to a
 // plan.
 //
-// A source reads `arrays` arrays (a generator counts as one) along one line. Every source has
+// A source reads `arrays` arrays (a generator counts as one) along one axis. Every source has
 //
-//   source[i]               value i of the line
-//   source.from(i)          the line that starts at value i
-//   source.moved(offsets)   the line that starts `offsets[k]` elements further on in array k
-//   source.along(steps)     the line that advances `steps[k]` elements a value in array k
+//   source[i]               value i of the source
+//   source.from(i)          the source that starts at value i
+//   source.moved(offsets)   the source that starts `offsets[k]` elements further on in array k
+//   source.along(steps)     the source that advances `steps[k]` elements a value in array k
 //
 // A sink writes one result over `arrays` arrays, at `offsets[k]` elements into array k.
 #pragma once

@@ -43,6 +43,7 @@ struct task {
 template <class Task>
 struct state_task : Task {
   using result = typename Task::state;
+  static constexpr bool has_nothing = true;
 
   LF_INLINE result finish(const result& root) const { return root; }
   LF_INLINE result nothing() const { return blank<result>(); }

@@ -1,4 +1,4 @@
-// The few pieces of <type_traits>, <utility> and <bit> that kernels need.
+// The few things of <type_traits>, <utility> and <bit> that kernels need.
 #pragma once
 
 #include <lanefold/port/scalar.hpp>

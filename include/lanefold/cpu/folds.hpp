@@ -108,7 +108,7 @@ void fold_eighths(const Leaf& leaf, const T* from, int count, int parts, T* to, 
 template <class Leaf, class T>
 T fold_neighbours(const Leaf& leaf, const T* from, int count, lookahead& ahead) {
   constexpr int unit = 8 * 32 / sizeof(T);
-  buffer<T, stream_bytes / sizeof(T) / 8> level;
+  buffer<T, long_line_bytes / sizeof(T) / 8> level;
   T right{};
   int rights = 0;
   lookahead idle;

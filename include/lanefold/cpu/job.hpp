@@ -1,7 +1,6 @@
 // A call without its types. The compiled library cuts it into tiles and shares them among threads.
 #pragma once
 
-#include <lanefold/core/offsets.hpp>
 #include <lanefold/core/plan.hpp>
 #include <lanefold/cpu/tile.hpp>
 
@@ -11,7 +10,7 @@ namespace lanefold::detail::on_cpu {
 struct input_array {
   const std::byte* data;
   int64_t first;
-  /// Along the source's own line.
+  /// Along the innermost reduced axis.
   int64_t step;
   int element_size;
   bool generated;
@@ -41,7 +40,7 @@ struct demands {
   /// Whether tiles may run across the outputs.
   bool across;
   /// Whether one kernel reads the array itself, so that a line may outgrow the cache.
-  bool streams;
+  bool long_lines;
   /// Whether every leaf has a kernel, which takes a line shorter than a vector at a vector's speed.
   bool compiled;
   /// Whether every leaf is a count or a real floating-point sum, whose kernel takes short rows and
@@ -52,10 +51,7 @@ struct demands {
 struct job {
   demands needs;
   int threads;
-  int inputs;
-  int outputs;
-  input_array input[max_arrays];
-
+  /// What the three functions below work with.
   const void* reducer;
   const void* source;
   const void* task;
@@ -65,20 +61,20 @@ struct job {
   void (*reduce)(const job&, tile&, const operand* arrays, states out);
   /// left[k] = combine(left[k], right[k]).
   void (*combine)(const job&, states left, states right, int count);
-  /// Finishes and writes `count` results; those of nothing, if `roots` has no data.
+  /// Finishes and writes `count` results; those of nothing, if `roots` has no data. The subtrees of
+  /// a forest come one at a time, from left to right, with indices that count from 0.
   void (*write)(const job&, states roots, int count, const spacing* places);
+
+  // `execute` takes these from the request.
+  int inputs;
+  int outputs;
+  input_array input[max_arrays];
 };
 
 /// to[l * count + k] = from[k * lines + l], for elements of `size` bytes.
 void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead);
 
-/// Leaves in `root` the state of a whole plan that is not empty.
-void run_whole(const job& work, const plan& shape, states root);
-/// Writes the states of its largest subtrees in a row, if it starts at `first` in its sequence.
-/// Indices count from 0.
-void run_forest(const job& work, const plan& shape, int64_t first, std::byte* roots);
-void run_axes(const job& work, const plan& shape);
-/// It checks the offsets first.
-void run_segments(const job& work, const segments& all, const int64_t* output_strides);
+/// Does a planned request, in the standard floating-point mode. It checks offsets first.
+void execute(job& work, const request& call, const plan& shape);
 
 }  // namespace lanefold::detail::on_cpu

@@ -98,51 +98,51 @@ concept has_integer_sum = integer_or_bool<T> && integer<A> && sizeof(A) == 8;
 
 template <class T, class A>
   requires has_float_sum<T, A>
-void run_kernel(const sum_leaf<T, A>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const sum_leaf<T, A>& /*leaf*/, const kernel_call& call) {
   sum_kernel(call, false);
 }
 template <class T, class A>
   requires has_float_sum<T, A>
-void run_kernel(const unordered<sum_leaf<T, A>>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const unordered<sum_leaf<T, A>>& /*leaf*/, const kernel_call& call) {
   sum_kernel(call, true);
 }
 template <class T, class A>
   requires has_integer_sum<T, A>
-void run_kernel(const sum_leaf<T, A>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const sum_leaf<T, A>& /*leaf*/, const kernel_call& call) {
   integer_sum_kernel(call);
 }
 template <class T>
   requires has_float_sum<T, T>
-void run_kernel(const product_leaf<T, T>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const product_leaf<T, T>& /*leaf*/, const kernel_call& call) {
   product_kernel(call);
 }
 template <class T, word_op Operation>
-void run_kernel(const bitwise_leaf<T, Operation>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const bitwise_leaf<T, Operation>& /*leaf*/, const kernel_call& call) {
   bitwise_kernel(call, Operation);
 }
 template <class T, bool Greatest>
-void run_kernel(const extreme_leaf<T, Greatest>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const extreme_leaf<T, Greatest>& /*leaf*/, const kernel_call& call) {
   extreme_kernel(call, Greatest);
 }
 template <class T, bool Greatest>
-void run_kernel(const position_leaf<T, Greatest>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const position_leaf<T, Greatest>& /*leaf*/, const kernel_call& call) {
   position_kernel(call, Greatest);
 }
 template <class T>
-void run_kernel(const moments_leaf<T>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const moments_leaf<T>& /*leaf*/, const kernel_call& call) {
   moments_kernel(call);
 }
 template <class T>
-void run_kernel(const logsumexp_leaf<T>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const logsumexp_leaf<T>& /*leaf*/, const kernel_call& call) {
   logsumexp_kernel(call);
 }
 template <class T>
-void run_kernel(const exact_leaf<T>& /*leaf*/, const kernel_call& call) {
+void call_kernel(const exact_leaf<T>& /*leaf*/, const kernel_call& call) {
   exact_kernel(call);
 }
 
 template <class Leaf>
 concept has_kernel =
-    requires(const Leaf& leaf, const kernel_call& call) { run_kernel(leaf, call); };
+    requires(const Leaf& leaf, const kernel_call& call) { call_kernel(leaf, call); };
 
 }  // namespace lanefold::detail::on_cpu

@@ -97,7 +97,7 @@ typename R::state read_state(states block, int64_t i) {
 /// Room for `N` values that need no constructor, and for a vector that starts at the last.
 template <class T, int N>
 struct buffer {
-  alignas(greater<std::size_t>(line_bytes,
+  alignas(greater<std::size_t>(cache_line_bytes,
                                alignof(T))) std::byte bytes[N * sizeof(T) + reach_bytes(sizeof(T))];
 
   T* data() { return reinterpret_cast<T*>(bytes); }

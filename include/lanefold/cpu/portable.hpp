@@ -41,7 +41,7 @@ void portable_across(const Leaf& leaf, tile& shape, const Reader& reader, states
         break;
       }
       const Reader b = reader.line(l + 1);
-      streaming_loop<2 * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
+      prefetching_loop<2 * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
         to.set(k, leaf.combine(leaf.lift(a[k], index), leaf.lift(b[k], index + 1)));
       });
     }
@@ -124,7 +124,7 @@ void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states 
       vectorised([&] {
         const planes<state> to(level.as_states().from(done));
         const int64_t first = shape.first + done * lines;
-        streaming_loop<lines * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
+        prefetching_loop<lines * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
           to.set(k, column_tree<lines>(leaf, turned, k, first + k * lines));
         });
       });

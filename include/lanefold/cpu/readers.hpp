@@ -84,26 +84,12 @@ auto reader_of(const joined_source<Join, A, B>& source, const operand* arrays) {
   return joined<Join, plain_t<decltype(first)>, plain_t<decltype(second)>>{first, second};
 }
 
-template <class T>
-void describe(const array_source<T>& source, input_array* arrays) {
-  *arrays = {reinterpret_cast<const std::byte*>(source.data), 0, source.step, sizeof(T), false};
-}
-template <class F>
-void describe(const generated_source<F>& source, input_array* arrays) {
-  *arrays = {nullptr, source.first, source.step, sizeof(int64_t), true};
-}
-template <class Join, class A, class B>
-void describe(const joined_source<Join, A, B>& source, input_array* arrays) {
-  describe(source.first, arrays);
-  describe(source.second, arrays + A::arrays);
-}
-
 /// Calls `body(i)` for each i below `count`, and prefetches as a pass that reads `Bytes` for each.
 /// No call may read what another writes.
 template <int Bytes, class Body>
-[[gnu::always_inline]] inline void streaming_loop(tile& shape, int count, const Body& body) {
-  constexpr int batch = greater(16 * line_bytes / Bytes, 32);
-  constexpr int batch_bytes = lesser(batch * Bytes, 32 * line_bytes);
+[[gnu::always_inline]] inline void prefetching_loop(tile& shape, int count, const Body& body) {
+  constexpr int batch = greater(16 * cache_line_bytes / Bytes, 32);
+  constexpr int batch_bytes = lesser(batch * Bytes, 32 * cache_line_bytes);
   lookahead ahead = shape.ahead;
   for (int64_t begin = 0; begin < count; begin += batch) {
     const int64_t end = lesser<int64_t>(begin + batch, count);
@@ -131,8 +117,8 @@ class stage {
         const Reader from = reader.line(l);
         const whole_values<_plain> values(_values.as_states().from(int64_t{l} * length));
         uint8_t* const keep = _keep.data() + (is_masked<T> ? l * length : 0);
-        streaming_loop<Reader::bytes>(shape, length,
-                                      [=](int64_t i) { _put(from[i], values, keep, i); });
+        prefetching_loop<Reader::bytes>(shape, length,
+                                        [=](int64_t i) { _put(from[i], values, keep, i); });
       }
     });
     shape.other_ahead.step = 0;

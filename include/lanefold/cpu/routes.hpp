@@ -42,11 +42,12 @@ template <class Reader>
 concept is_staged = same<Reader, staged_t<value_of<Reader>>>;
 /// Whether the node `R` gives a vendor's numbers our name for them, and so changes no byte.
 template <class R, class Reader>
-concept renames = same<Reader, stored<typename R::value>> &&
+concept renames = is_mapped<R> && same<Reader, stored<typename R::value>> &&
                   same<decltype(R::function), convert_to<native_t<typename R::value>>>;
 template <class R, class Reader>
-concept widens = half_type<typename R::value> && same<Reader, stored<typename R::value>> &&
-                 same<decltype(R::function), convert_to<float>>;
+concept widens =
+    is_mapped<R> && half_type<typename R::value> && same<Reader, stored<typename R::value>> &&
+    same<decltype(R::function), convert_to<float>>;
 
 /// The moments' kernel widens half types itself.
 template <class R, class Reader>
@@ -78,31 +79,101 @@ constexpr int leaf_offset() {
   }
 }
 
-/// The leaves of the fuse `R` that `summary_kernel` serves in one pass.
-template <class R, class T = typename R::value>
-struct summary_of {
-  static constexpr int spread = leaf_offset<moments_leaf<T>, R>();
-  static constexpr int sum = leaf_offset<sum_leaf<T, T>, R>();
-  static constexpr int min = leaf_offset<extreme_leaf<T, false>, R>();
-  static constexpr int max = leaf_offset<extreme_leaf<T, true>, R>();
+/// Where the states of the leaves that `summary_kernel` serves lie in a larger state, or -1.
+struct summary_offsets {
+  int spread = -1;
+  int sum = -1;
+  int min = -1;
+  int max = -1;
 
-  static constexpr bool pays = spread >= 0 && (sum >= 0 || min >= 0 || max >= 0);
-  static constexpr bool serves(int at) {
+  /// Whether one pass then does the work of several.
+  constexpr bool pays() const { return spread >= 0 && (sum >= 0 || min >= 0 || max >= 0); }
+  constexpr bool serves(int at) const {
     return at == spread || at == sum || at == min || at == max;
   }
+
+  /// Adds the leaves of a state that lies at byte `at`, if it has some and no place is taken.
+  constexpr bool take(const summary_offsets& other, int at) {
+    summary_offsets both = *this;
+    bool grew = false;
+    for (const auto leaf : {&summary_offsets::spread, &summary_offsets::sum, &summary_offsets::min,
+                            &summary_offsets::max}) {
+      if (other.*leaf < 0) continue;
+      if (both.*leaf >= 0) return false;
+      both.*leaf = at + other.*leaf;
+      grew = true;
+    }
+    *this = both;
+    return grew;
+  }
 };
+
+template <class R, class T = typename R::value>
+inline constexpr summary_offsets summary_of{
+    leaf_offset<moments_leaf<T>, R>(), leaf_offset<sum_leaf<T, T>, R>(),
+    leaf_offset<extreme_leaf<T, false>, R>(), leaf_offset<extreme_leaf<T, true>, R>()};
 template <class R, class Reader>
 concept summarises =
-    is_fused<R> && float_or_double<typename R::value> && is_staged<Reader> && summary_of<R>::pays;
+    is_fused<R> && float_or_double<typename R::value> && is_staged<Reader> && summary_of<R>.pays();
 
-/// What `walk` does for a node, in the terms of `demands`.
+enum class route {
+  /// A node that only finishes: its inner node does the work.
+  inner,
+  /// A map that changes no byte.
+  rename,
+  /// A conversion of half types: in the moments' kernel, or in a kernel of its own.
+  widen_for_moments,
+  widen,
+  /// Any other map. Its function joins the reader, and is called where a leaf stages its values.
+  apply,
+  count,
+  /// A sum or product whose values are converted for its accumulator's kernel.
+  convert,
+  sparse_moments,
+  /// Computes the reader's values into a buffer, and goes on with that.
+  stage,
+  /// A fuse, of which `summary_kernel` serves several leaves in one pass.
+  summary,
+  /// Any other fuse.
+  parts,
+  kernel,
+  sparse_position,
+  /// A user's `fold` over numbers.
+  fold,
+  portable,
+};
+
+/// The route of the node `R` over the values that `Reader` gives.
+template <class R, class Reader>
+constexpr route route_of() {
+  // clang-format off
+  if constexpr (is_finished<R>) return route::inner;
+  else if constexpr (renames<R, Reader>) return route::rename;
+  else if constexpr (widens_for_moments<R, Reader>) return route::widen_for_moments;
+  else if constexpr (widens<R, Reader>) return route::widen;
+  else if constexpr (is_mapped<R>) return route::apply;
+  else if constexpr (is_count<R>) return route::count;
+  else if constexpr (converts_first<R>) return route::convert;
+  else if constexpr (is_sparse_moments<R>) return route::sparse_moments;
+  // A fuse stages only so that a user's function is called once for all of its parts.
+  else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) return route::stage;
+  else if constexpr (summarises<R, Reader>) return route::summary;
+  else if constexpr (is_fused<R>) return route::parts;
+  else if constexpr (has_kernel<R>) return route::kernel;
+  else if constexpr (is_sparse_position<R>) return route::sparse_position;
+  else if constexpr (folds_numbers<R>) return route::fold;
+  else return route::portable;
+  // clang-format on
+}
+
+/// What a node's route costs, in the terms of `demands`.
 struct costs {
   /// The largest staged value, or state in a level of the portable loops.
   int widest = 1;
   int pass_bytes = 0;
   int passes = 0;
   bool across = true;
-  bool streams = false;
+  bool long_lines = false;
   bool portable = false;
   /// The passes that `demands::sums` allows.
   int sums = 0;
@@ -112,7 +183,7 @@ struct costs {
             pass_bytes + other.pass_bytes,
             passes + other.passes,
             across && other.across,
-            streams || other.streams,
+            long_lines || other.long_lines,
             portable || other.portable,
             sums + other.sums};
   }
@@ -121,67 +192,66 @@ struct costs {
 template <class R, class Reader>
 constexpr costs costs_of();
 
-/// Of what `Summary` leaves of the node `R`, whose state is at byte `At`.
-template <class Summary, int At, class R, class Reader>
+/// The costs of the leaves under the node `R` that the summary of `Root` does not serve. The node's
+/// state is at byte `At` of the root's.
+template <class Root, int At, class R, class Reader>
 constexpr costs costs_of_rest() {
   if constexpr (is_finished<R>) {
-    return costs_of_rest<Summary, At, decltype(R::inner), Reader>();
+    return costs_of_rest<Root, At, decltype(R::inner), Reader>();
   } else if constexpr (is_fused<R>) {
     return []<int... I>(indices<I...>) {
-      return (costs_of_rest<Summary, At + part_offset<I, R>(), part_t<I, R>, Reader>() + ...);
+      return (costs_of_rest<Root, At + part_offset<I, R>(), part_t<I, R>, Reader>() + ...);
     }(indices_below<R::count>{});
   } else {
-    return Summary::serves(At) ? costs{} : costs_of<R, Reader>();
+    return summary_of<Root>.serves(At) ? costs{} : costs_of<R, Reader>();
   }
 }
 
-/// It has the cases of `walk`, in their order.
 template <class R, class Reader>
 constexpr costs costs_of() {
   using value = typename R::value;
+  constexpr route way = route_of<R, Reader>();
   constexpr int value_size = sizeof(unmasked_t<value>);
   constexpr int state_size = sizeof(typename R::state);
   constexpr costs staging{
       .widest = value_size, .pass_bytes = Reader::bytes, .passes = 1, .sums = 1};
-  if constexpr (is_finished<R>) {
+  if constexpr (way == route::inner) {
     return costs_of<decltype(R::inner), Reader>();
-  } else if constexpr (is_mapped<R>) {
-    using inner = decltype(R::inner);
-    if constexpr (renames<R, Reader>) {
-      return costs_of<inner, stored<native_t<value>>>();
-    } else if constexpr (widens_for_moments<R, Reader>) {
-      return {1, value_size, 1, true, true};
-    } else if constexpr (widens<R, Reader>) {
-      return costs{sizeof(float), Reader::bytes, 1} + costs_of<inner, stored<float>>();
-    } else {
-      return costs_of<inner, applied<R, Reader>>();
-    }
-  } else if constexpr (is_count<R>) {
+  } else if constexpr (way == route::rename) {
+    return costs_of<decltype(R::inner), stored<native_t<value>>>();
+  } else if constexpr (way == route::widen_for_moments) {
+    return {1, value_size, 1, true, true};
+  } else if constexpr (way == route::widen) {
+    return costs{sizeof(float), Reader::bytes, 1} + costs_of<decltype(R::inner), stored<float>>();
+  } else if constexpr (way == route::apply) {
+    return costs_of<decltype(R::inner), applied<R, Reader>>();
+  } else if constexpr (way == route::count) {
     return {};
-  } else if constexpr (converts_first<R>) {
+  } else if constexpr (way == route::convert) {
     return costs_of<typename converted<R>::type, Reader>();
-  } else if constexpr (is_sparse_moments<R>) {
+  } else if constexpr (way == route::sparse_moments) {
     return staging + costs{1, value_size, 1};
-  } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
+  } else if constexpr (way == route::stage) {
     return staging + costs_of<R, staged_t<value>>();
-  } else if constexpr (summarises<R, Reader>) {
-    return costs_of<moments_leaf<value>, Reader>() + costs_of_rest<summary_of<R>, 0, R, Reader>();
-  } else if constexpr (is_fused<R>) {
+  } else if constexpr (way == route::summary) {
+    return costs_of<moments_leaf<value>, Reader>() + costs_of_rest<R, 0, R, Reader>();
+  } else if constexpr (way == route::parts) {
     return []<int... I>(indices<I...>) {
       return ((starts_bounds<I - 1, R, Reader> ? costs{} : costs_of<part_t<I, R>, Reader>()) + ...);
     }(indices_below<R::count>{});
-  } else if constexpr (same<R, exact_leaf<value>>) {
+  } else if constexpr (way == route::kernel && same<R, exact_leaf<value>>) {
     return {1, exact_passes<value> * value_size, 1, false, true};
-  } else if constexpr (has_kernel<R>) {
-    // 32 bits hold the sum of no more than a tile of these.
-    const bool streams = !(value_size == 2 && has_integer_sum<value, typename R::state>);
-    return {.pass_bytes = value_size, .passes = 1, .streams = streams, .sums = is_real_sum<R>};
-  } else if constexpr (is_sparse_position<R>) {
+  } else if constexpr (way == route::kernel) {
+    // A sum of 16-bit integers is kept in 32 bits, which hold no more than a tile's.
+    const bool long_lines = !(value_size == 2 && has_integer_sum<value, typename R::state>);
+    return {
+        .pass_bytes = value_size, .passes = 1, .long_lines = long_lines, .sums = is_real_sum<R>};
+  } else if constexpr (way == route::sparse_position) {
     return {value_size, 2 * value_size, 2};
-  } else if constexpr (folds_numbers<R>) {
+  } else if constexpr (way == route::fold) {
     return {value_size, value_size, 1, true, true, true};
   } else {
-    const bool across = hook_size<R>() == 1 && state_size <= line_bytes;
+    const bool across = hook_size<R>() == 1 && state_size <= cache_line_bytes;
     return {greater(state_size / 2, int{sizeof(value)}), 2 * value_size, 1, across, false, true};
   }
 }
@@ -194,10 +264,10 @@ constexpr demands demands_of() {
   const auto alignment = greater(alignof(typename R::state), alignof(typename R::value));
   return {values,
           sizeof(typename R::state),
-          greater(static_cast<int>(alignment), line_bytes),
+          greater(static_cast<int>(alignment), cache_line_bytes),
           greater(all.pass_bytes, 1),
-          all.across && values >= 8 * line_bytes,
-          all.streams && all.passes == 1,
+          all.across && values >= 8 * cache_line_bytes,
+          all.long_lines && all.passes == 1,
           !all.portable,
           all.sums == all.passes};
 }

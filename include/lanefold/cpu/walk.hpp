@@ -16,7 +16,7 @@ void sparse_position_tile(const position_leaf<T, Greatest>& leaf, tile& shape,
   const filler node{};
   stage<T, N> filled;
   const auto values = filled.fill(shape, applied<filler, stored_masked<T>>{&node, reader});
-  run_kernel(leaf, {element_of<T>(), shape, values.erased(), out});
+  call_kernel(leaf, {element_of<T>(), shape, values.erased(), out});
   const planes<indexed<comparable_t<T>>> found(out);
   for (int k = 0; k < shape.outputs(); ++k) {
     if (!ieee::equal(found.value[k], leaf.identity().value)) continue;
@@ -52,18 +52,27 @@ void walk_part(const R& fuse, tile& shape, const Reader& reader, states out) {
   }
 }
 
-/// Walks what `Summary` leaves of a node whose state is at byte `At` of `out`.
-template <int N, bool Across, class Summary, int At, class R, class Reader>
+/// `call.out` has the states in which the leaves lie.
+inline void call_summary(const summary_offsets& leaves, const kernel_call& call) {
+  const auto place = [&](int at) {
+    return at < 0 ? states{} : call.out.field(static_cast<std::size_t>(at));
+  };
+  summary_kernel({call.type, call.shape, call.values, place(leaves.spread)},
+                 {place(leaves.sum), place(leaves.min), place(leaves.max)});
+}
+
+/// Walks the leaves under a node that the summary of `Root` does not serve. The node's state is at
+/// byte `At` of `out`.
+template <int N, bool Across, class Root, int At, class R, class Reader>
 void walk_rest(const R& node, tile& shape, const Reader& reader, states out) {
   if constexpr (is_finished<R>) {
-    walk_rest<N, Across, Summary, At>(node.inner, shape, reader, out);
+    walk_rest<N, Across, Root, At>(node.inner, shape, reader, out);
   } else if constexpr (is_fused<R>) {
     [&]<int... I>(indices<I...>) {
-      (walk_rest<N, Across, Summary, At + part_offset<I, R>()>(get<I>(node.parts), shape, reader,
-                                                               out),
+      (walk_rest<N, Across, Root, At + part_offset<I, R>()>(get<I>(node.parts), shape, reader, out),
        ...);
     }(indices_below<R::count>{});
-  } else if constexpr (!Summary::serves(At)) {
+  } else if constexpr (!summary_of<Root>.serves(At)) {
     walk<N, Across>(node, shape, reader, out.field(At));
   }
 }
@@ -71,51 +80,45 @@ void walk_rest(const R& node, tile& shape, const Reader& reader, states out) {
 template <int N, bool Across, class R, class Reader>
 void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
   using value = typename R::value;
-  if constexpr (is_finished<R>) {
+  constexpr route way = route_of<R, Reader>();
+  if constexpr (way == route::inner) {
     walk<N, Across>(reducer.inner, shape, reader, out);
-  } else if constexpr (is_mapped<R>) {
-    if constexpr (renames<R, Reader>) {
-      walk<N, Across>(reducer.inner, shape, stored<native_t<value>>(reader.erased()), out);
-    } else if constexpr (widens_for_moments<R, Reader>) {
-      moments_kernel({element_of<value>(), shape, reader.erased(), out});
-    } else if constexpr (widens<R, Reader>) {
-      buffer<float, N> wide;
-      widen_kernel({element_of<value>(), shape, reader.erased(), wide.as_states()});
-      walk<N, Across>(reducer.inner, shape, stored<float>({wide.data(), shape.length}), out);
-    } else {
-      walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
-    }
-  } else if constexpr (is_count<R>) {
+  } else if constexpr (way == route::rename) {
+    walk<N, Across>(reducer.inner, shape, stored<native_t<value>>(reader.erased()), out);
+  } else if constexpr (way == route::widen_for_moments) {
+    moments_kernel({element_of<value>(), shape, reader.erased(), out});
+  } else if constexpr (way == route::widen) {
+    buffer<float, N> wide;
+    widen_kernel({element_of<value>(), shape, reader.erased(), wide.as_states()});
+    walk<N, Across>(reducer.inner, shape, stored<float>({wide.data(), shape.length}), out);
+  } else if constexpr (way == route::apply) {
+    walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
+  } else if constexpr (way == route::count) {
     count_values(shape, out.as<int64_t>());
-  } else if constexpr (converts_first<R>) {
+  } else if constexpr (way == route::convert) {
     walk<N, Across>(typename converted<R>::type{}, shape, reader, out);
-  } else if constexpr (is_sparse_moments<R>) {
+  } else if constexpr (way == route::sparse_moments) {
     using marker = mapped<value, or_absent, moments_leaf<unmasked_t<value>>>;
     const marker node{};
     stage<unmasked_t<value>, N> marked;
     const auto values = marked.fill(shape, applied<marker, Reader>{&node, reader});
     sparse_moments_kernel({element_of<unmasked_t<value>>(), shape, values.erased(), out});
-  } else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) {
-    // A fuse stages only so that a user's function runs once for all of its parts.
+  } else if constexpr (way == route::stage) {
     stage<value, N> staged;
     walk<N, Across>(reducer, shape, staged.fill(shape, reader), out);
-  } else if constexpr (summarises<R, Reader>) {
-    using found = summary_of<R>;
-    const auto place = [&](int at) {
-      return at < 0 ? states{} : out.field(static_cast<std::size_t>(at));
-    };
-    summary_kernel({element_of<value>(), shape, reader.erased(), place(found::spread)},
-                   {place(found::sum), place(found::min), place(found::max)});
-    walk_rest<N, Across, found, 0>(reducer, shape, reader, out);
-  } else if constexpr (is_fused<R>) {
+  } else if constexpr (way == route::summary) {
+    constexpr summary_offsets leaves = summary_of<R>;
+    call_summary(leaves, {element_of<value>(), shape, reader.erased(), out});
+    walk_rest<N, Across, R, 0>(reducer, shape, reader, out);
+  } else if constexpr (way == route::parts) {
     [&]<int... I>(indices<I...>) {
       (walk_part<N, Across, I>(reducer, shape, reader, out), ...);
     }(indices_below<R::count>{});
-  } else if constexpr (has_kernel<R>) {
-    run_kernel(reducer, {element_of<value>(), shape, reader.erased(), out});
-  } else if constexpr (is_sparse_position<R>) {
+  } else if constexpr (way == route::kernel) {
+    call_kernel(reducer, {element_of<value>(), shape, reader.erased(), out});
+  } else if constexpr (way == route::sparse_position) {
     sparse_position_tile<N>(reducer.leaf, shape, reader, out);
-  } else if constexpr (folds_numbers<R>) {
+  } else if constexpr (way == route::fold) {
     fold_numbers<N, Across>(reducer, shape, reader, out);
   } else {
     portable_tile<N, Across>(reducer, shape, reader, out);

@@ -6,23 +6,23 @@
 // are.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
 
-template <class Job>
+template <class Parameter>
 struct columns_kernel {
-  using tune = tuning_of<Job>;
-  using state = typename Job::reducer_type::state;
+  using tune = tuning_of<Parameter>;
+  using state = typename Parameter::reducer_type::state;
   static constexpr int resident_threads = tune::other_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
-    const schedule& work = job.work;
+    const schedule& work = parameter.work;
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     if (place >= work.waves) return;
     // Neighbouring waves take neighbouring columns of the same chunk.
@@ -31,21 +31,23 @@ struct columns_kernel {
     const interleaved_lanes<Port> team(wave.rank(), work.column_bits);
     const int64_t column = (across << work.column_bits) + team.column();
     // A team with no column repeats the last, and writes nothing.
-    const auto offsets = job.axes.output_offsets(span * work.span + lesser(column, work.span - 1));
+    const auto offsets =
+        parameter.axes.output_offsets(span * work.span + lesser(column, work.span - 1));
 
     const int64_t begin = chunk * work.chunk;
     const int64_t end = begin + lesser(work.length - begin, work.chunk);
-    state s = walk_column<tune>(team, job.task.reducer, job.line_at(offsets), begin, end);
+    state s =
+        walk_column<tune>(team, parameter.task.reducer, parameter.sequence_at(offsets), begin, end);
 
     const int64_t chunks = work.chunks.divisor;
     if (chunks > 1) {
       const int64_t first = (span * work.waves_per_span.divisor + across) * chunks;
-      state* slots = static_cast<state*>(job.space.slots) + (first << work.column_bits);
-      const fenced_slots<state> meeting{job.space.tickets + first, slots + team.column(),
+      state* slots = static_cast<state*>(parameter.space.slots) + (first << work.column_bits);
+      const fenced_slots<state> meeting{parameter.space.tickets + first, slots + team.column(),
                                         1 << work.column_bits};
-      if (!climb<tune>(wave, team, job.task.reducer, s, chunk, chunks, meeting)) return;
+      if (!climb<tune>(wave, team, parameter.task.reducer, s, chunk, chunks, meeting)) return;
     }
-    if (team.rank() == 0 && column < work.span) job.write(offsets, job.task.finish(s));
+    if (team.rank() == 0 && column < work.span) parameter.write(offsets, parameter.task.finish(s));
   }
 };
 

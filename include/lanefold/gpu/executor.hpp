@@ -54,13 +54,13 @@ class gpu_queue {
   gpu_queue& operator=(const gpu_queue&) = delete;
 
   device_facts facts() const { return {_space.properties.wave_size, _space.properties.processors}; }
-  scratch reserve(int64_t tickets, std::size_t slot_bytes) {
+  meeting_space reserve(int64_t tickets, std::size_t slot_bytes) {
     return _space.reserve(tickets, slot_bytes, _turn);
   }
   template <class Kernel>
   void launch(int64_t blocks, const Kernel& kernel) {
     const std::unique_lock turn = std::move(_turn);
-    runtime::launch(run_reduction<Kernel>, blocks, Kernel::tune::threads, _space.stream, kernel);
+    runtime::launch(reduction_entry<Kernel>, blocks, Kernel::tune::threads, _space.stream, kernel);
     if (turn) _space.mark_use();
   }
   void* result_slot(std::size_t bytes) {
@@ -81,15 +81,15 @@ class gpu_queue {
 
 template <>
 struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
-  static void check(const gpu& executor, std::span<const layout> arrays) {
+  static void check(const gpu& executor, const request& call, const plan& /*shape*/) {
     const workspace& space = executor._workspace();
     const runtime::device_scope scope(space.device);
-    for (const layout& array : arrays) {
+    call.for_each_layout([&](const layout& array) {
       const byte_range bytes = span_of(array);
       if (bytes.begin != bytes.end && !runtime::can_reach(bytes.begin, space.properties)) {
         refuse(array.name, " is in host memory, or another device's, that this GPU cannot reach");
       }
-    }
+    });
   }
 };
 
@@ -98,7 +98,7 @@ struct launcher<gpu> {
   template <class Kernel>
   static void launch(const gpu& executor, int64_t blocks, int threads, const Kernel& kernel) {
     const runtime::device_scope scope(executor._workspace().device);
-    runtime::launch(run_portable<Kernel>, blocks, threads, executor.stream(), kernel);
+    runtime::launch(portable_entry<Kernel>, blocks, threads, executor.stream(), kernel);
   }
 };
 

@@ -7,26 +7,27 @@
 #pragma once
 
 #include <lanefold/core/forest.hpp>
-#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
 
-/// The job has a whole plan and a task whose result is the state. It writes them left to right.
-template <class Job>
+/// The parameter has a whole plan and a task whose result is the state. It writes them left to
+/// right.
+template <class Parameter>
 struct forest_kernel {
-  using tune = tuning_of<Job>;
-  using R = typename Job::reducer_type;
+  using tune = tuning_of<Parameter>;
+  using R = typename Parameter::reducer_type;
   using state = typename R::state;
   static constexpr int resident_threads = tune::row_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
     constexpr int waves = tune::threads / Port::wave_size;
-    const schedule& work = job.work;
+    const schedule& work = parameter.work;
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     const int64_t first = work.first, last = first + work.length;
     const int block_height = trailing_zeros(work.chunk * waves);
@@ -50,11 +51,12 @@ struct forest_kernel {
 
     const int64_t size = int64_t{1} << lesser(height, block_height);
     const int64_t skipped = place % waves * work.chunk;
-    const R& reducer = job.task.reducer;
+    const R& reducer = parameter.task.reducer;
     auto s = blank<state>();
     if (skipped < size) {
       const int64_t begin = start - first + skipped;
-      s = walk_row<tune>(wave, reducer, job.line_at({}), begin, begin + lesser(size, work.chunk));
+      s = walk_row<tune>(wave, reducer, parameter.sequence_at({}), begin,
+                         begin + lesser(size, work.chunk));
     }
 
     const int present = at_most(((size - 1) >> trailing_zeros(work.chunk)) + 1, waves);
@@ -63,14 +65,14 @@ struct forest_kernel {
     const int64_t root = start >> height << height;
     if (height > block_height) {
       const int64_t index = (start - root) >> block_height;
-      const auto meeting = slots_from<state>(inner_block - index, job.space, work);
+      const auto meeting = slots_from<state>(inner_block - index, parameter.space, work);
       if (!climb<tune>(wave, wave, reducer, s, index, int64_t{1} << (height - block_height),
                        meeting)) {
         return;
       }
     }
     const int64_t before = root == first ? 0 : subtree_count(first, root);
-    if (wave.rank() == 0) job.sink.write(&before, job.task.finish(s));
+    if (wave.rank() == 0) parameter.sink.write(&before, parameter.task.finish(s));
   }
 };
 

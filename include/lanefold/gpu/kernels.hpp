@@ -16,23 +16,24 @@ namespace lanefold::detail {
 /// The entry point of a library kernel.
 template <class Kernel>
 LF_DETAIL_KERNEL(Kernel::tune::threads, Kernel::resident_threads / Kernel::tune::threads)
-void run_reduction(LF_DETAIL_PARAMETER Kernel kernel) {
+void reduction_entry(LF_DETAIL_PARAMETER Kernel kernel) {
   static_assert(
-      !holds_function_pointer<pair<decltype(kernel.job.source), decltype(kernel.job.task.reducer)>>,
+      !holds_function_pointer<
+          pair<decltype(kernel.parameter.source), decltype(kernel.parameter.task.reducer)>>,
       "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
       "function in a struct with operator(), or in a device lambda");
   static_assert(hardware_port::has_reported_wave_size || sizeof(Kernel) == 0,
                 "lanefold: lf::gpu plans for the GPU's own wave size; compile this call without "
                 "-mwavefrontsize64");
-  require_device_source(kernel.job.source);
-  require_device_reducer(kernel.job.task.reducer);
+  require_device_source(kernel.parameter.source);
+  require_device_reducer(kernel.parameter.task.reducer);
   kernel(thread<hardware_port>{});
 }
 
 /// The entry point of `lf::launch`. Any block size must fit in the registers.
 template <class Kernel>
 LF_DETAIL_KERNEL(max_block_size, 1)
-void run_portable(LF_DETAIL_PARAMETER Kernel kernel) {
+void portable_entry(LF_DETAIL_PARAMETER Kernel kernel) {
   kernel(thread<hardware_port>{});
 }
 #endif

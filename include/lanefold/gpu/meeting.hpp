@@ -7,7 +7,7 @@
 // slot, which no other family has.
 #pragma once
 
-#include <lanefold/gpu/exact_worker.hpp>
+#include <lanefold/gpu/exact_collector.hpp>
 #include <lanefold/gpu/schedule.hpp>
 
 namespace lanefold::detail {
@@ -28,7 +28,7 @@ LF_INLINE bool join_block(const whole_wave<Port>& wave, int seat, const R& reduc
   if constexpr (sizeof(state) <= 16) {
     s = partial_tree<waves>(reducer, slot, present);
   } else {
-    s = worker<R, whole_wave<Port>, Tuning>::join(wave, reducer, slot, present);
+    s = collector<R, whole_wave<Port>, Tuning>::join(wave, reducer, slot, present);
   }
   return true;
 }
@@ -60,7 +60,7 @@ struct fenced_slots {
     if (!read_lane(wave, last, 0)) return false;
     wave.sync();
     const auto child = [&](int i) -> const State& { return slots[of.slot_of(i) * stride]; };
-    s = worker<R, Team, Tuning>::join(team, reducer, child, of.children);
+    s = collector<R, Team, Tuning>::join(team, reducer, child, of.children);
     wave.sync();
     return true;
   }
@@ -121,7 +121,7 @@ struct stamped_slots {
 
 /// The slots from `first` on, for a kernel in which a whole wave has one state.
 template <class State>
-LF_INLINE auto slots_from(int64_t first, const scratch& space, const schedule& work) {
+LF_INLINE auto slots_from(int64_t first, const meeting_space& space, const schedule& work) {
   if constexpr (sizeof(State) <= max_stamped_bytes) {
     auto* letters = reinterpret_cast<uint64_t*>(space.tickets + work.first_letter);
     return stamped_slots<State>{space.tickets + first, letters + first * word_count<State>};

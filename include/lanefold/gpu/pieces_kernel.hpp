@@ -5,14 +5,15 @@
 // lie, so rows of three pieces pack ten to a wave with no padding.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/team.hpp>
 #include <lanefold/gpu/tuning.hpp>
 
 namespace lanefold::detail {
 
-/// The tree over a line's pieces, in the lane that holds piece 0. The next lanes hold the next
-/// pieces, and `rest` values of the line start at this lane's. No line has more than `most_pieces`.
+/// The tree over a sequence's pieces, in the lane that holds piece 0. The next lanes hold the next
+/// pieces, and `rest` values of the sequence start at this lane's. No sequence has more than
+/// `most_pieces`.
 template <int Piece, class R, class Port>
 LF_INLINE typename R::state join_pieces(const whole_wave<Port>& wave, const R& reducer,
                                         typename R::state s, int rest, int most_pieces) {
@@ -26,40 +27,40 @@ LF_INLINE typename R::state join_pieces(const whole_wave<Port>& wave, const R& r
 
 /// The state of the `count` values at `start`, the first of which has index `first`.
 template <int Piece, class Port, class R, class Source>
-LF_INLINE typename R::state reduce_window(const R& reducer, const Source& start, int first,
-                                          int count) {
-  const auto window = load_window<Piece, Port>(start, 0, count);
-  return reduce_tile(reducer, open_window<Piece>(start, window, 0, count), first, count);
+LF_INLINE typename R::state reduce_cover(const R& reducer, const Source& start, int first,
+                                         int count) {
+  const auto cover = load_cover<Piece, Port>(start, 0, count);
+  return reduce_tile(reducer, open_cover<Piece>(start, cover, 0, count), first, count);
 }
 
-/// The tree over a line of `length` values, of which this lane takes piece `piece`. A lane with no
-/// line gives length 0.
-template <int Piece, class R, class Port, class Line>
+/// The tree over a sequence of `length` values, of which this lane takes piece `piece`. A lane with
+/// no sequence gives length 0.
+template <int Piece, class R, class Port, class Sequence>
 LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R& reducer,
-                                          const Line& values, int length, int piece,
+                                          const Sequence& values, int length, int piece,
                                           int most_pieces) {
   const int first = piece * Piece;
   const int count = lesser(greater(length - first, 0), Piece);
   const auto [start, crosses] = values.locate(count > 0 ? first : 0, count);
   auto s = blank<typename R::state>();
-  if (!crosses && has_window(start, values.hulls, count)) {
-    s = reduce_window<Piece, Port>(reducer, start, first, count);
+  if (!crosses && has_cover(start, values.hulls, count)) {
+    s = reduce_cover<Piece, Port>(reducer, start, first, count);
   } else {
     s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
   }
   return join_pieces<Piece>(wave, reducer, s, length - first, most_pieces);
 }
 
-template <class Job, int Piece>
+template <class Parameter, int Piece>
 struct pieces_kernel {
-  using tune = tuning_of<Job>;
+  using tune = tuning_of<Parameter>;
   static constexpr int resident_threads = tune::other_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
-    const schedule& work = job.work;
+    const schedule& work = parameter.work;
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     const int64_t first = place * work.outputs_per_wave;
     const int rows = at_most(work.outputs - first, work.outputs_per_wave);
@@ -70,11 +71,11 @@ struct pieces_kernel {
     LF_DETAIL_ROLLED
     for (int done = 0; done < rows; done += side_by_side) {
       const bool has_row = seat < side_by_side && done + seat < rows;
-      const auto offsets = job.axes.output_offsets(first + (has_row ? done + seat : 0));
+      const auto offsets = parameter.axes.output_offsets(first + (has_row ? done + seat : 0));
       const auto s =
-          reduce_pieces<Piece>(wave, job.task.reducer, job.line_at(offsets),
+          reduce_pieces<Piece>(wave, parameter.task.reducer, parameter.sequence_at(offsets),
                                has_row ? static_cast<int>(work.length) : 0, piece, work.pieces);
-      if (has_row && piece == 0) job.write(offsets, job.task.finish(s));
+      if (has_row && piece == 0) parameter.write(offsets, parameter.task.finish(s));
     }
   }
 };

@@ -6,41 +6,41 @@
 // Each block joins its waves' states, and the block that finishes last joins the two.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
 
-template <class Job>
+template <class Parameter>
 struct rows_kernel {
-  using tune = tuning_of<Job>;
-  using R = typename Job::reducer_type;
+  using tune = tuning_of<Parameter>;
+  using R = typename Parameter::reducer_type;
   using state = typename R::state;
   static constexpr int resident_threads = tune::row_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
-    const schedule& work = job.work;
+    const schedule& work = parameter.work;
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     if (place >= work.waves) return;
     const auto [row, chunk] = work.chunks.divide(place);
-    const auto offsets = job.axes.output_offsets(row);
+    const auto offsets = parameter.axes.output_offsets(row);
     if (work.length == 0) {
-      if (wave.rank() == 0) job.write(offsets, job.task.nothing());
+      if (wave.rank() == 0) parameter.write(offsets, parameter.task.nothing());
       return;
     }
 
-    const R& reducer = job.task.reducer;
+    const R& reducer = parameter.task.reducer;
     const int64_t begin = chunk * work.chunk;
     auto s = blank<state>();
     if (begin < work.length) {
       const bool in_turn = has<R, order_free> && work.interleaved;
       const int64_t end = in_turn ? work.length : begin + lesser(work.length - begin, work.chunk);
       const int64_t step = row_tile<tune, Port> * (in_turn ? work.chunks.divisor : 1);
-      s = walk_row<tune>(wave, reducer, job.line_at(offsets), begin, end, step);
+      s = walk_row<tune>(wave, reducer, parameter.sequence_at(offsets), begin, end, step);
     }
 
     if (work.chunks.divisor > 1) {
@@ -50,10 +50,10 @@ struct rows_kernel {
       if (!join_block<tune>(wave, seat, reducer, s, present)) return;
 
       const int64_t blocks = work.chunks.divisor / waves;
-      const auto meeting = slots_from<state>(blocks == 1 ? 0 : row * blocks, job.space, work);
+      const auto meeting = slots_from<state>(blocks == 1 ? 0 : row * blocks, parameter.space, work);
       if (!climb<tune>(wave, wave, reducer, s, chunk / waves, blocks, meeting)) return;
     }
-    if (wave.rank() == 0) job.write(offsets, job.task.finish(s));
+    if (wave.rank() == 0) parameter.write(offsets, parameter.task.finish(s));
   }
 };
 

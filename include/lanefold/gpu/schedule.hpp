@@ -37,7 +37,7 @@ struct geometry {
 
   LF_INLINE const axis& innermost() const { return axes[Capacity == 1 ? 1 : rank - 1]; }
   /// Whether an output's values lie along several axes.
-  LF_INLINE bool is_folded() const { return Capacity > 1 && rank - kept_rank > 1; }
+  LF_INLINE bool is_nested() const { return Capacity > 1 && rank - kept_rank > 1; }
 
   /// Where output `index` starts in each array.
   LF_INLINE array<int64_t, Arrays> output_offsets(int64_t index) const {
@@ -67,7 +67,7 @@ struct geometry {
   }
 };
 
-enum class kernel_kind { rows, columns, pieces, half_pieces, threads, segments };
+enum class kernel_kind { rows, columns, pieces, half_pieces, threads, segments, forest };
 
 struct schedule {
   kernel_kind kernel;
@@ -100,9 +100,9 @@ struct schedule {
   /// Pieces and threads: the outputs of one wave.
   int outputs_per_wave;
 
-  /// Segments: the first `whole_windows` have a wave each. The 2^cut_bits others are cut into
+  /// Segments: the first `whole_zones` have a wave each. The 2^cut_bits others are cut into
   /// parts, so that the last waves are soon done.
-  int64_t whole_windows;
+  int64_t whole_zones;
   int cut_bits;
 
   /// What the scratch must hold. Stamped slots must be 0 between launches too, so they count as
@@ -113,7 +113,7 @@ struct schedule {
 };
 
 /// Where waves leave their states for each other. Tickets are 0 between launches.
-struct scratch {
+struct meeting_space {
   uint32_t* tickets;
   void* slots;
 };
@@ -123,6 +123,6 @@ inline constexpr int max_stamped_bytes = 8;
 
 /// In the segment kernel's order of work, a segment weighs as much as this many values.
 inline constexpr int segment_weight = 8;
-inline constexpr int window_parts = 4;
+inline constexpr int shares_per_cut_zone = 4;
 
 }  // namespace lanefold::detail

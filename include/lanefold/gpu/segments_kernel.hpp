@@ -1,21 +1,21 @@
 // Ragged segments, balanced for any mix of lengths in one launch.
 //
-// The segments' positions (see segment_map.hpp) are cut into windows of `chunk`. A wave's share is
-// one window, or near the end of the grid a part of one. It finds the segments that start in its
+// The segments' positions (see segment_map.hpp) are cut into zones of `chunk`. A wave's share is
+// one zone, or near the end of the grid a part of one. It finds the segments that start in its
 // share by searching the offsets, and reduces them: short ones as pieces, as many as fill its
-// lanes, and others one at a time. Of a segment longer than a window it takes the first chunk only.
+// lanes, and others one at a time. Of a segment longer than a zone it takes the first chunk only.
 // Each later chunk starts in another share, whose wave takes it before its own segments, and the
 // chunks meet as those of a row do.
 //
-// With windows of 8,192 and lengths 5, 20,000, 0 and 70: wave 0 takes the first segment and values
+// With zones of 8,192 and lengths 5, 20,000, 0 and 70: wave 0 takes the first segment and values
 // [0, 8192) of the second, wave 1 takes [8192, 16384), and wave 2 the rest and the last two
 // segments.
 //
 // The search is monotonic, so every segment has exactly one owner even if offsets fall.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
 #include <lanefold/gpu/meeting.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/seating.hpp>
 #include <lanefold/gpu/segment_map.hpp>
@@ -23,23 +23,23 @@
 
 namespace lanefold::detail {
 
-template <class Job>
+template <class Parameter>
 struct segments_kernel {
-  using source_type = typename Job::source_type;
-  using reducer_type = typename Job::reducer_type;
+  using source_type = typename Parameter::source_type;
+  using reducer_type = typename Parameter::reducer_type;
   using tune = segment_tuning<source_type, reducer_type>;
   using state = typename reducer_type::state;
   static constexpr int resident_threads = tune::other_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
-    if (place >= job.work.waves) return;
+    if (place >= parameter.work.waves) return;
     const stretch share = _share_of(place);
     const int64_t share_end = share.begin + share.length;
-    const auto [first, last] = segments_before(wave, job.all, share.begin, share_end);
+    const auto [first, last] = segments_before(wave, parameter.all, share.begin, share_end);
 
     int64_t chunk = first > 0 ? _later_chunk_in(share, first - 1) : 0;
     int64_t next = chunk > 0 ? first - 1 : first;
@@ -48,11 +48,11 @@ struct segments_kernel {
     const uint64_t inner_end = _inner_end();
     // The next share is read at another time, so what was prefetched of it would be read twice.
     const int64_t prefetch_end =
-        lesser(share_end - last * segment_weight, job.all.size) - tune::ahead;
+        lesser(share_end - last * segment_weight, parameter.all.size) - tune::ahead;
     const auto available = [&next, end = last] {
       return static_cast<int>(lesser<uint64_t>(end - next, Port::wave_size));
     };
-    auto ends = load_ends(job.all, next + lesser(wave.rank(), available() - 1));
+    auto ends = load_ends(parameter.all, next + lesser(wave.rank(), available() - 1));
     LF_DETAIL_ROLLED
     do {
       const int64_t segment = next;
@@ -60,11 +60,11 @@ struct segments_kernel {
       const uint64_t to = ends[1];
       const bool inner = ballot(wave, (from < _margin) | (from > to) | (to > inner_end)) == 0;
       stretch held{static_cast<int64_t>(from), static_cast<int64_t>(to - from)};
-      if (!inner) held = values_between(job.all, ends);
+      if (!inner) held = values_between(parameter.all, ends);
       const auto length = static_cast<int>(lesser<uint64_t>(held.length, 1 << 30));
       const seating seats = seat_segments<tune::piece>(wave, length, available());
       next += greater(seats.segments, 1);
-      ends = load_ends(job.all, next + lesser(wave.rank(), available() - 1));
+      ends = load_ends(parameter.all, next + lesser(wave.rank(), available() - 1));
       if (seats.segments > 0) {
         _reduce_short(wave, segment, held.begin, length, seats, inner, prefetch_end);
       } else {
@@ -80,36 +80,36 @@ struct segments_kernel {
   /// [_margin, _inner_end()]. Then they need no clamping, and whole granules surround its values.
   static constexpr int _margin = sizeof(granule);
   LF_INLINE uint64_t _inner_end() const {
-    if (!is_dense(job.source) || job.all.size < _margin) return 0;
-    return lesser<uint64_t>(job.sound_limit, job.all.size - _margin);
+    if (!is_dense(parameter.source) || parameter.all.size < _margin) return 0;
+    return lesser<uint64_t>(parameter.sound_limit, parameter.all.size - _margin);
   }
 
   LF_INLINE stretch _share_of(int64_t place) const {
-    const schedule& work = job.work;
-    const int64_t beyond = place - work.whole_windows;
+    const schedule& work = parameter.work;
+    const int64_t beyond = place - work.whole_zones;
     if (beyond < 0) return {place * work.chunk, work.chunk};
-    // A block takes the same part of neighbouring windows. Within a long segment only one part in
+    // A block takes the same part of neighbouring zones. Within a long segment only one part in
     // each has a chunk, and so a block's waves are all busy or all idle.
-    const int64_t window = work.whole_windows + (beyond & ((1 << work.cut_bits) - 1));
-    const int64_t part = work.chunk / window_parts;
-    return {window * work.chunk + (beyond >> work.cut_bits) * part, part};
+    const int64_t zone = work.whole_zones + (beyond & ((1 << work.cut_bits) - 1));
+    const int64_t part = work.chunk / shares_per_cut_zone;
+    return {zone * work.chunk + (beyond >> work.cut_bits) * part, part};
   }
 
   LF_INLINE int64_t _chunks_in(int64_t length) const {
-    return (length + job.work.chunk - 1) >> trailing_zeros(job.work.chunk);
+    return (length + parameter.work.chunk - 1) >> trailing_zeros(parameter.work.chunk);
   }
   /// The chunk of an earlier segment that starts in `share`, or 0 if none does.
   LF_INLINE int64_t _later_chunk_in(const stretch& share, int64_t segment) const {
-    const stretch of = values_between(job.all, load_ends(job.all, segment));
+    const stretch of = values_between(parameter.all, load_ends(parameter.all, segment));
     const int64_t distance = share.begin - position_of(segment, of.begin);
     const int64_t chunk = greater(_chunks_in(distance), int64_t{0});
-    return chunk * job.work.chunk < lesser(of.length, distance + share.length) ? chunk : 0;
+    return chunk * parameter.work.chunk < lesser(of.length, distance + share.length) ? chunk : 0;
   }
 
   LF_INLINE void _write(int64_t segment, const result_of<reducer_type>& result) const {
     const auto offsets =
-        make_array<Job::outputs>([&](int k) { return segment * job.sink_strides[k]; });
-    job.sink.write(offsets.items, result);
+        make_array<Parameter::outputs>([&](int k) { return segment * parameter.sink_strides[k]; });
+    parameter.sink.write(offsets.items, result);
   }
 
   /// Lane k gives the `begin` and `length` of segment `first + k`.
@@ -121,30 +121,30 @@ struct segments_kernel {
       begin = read_lane(wave, begin, seats.seat);
       length = read_lane(wave, length, seats.seat);
     }
-    const auto& reducer = job.task.reducer;
+    const auto& reducer = parameter.task.reducer;
     const int skipped = seats.piece * tune::piece;
     const int count = lesser(greater(length - skipped, 0), tune::piece);
     begin += lesser(skipped, length);
     auto s = blank<state>();
     if (inner) {
-      const auto start = dense_from(job.source, begin);
+      const auto start = dense_from(parameter.source, begin);
       // Seating leaves the memory idle for long, so later rounds' values are called for now.
       if (begin < prefetch_end) {
         for_each_array(
             start, [](int /*k*/, const auto& array) { Port::prefetch(array.data + tune::ahead); });
       }
       if (tune::piece > 1 && seats.most_pieces == 0) {
-        s = reduce_window<greater(tune::piece / 2, 1), Port>(reducer, start, 0, count);
+        s = reduce_cover<greater(tune::piece / 2, 1), Port>(reducer, start, 0, count);
       } else {
-        s = reduce_window<tune::piece, Port>(reducer, start, skipped, count);
+        s = reduce_cover<tune::piece, Port>(reducer, start, skipped, count);
       }
     } else {
-      const auto values = load_each<tune::piece>(job.source.from(begin), 0, count);
+      const auto values = load_each<tune::piece>(parameter.source.from(begin), 0, count);
       s = reduce_tile(reducer, values, skipped, count);
     }
     s = join_pieces<tune::piece>(wave, reducer, s, length - skipped, seats.most_pieces);
     if (seats.seat < seats.segments && seats.piece == 0) {
-      _write(first + seats.seat, length == 0 ? job.task.nothing() : job.task.finish(s));
+      _write(first + seats.seat, length == 0 ? parameter.task.nothing() : parameter.task.finish(s));
     }
   }
 
@@ -156,21 +156,22 @@ struct segments_kernel {
     if (chunks > 1) {
       // If offsets fall, some chunk may have no wave. Every wave sees that alike, and the owner
       // then settles for the first chunk, so that no ticket is left drawn.
-      const auto [near, far] =
-          segments_before(wave, job.all, start + 1, start + (chunks - 1) * job.work.chunk);
+      const auto [near, far] = segments_before(wave, parameter.all, start + 1,
+                                               start + (chunks - 1) * parameter.work.chunk);
       if (near != segment + 1 || far != segment + 1) chunks = 1;
     }
     if (chunk >= chunks) return;
 
-    const int64_t begin = chunk * job.work.chunk;
-    const int64_t end = lesser(begin + job.work.chunk, of.length);
-    const line<source_type> values{job.source.from(of.begin), job.hulls};
-    state s = walk_row<tune>(wave, job.task.reducer, values, begin, end);
-    // A window may hold the last chunk of one segment and the first of another: two slots each.
-    const int64_t window = start >> trailing_zeros(job.work.chunk);
-    const auto slots = slots_from<state>(2 * window, job.space, job.work);
-    if (climb<tune>(wave, wave, job.task.reducer, s, chunk, chunks, slots) && wave.rank() == 0) {
-      _write(segment, job.task.finish(s));
+    const int64_t begin = chunk * parameter.work.chunk;
+    const int64_t end = lesser(begin + parameter.work.chunk, of.length);
+    const sequence<source_type> values{parameter.source.from(of.begin), parameter.hulls};
+    state s = walk_row<tune>(wave, parameter.task.reducer, values, begin, end);
+    // A zone may hold the last chunk of one segment and the first of another: two slots each.
+    const int64_t zone = start >> trailing_zeros(parameter.work.chunk);
+    const auto slots = slots_from<state>(2 * zone, parameter.space, parameter.work);
+    if (climb<tune>(wave, wave, parameter.task.reducer, s, chunk, chunks, slots) &&
+        wave.rank() == 0) {
+      _write(segment, parameter.task.finish(s));
     }
   }
 };

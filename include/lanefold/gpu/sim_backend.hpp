@@ -15,7 +15,7 @@ class simulated_queue {
   explicit simulated_queue(const Simulator& executor) : _executor(executor) {}
 
   device_facts facts() const { return {_executor.wave_size, _executor.processors}; }
-  scratch reserve(int64_t tickets, std::size_t slot_bytes) {
+  meeting_space reserve(int64_t tickets, std::size_t slot_bytes) {
     _tickets.resize(tickets);
     return {_tickets.data(), _poisoned(_slots, slot_bytes)};
   }
@@ -49,15 +49,10 @@ class simulated_queue {
 
 template <class Simulator>
 struct simulated_backend : kernel_backend<Simulator, simulated_queue<Simulator>> {
-  static void check(const Simulator& executor, std::span<const layout> arrays) {
-    require_host_memory(arrays);
+  static void check(const Simulator& executor, const request& call, const plan& shape) {
+    require_host_memory(call);
     launcher<Simulator>::check(executor);
-  }
-
-  template <class... Rest>
-  static void reduce_segments(const Simulator& executor, const segments& all, const Rest&... rest) {
-    check_offsets(all);
-    simulated_backend::kernel_backend::reduce_segments(executor, all, rest...);
+    if (shape.kind == plan_case::segments) check_offsets(shape.as_segments());
   }
 };
 

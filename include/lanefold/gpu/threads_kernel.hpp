@@ -4,40 +4,41 @@
 // reduces any: for floats, eight outputs of up to two values, four of up to four, and so on.
 #pragma once
 
-#include <lanefold/gpu/job.hpp>
+#include <lanefold/gpu/parameter.hpp>
 #include <lanefold/gpu/team.hpp>
 #include <lanefold/gpu/tuning.hpp>
 
 namespace lanefold::detail {
 
-template <class Job>
+template <class Parameter>
 struct threads_kernel {
-  using tune = tuning_of<Job>;
+  using tune = tuning_of<Parameter>;
   static constexpr int resident_threads = tune::other_residents;
 
-  Job job;
+  Parameter parameter;
 
   template <class Port>
   LF_INLINE void operator()(thread<Port> t) const {
-    const schedule& work = job.work;
+    const schedule& work = parameter.work;
     const auto [wave, place] = wave_in_grid<tune::threads>(t);
     const int64_t first = place * work.outputs_per_wave + wave.rank();
     const int outputs = at_most(work.outputs - first, work.outputs_per_wave - wave.rank());
     if (work.length == 0) {
       LF_DETAIL_ROLLED
       for (int k = 0; k < outputs; k += Port::wave_size) {
-        job.write(job.axes.output_offsets(first + k), job.task.nothing());
+        parameter.write(parameter.axes.output_offsets(first + k), parameter.task.nothing());
       }
       return;
     }
     const auto length = static_cast<int>(work.length);
     if constexpr (tune::thread_values > 0) {
-      if (!job.axes.is_folded()) return _reduce<2, Port::wave_size>(first, outputs, length);
+      if (!parameter.axes.is_nested()) return _reduce<2, Port::wave_size>(first, outputs, length);
     }
     LF_DETAIL_ROLLED
     for (int k = 0; k < outputs; k += Port::wave_size) {
-      const auto offsets = job.axes.output_offsets(first + k);
-      _finish(offsets, job.line_at(offsets).template load_scalars<tiny_length>(0, length), length);
+      const auto offsets = parameter.axes.output_offsets(first + k);
+      _finish(offsets, parameter.sequence_at(offsets).template load_scalars<tiny_length>(0, length),
+              length);
     }
   }
 
@@ -57,21 +58,23 @@ struct threads_kernel {
       // Past the end, the last output is loaded again and not written.
       const auto loaded = make_array<batch>([&](int k) {
         const auto offsets =
-            job.axes.output_offsets(first + lesser(done + k * Stride, outputs - 1));
-        return load_each<Length>(job.source.moved(offsets.items), 0, length);
+            parameter.axes.output_offsets(first + lesser(done + k * Stride, outputs - 1));
+        return load_each<Length>(parameter.source.moved(offsets.items), 0, length);
       });
       LF_DETAIL_UNROLL
       for (int k = 0; k < batch; ++k) {
         const int index = done + k * Stride;
-        if (index < outputs) _finish(job.axes.output_offsets(first + index), loaded[k], length);
+        if (index < outputs)
+          _finish(parameter.axes.output_offsets(first + index), loaded[k], length);
       }
     }
   }
 
   template <class Values>
-  LF_INLINE void _finish(const typename Job::offsets_type& offsets, const Values& values,
+  LF_INLINE void _finish(const typename Parameter::offsets_type& offsets, const Values& values,
                          int length) const {
-    job.write(offsets, job.task.finish(reduce_tile(job.task.reducer, values, 0, length)));
+    parameter.write(offsets,
+                    parameter.task.finish(reduce_tile(parameter.task.reducer, values, 0, length)));
   }
 };
 

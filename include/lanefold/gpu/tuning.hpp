@@ -99,8 +99,8 @@ struct tuning {
                                       .order_free = has<R, (order_free | pads)>};
 };
 
-template <class Job>
-using tuning_of = tuning<typename Job::source_type, typename Job::reducer_type>;
+template <class Parameter>
+using tuning_of = tuning<typename Parameter::source_type, typename Parameter::reducer_type>;
 
 /// Short segments need many waves in flight, so long ones make do with fewer registers.
 template <class Source, class R>

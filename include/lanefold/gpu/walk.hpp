@@ -1,15 +1,15 @@
 // How a team reduces its chunk of an output.
 #pragma once
 
-#include <lanefold/gpu/exact_worker.hpp>
-#include <lanefold/gpu/line.hpp>
+#include <lanefold/gpu/exact_collector.hpp>
+#include <lanefold/gpu/sequence.hpp>
 
 namespace lanefold::detail {
 
 /// A lane's part of a tile in any layout: runs `stride` apart, within `count` values from `first`.
-template <int Run, int Runs, class Worker, class R, class Line>
-LF_INLINE void add_run_by_run(Worker& work, const R& reducer, const Line& values, int64_t first,
-                              int count, int stride) {
+template <int Run, int Runs, class Collector, class R, class Sequence>
+LF_INLINE void add_run_by_run(Collector& work, const R& reducer, const Sequence& values,
+                              int64_t first, int count, int stride) {
   LF_DETAIL_ROLLED
   for (int k = 0; k < Runs; ++k, first += stride, count -= stride) {
     const auto loaded = values.template load_scalars<Run>(first, lesser(count, Run));
@@ -20,21 +20,21 @@ LF_INLINE void add_run_by_run(Worker& work, const R& reducer, const Line& values
 template <class Tuning, class Port>
 inline constexpr int row_tile = Tuning::run * Tuning::runs * Port::wave_size;
 
-/// The tree over values [begin, end) of a line, in every lane of the wave. The range is not empty,
-/// and starts a subtree at least as large as itself unless the reducer is order-free.
-template <class Tuning, class R, class Port, class Line>
+/// The tree over values [begin, end) of a sequence, in every lane of the wave. The range is not
+/// empty, and starts a subtree at least as large as itself unless the reducer is order-free.
+template <class Tuning, class R, class Port, class Sequence>
 LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& reducer,
-                                     const Line& values, int64_t begin, int64_t end,
+                                     const Sequence& values, int64_t begin, int64_t end,
                                      int64_t step = row_tile<Tuning, Port>) {
   constexpr int run = Tuning::run;
   constexpr int runs = Tuning::runs;
   constexpr int stride = run * Port::wave_size;
   constexpr int tile = row_tile<Tuning, Port>;
-  // A lone line has one partial tile, and segments have no registers to spare.
-  constexpr bool many_lines = Line::may_fold && !Tuning::uses_bins;
+  // A lone sequence has one partial tile, and segments have no registers to spare.
+  constexpr bool many_sequences = Sequence::may_nest && !Tuning::uses_bins;
   const int offset = wave.rank() * run;
 
-  worker<R, whole_wave<Port>, Tuning> work(reducer);
+  collector<R, whole_wave<Port>, Tuning> work(reducer);
   LF_DETAIL_ROLLED
   for (int64_t first = begin; first < end; first += step) {
     const int count = at_most(end - first, tile);
@@ -62,7 +62,7 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
         first += step;
         loaded = next;
       }
-    } else if (many_lines && count % run == 0 && !crosses && is_aligned<run>(start)) {
+    } else if (many_sequences && count % run == 0 && !crosses && is_aligned<run>(start)) {
       // Each lane's run is whole or absent, so it needs no shifting and no padding.
       const auto load = [&](int k) { return load_aligned<run, Port>(start, offset + k * stride); };
       const auto loaded = make_array<runs>(
@@ -73,13 +73,13 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
         const int mine = have(k) > 0 ? run : 0;
         work.template add<false>(reducer, k, loaded[k], first + offset + k * stride, mine);
       }
-    } else if (!crosses && has_window(start, values.hulls, count)) {
-      const auto windows = make_array<runs>(
-          [&](int k) { return load_window<run, Port>(start, offset + k * stride, have(k)); });
+    } else if (!crosses && has_cover(start, values.hulls, count)) {
+      const auto covers = make_array<runs>(
+          [&](int k) { return load_cover<run, Port>(start, offset + k * stride, have(k)); });
       LF_DETAIL_UNROLL
       for (int k = 0; k < runs; ++k) {
         if (k > 0 && k * stride >= count) break;
-        const auto loaded = open_window<run>(start, windows[k], offset + k * stride, have(k));
+        const auto loaded = open_cover<run>(start, covers[k], offset + k * stride, have(k));
         work.template add<false>(reducer, k, loaded, first + offset + k * stride, have(k));
       }
     } else {
@@ -92,15 +92,15 @@ LF_INLINE typename R::state walk_row(const whole_wave<Port>& wave, const R& redu
 
 /// The same for teams that lie side by side across columns. They load one value at a time, and the
 /// wave's loads are neighbours in memory.
-template <class Tuning, class R, class Port, class Line>
+template <class Tuning, class R, class Port, class Sequence>
 LF_INLINE typename R::state walk_column(const interleaved_lanes<Port>& team, const R& reducer,
-                                        const Line& values, int64_t begin, int64_t end) {
+                                        const Sequence& values, int64_t begin, int64_t end) {
   constexpr int run = Tuning::column_run;
   constexpr int runs = Tuning::column_runs;
   const int stride = run * team.size();
   const int tile = runs * stride;
 
-  worker<R, interleaved_lanes<Port>, Tuning> work(reducer);
+  collector<R, interleaved_lanes<Port>, Tuning> work(reducer);
   const int offset = team.rank() * run;
   LF_DETAIL_ROLLED
   for (int64_t first = begin; first < end; first += tile) {

@@ -37,7 +37,7 @@ class scratch_block {
   int64_t tickets() const { return static_cast<int64_t>(_ticket_bytes / sizeof(uint32_t)); }
   std::size_t ticket_bytes() const { return _ticket_bytes; }
   std::size_t slot_bytes() const { return _slot_bytes; }
-  scratch parts() const {
+  meeting_space parts() const {
     return {static_cast<uint32_t*>(_memory.get()),
             static_cast<char*>(_memory.get()) + _ticket_bytes};
   }
@@ -114,7 +114,8 @@ class workspace {
   workspace& operator=(const workspace&) = delete;
 
   /// Scratch for the next launch, which is made before `turn` is unlocked.
-  scratch reserve(int64_t tickets, std::size_t slot_bytes, std::unique_lock<std::mutex>& turn) {
+  meeting_space reserve(int64_t tickets, std::size_t slot_bytes,
+                        std::unique_lock<std::mutex>& turn) {
     if (runtime::is_capturing(stream)) return _reserve_for_graph(tickets, slot_bytes);
     turn = std::unique_lock(_lock);
     if (_last_use) runtime::follow(_last_use.get(), stream);
@@ -152,14 +153,14 @@ class workspace {
 
  private:
   /// A graph may be replayed on any stream at any time, so a captured call has scratch of its own.
-  scratch _reserve_for_graph(int64_t tickets, std::size_t slot_bytes) {
+  meeting_space _reserve_for_graph(int64_t tickets, std::size_t slot_bytes) {
     const uint64_t context = runtime::context_id();
     auto owned = graph_scratch::reuse(context, tickets, slot_bytes);
     if (!owned) {
       owned = std::make_unique<graph_scratch>(graph_scratch{context, {tickets, slot_bytes}});
       runtime::zero_now(owned->block.parts().tickets, owned->block.ticket_bytes());
     }
-    const scratch parts = owned->block.parts();
+    const meeting_space parts = owned->block.parts();
     graph_scratch* given = owned.release();
     if (!runtime::give_to_graph(stream, given, graph_scratch::retire)) {
       const std::scoped_lock hold(_lock);

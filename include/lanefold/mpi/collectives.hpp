@@ -80,7 +80,7 @@ class collectives {
   /// Replaces each rank's packet with the join of all.
   void join_all(const state_rules& rules, packet& mine) const {
     mine.resize(packet_capacity(rules));
-    // One element of a type of its own, so that MPI cannot cut a packet in pieces.
+    // One element of a type of its own, so that MPI cannot split a packet.
     _handles made;
     check_mpi(MPI_Type_contiguous(static_cast<int>(mine.size()), MPI_BYTE, &made.type));
     check_mpi(MPI_Type_commit(&made.type));

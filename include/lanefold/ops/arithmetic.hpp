@@ -83,7 +83,7 @@ struct arithmetic_leaf {
     return static_cast<A>(total);
   }
 
-  // A 64-bit sum goes in pieces of 22 bits, which 64 lanes cannot overflow.
+  // A 64-bit sum goes in words of 22 bits, which 64 lanes cannot overflow.
   static constexpr word_op word_operation = word_op::add;
   LF_INLINE auto to_words(A s) const
     requires(!Multiply && integer<A>)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <lanefold/ops/arithmetic.hpp>
+#include <lanefold/ops/components.hpp>
 #include <lanefold/ops/fixed_point.hpp>
-#include <lanefold/ops/parts.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -41,14 +41,24 @@ struct exact_leaf {
   }
 };
 
-/// Finishes the exact sums of both parts, and splits an init between them.
+/// Finishes the exact sums of both components, and splits an init between them.
 template <class T>
-struct rejoin_parts {
+struct rejoin_components {
   LF_INLINE complex<T> operator()(const tuple<T, T>& parts) const { return {parts._0, parts._1}; }
   template <class Inner, class Init>
   LF_INLINE static typename Inner::state lift(const Inner& inner, const Init& init) {
     const auto z = convert<complex<T>>(init);
     return {inner.parts._0.lift_init(z.re), inner.parts._1.lift_init(z.im)};
+  }
+};
+
+/// Finishes an exact sum so that rounding it again, to a narrower type, gives what rounding the
+/// true sum would.
+struct rounded_to_odd {
+  static constexpr bool _sees_state = true;
+  template <class T>
+  LF_INLINE T operator()(const fixed_point<T>& total) const {
+    return total.rounded(true);
   }
 };
 
@@ -60,8 +70,8 @@ struct exact_sum_op : builtin<exact_sum_op> {
     if constexpr (integer_or_bool<T>) {
       return sum_op<>{};
     } else if constexpr (complex_number<T>) {
-      const auto parts = on_both_parts(exact_leaf<real>{});
-      using rejoin = rejoin_parts<real>;
+      const auto parts = on_both_components(exact_leaf<real>{});
+      using rejoin = rejoin_components<real>;
       return then_op<plain_t<decltype(parts)>, rejoin, rejoin>{{}, parts, {}};
     } else {
       return if_valid<number<T>, T>(converting<real, T>(exact_leaf<real>{}));

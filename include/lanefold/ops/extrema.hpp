@@ -20,14 +20,14 @@ LF_INLINE T extreme(T a, T b) {
   }
 }
 
-/// The extreme of `key(start)`, ..., `key(start + N - 1)`.
-template <bool Greatest, int N, class Key>
-LF_INLINE auto extreme_of(const Key& key, int start = 0) {
+/// The extreme of `value_at(start)`, ..., `value_at(start + N - 1)`.
+template <bool Greatest, int N, class ValueAt>
+LF_INLINE auto extreme_of(const ValueAt& value_at, int start = 0) {
   if constexpr (N == 1) {
-    return key(start);
+    return value_at(start);
   } else {
-    return extreme<Greatest>(extreme_of<Greatest, N / 2>(key, start),
-                             extreme_of<Greatest, N / 2>(key, start + N / 2));
+    return extreme<Greatest>(extreme_of<Greatest, N / 2>(value_at, start),
+                             extreme_of<Greatest, N / 2>(value_at, start + N / 2));
   }
 }
 

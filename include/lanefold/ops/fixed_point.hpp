@@ -103,12 +103,12 @@ struct fixed_point {
     // The leading 64 bits, with the last set if anything was cut off.
     const int width = 64 - leading_zeros(high);
     const uint64_t rest = middle << 12 | low >> 40;
-    const uint64_t window = high << (64 - width) | rest >> width |
-                            ((rest << (64 - width) | low << 24 | sticky) != 0 ? 1 : 0);
+    const uint64_t leading = high << (64 - width) | rest >> width |
+                             ((rest << (64 - width) | low << 24 | sticky) != 0 ? 1 : 0);
     const int length = top * digit_bits + width;
     const int kept = lesser(length, _format::fraction_bits + 1);
-    const uint64_t significand = window >> (64 - kept);
-    const uint64_t lost = window << kept;
+    const uint64_t significand = leading >> (64 - kept);
+    const uint64_t lost = leading << kept;
     const uint64_t odd = significand & 1;
     const uint64_t rounds_up = (to_odd ? lost != 0 && odd == 0 : (lost | odd) > uint64_t{1} << 63);
     // The significand's leading one, and a carry out of it, add to the exponent field.

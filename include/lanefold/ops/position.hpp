@@ -9,11 +9,13 @@ namespace detail {
 template <class T, bool Greatest>
 struct position_leaf {
   using value = T;
-  using key = comparable_t<T>;
-  using state = indexed<key>;
+  using comparable = comparable_t<T>;
+  using state = indexed<comparable>;
   static constexpr unsigned properties = exact_arithmetic & ~follows_layout;
 
-  LF_INLINE state lift(const T& x, int64_t index) const { return {static_cast<key>(x), index}; }
+  LF_INLINE state lift(const T& x, int64_t index) const {
+    return {static_cast<comparable>(x), index};
+  }
   LF_INLINE state combine(const state& a, const state& b) const {
     // As unsigned, the identity's -1 comes after every index.
     const bool b_is_first = static_cast<uint64_t>(b.index) < static_cast<uint64_t>(a.index);
@@ -23,7 +25,7 @@ struct position_leaf {
   LF_INLINE indexed<T> finish(const state& s) const {
     return {canonical_nan(static_cast<T>(s.value)), s.index};
   }
-  LF_INLINE state identity() const { return {static_cast<key>(_worst()), -1}; }
+  LF_INLINE state identity() const { return {static_cast<comparable>(_worst()), -1}; }
   LF_INLINE void shift(state& s, int64_t distance) const { s.index += s.index < 0 ? 0 : distance; }
 
   /// Inside a tile the order is known and the positions are small.
@@ -36,11 +38,11 @@ struct position_leaf {
           [&](int i) { return static_cast<int32_t>(values[i]) * 256 + (Greatest ? 255 - i : i); });
       return {best >> 8, first + (Greatest ? 255 - (best & 255) : best & 255)};
     } else {
-      auto best = static_cast<key>(values[0]);
+      auto best = static_cast<comparable>(values[0]);
       int at = 0;
       LF_DETAIL_UNROLL
       for (int i = 1; i < N; ++i) {
-        const auto x = static_cast<key>(values[i]);
+        const auto x = static_cast<comparable>(values[i]);
         const bool better = _beats(x, best);
         best = better ? x : best;
         at = better ? i : at;
@@ -58,7 +60,7 @@ struct position_leaf {
  private:
   LF_INLINE static T _worst() { return extreme_leaf<T, Greatest>{}.neutral(); }
   /// Strictly better. NaN beats every number.
-  LF_INLINE static bool _beats(key a, key b) {
+  LF_INLINE static bool _beats(comparable a, comparable b) {
     const bool holds = Greatest ? ieee::less_equal(a, b) : ieee::less_equal(b, a);
     return !holds & !is_nan(b);
   }

@@ -1,8 +1,8 @@
 // One-pass statistics: mean, variance, stddev.
 #pragma once
 
+#include <lanefold/ops/components.hpp>
 #include <lanefold/ops/count.hpp>
-#include <lanefold/ops/parts.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -113,6 +113,21 @@ struct spread_of {
   }
 };
 
+/// Finishes the state of a variance as whether it has no degree of freedom.
+struct lacks_freedom {
+  static constexpr bool _sees_state = true;
+  double correction;
+
+  template <class T>
+  LF_INLINE bool operator()(const moments<T>& m) const {
+    return ieee::less_equal(ieee::cast<double>(m.count), correction);
+  }
+  template <class State>
+  LF_INLINE bool operator()(const tuple<State, State>& components) const {
+    return (*this)(components._0);
+  }
+};
+
 template <bool Root>
 struct spread_op : builtin<spread_op<Root>> {
   double _correction = 0;
@@ -125,7 +140,7 @@ struct spread_op : builtin<spread_op<Root>> {
     static_assert(number<T>, "lanefold: variance and stddev need numbers");
     using real = real_t<mean_t<T>>;
     if constexpr (complex_number<T>) {
-      return conclude(on_both_parts(moments_leaf<real>{}), spread_of<Root>{_correction});
+      return conclude(on_both_components(moments_leaf<real>{}), spread_of<Root>{_correction});
     } else {
       return if_valid<number<T>, T>(
           conclude(converting<real, T>(moments_leaf<real>{}), spread_of<Root>{_correction}));

@@ -56,14 +56,14 @@ struct meeting {
   word_op operation = word_op::add;
 };
 
-void run(const grid& launch);
+void execute(const grid& launch);
 
 // The rest is for a kernel's threads.
 [[gnu::pure]] const place& current() noexcept;
 /// Returns once every member has come, with `out` written.
 void meet(const meeting& mine);
-/// The block's memory for `key`.
-void* shared(const void* key, std::size_t bytes, std::size_t alignment);
+/// The block's memory for `label`.
+void* shared(const void* label, std::size_t bytes, std::size_t alignment);
 [[noreturn]] void fail(const char* message, site at);
 
 }  // namespace simulator
@@ -123,7 +123,7 @@ struct sim_port {
   template <class T, class Tag>
   LF_INLINE static T& shared() {
     LF_DETAIL_ON_HOST(
-        return *static_cast<T*>(simulator::shared(&_key<T, Tag>, sizeof(T), alignof(T))));
+        return *static_cast<T*>(simulator::shared(&_label<T, Tag>, sizeof(T), alignof(T))));
   }
 
   LF_INLINE static granule read(const granule* from, site at = {}) {
@@ -155,7 +155,7 @@ struct sim_port {
 
  private:
   template <class T, class Tag>
-  static inline char _key = 0;
+  static inline char _label = 0;
 
   LF_INLINE static const simulator::place& _place() {
     LF_DETAIL_ON_HOST(return simulator::current());

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import importlib
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .._types import without_advice
+from .._types import BOOL, PLAIN, Type, without_advice
 from .base import CPU, Array, Library, handle_of
-from .conversion import package_of, require_convertible
+from .conversion import converted, package_of, require_convertible
 from .numpy import LIBRARY as NUMPY
-from .numpy import dtype_of
 
 __all__ = [
     "CPU",
@@ -20,10 +20,12 @@ __all__ = [
     "Array",
     "beside",
     "describe",
-    "dtype_of",
     "handle_of",
     "is_known",
     "named",
+    "new_result",
+    "out_beside",
+    "where_beside",
 ]
 
 #: By the package and the name of a class that an array's derives from.
@@ -64,36 +66,66 @@ def _library_for(kind: type) -> Library:
     return NUMPY
 
 
-def _library_of(values: Any) -> Library:
+def _described(values: Any, stream: int | None) -> Array:
     kind: type = type(values)
-    return _library_for(kind)
+    return values if kind is Array else _library_for(kind).describe(values, stream)
 
 
-def describe(values: Any, stream: Any = None) -> Array:
+def describe(values: object, stream: object = None) -> Array:
     """Any array, list or scalar. `stream` is the caller's argument."""
-    handle = None if stream is None else handle_of(stream)
-    found = _library_of(values).describe(values, handle)
-    if handle is not None and found.device == CPU:
+    if stream is None:
+        return _described(values, None)
+    found = _described(values, handle_of(stream))
+    if found.device == CPU:
         raise ValueError("stream is given, and the array is not on a GPU")
+    found.names_stream = True
     return found
+
+
+def new_result(like: Array, shape: tuple[int, ...], element: Type) -> Array:
+    """An array for results of a call on `like`."""
+    if not like.names_stream:
+        return like.library.empty(like, shape, element)
+    with like.library.on_stream(like):
+        return like.library.empty(like, shape, element)
 
 
 def beside(like: Array, values: Any, name: str, upload: bool = True) -> Array:
     """Another argument of a call on `like`. One in NumPy's form is copied to its GPU."""
     try:
-        library = _library_of(values)
-        found = library.describe(values, None if like.device == CPU else like.stream)
+        found = _described(values, None if like.device == CPU else like.stream)
     except TypeError as error:
         raise without_advice(name, error) from None
     if found.hidden is not None:
         advice = "; to leave out its masked places, write where.filled(False)"
         raise TypeError(f"{name} is a masked array{advice if name == 'where' else ''}")
-    if upload and library is NUMPY and like.device != CPU:
+    if upload and found.library is NUMPY and like.device != CPU:
         host = np.require(found.owner, found.owner.dtype.newbyteorder("="), "C")
-        return like.library.upload(like, host)
+        with like.library.on_stream(like) if like.names_stream else nullcontext():
+            return like.library.upload(like, host)
     if found.device != like.device:
         raise ValueError(f"{name} is not on the device of the array")
-    if like.device != CPU and library is not like.library:
+    if like.device != CPU and found.library is not like.library and found is not values:
         # Each library has streams of its own, and nothing would order them.
         raise TypeError(f"{name} is of another library than the array; convert it with from_dlpack")
+    return found
+
+
+def where_beside(like: Array, where: object) -> Array:
+    """The `where` argument of a call on `like`."""
+    if not hasattr(where, "shape") or isinstance(where, np.generic):
+        where = converted(where).astype(bool)
+    kept = beside(like, where, "where")
+    if kept.type is not BOOL:
+        raise TypeError(f"where must hold bools, not {kept.type.name}; write where != 0")
+    return kept
+
+
+def out_beside(like: Array, out: object) -> Array:
+    """An entry of the `out` argument of a call on `like`."""
+    if not hasattr(out, "shape") or isinstance(out, np.generic):
+        raise TypeError(f"out must be an array, not {type(out).__name__}")
+    found = beside(like, out, "out", upload=False)
+    if found.library is not NUMPY and found.form != PLAIN:
+        raise TypeError("out is a lazily conjugated or negated view, which cannot be written")
     return found

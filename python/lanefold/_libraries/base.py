@@ -6,20 +6,21 @@ import operator
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _lifetimes
-from .._operators import Shortcut
-from .._programs import Form
-from .._types import BFLOAT16, Type
+from .. import _lifetimes
+from .._types import PLAIN, Form, Type
 
 #: The device of an array in host memory.
 CPU = -1
-PLAIN = Form()
+
+#: An array as the native module takes it: NumPy's own, or (address, shape, strides, bytes in a
+#: stride's unit), whose strides may be None for row-major. A tensor's has a fifth field, the bytes
+#: that its storage has from the address on.
+Memory = NDArray[Any] | tuple[Any, ...]
 
 
 @dataclass(slots=True)
@@ -29,38 +30,20 @@ class Array:
     library: Library
     #: The library's object, which keeps the memory alive.
     owner: Any
-    #: As the native module takes it.
-    memory: Any
+    memory: Memory
     shape: tuple[int, ...]
     type: Type
     device: int = CPU
     #: The stream on which it is ready to be used.
     stream: int = 0
     form: Form = PLAIN
+    #: Arrays with the same number get the same result types from their libraries.
+    type_rules: int = 0
     writable: bool = True
     #: A masked array's mask, which marks the values to leave out.
     hidden: NDArray[np.bool_] | None = None
-
-    def on_host(self) -> NDArray[Any]:
-        """A NumPy view of its host memory. Integers stand in for bfloat16, which NumPy may lack."""
-        if isinstance(self.memory, np.ndarray):
-            return self.memory.view("u2") if self.type is BFLOAT16 else self.memory
-        address, shape, strides, unit = self.memory
-        interface = {
-            "data": (address, False),
-            "shape": tuple(shape),
-            "strides": strides and tuple(unit * stride for stride in strides),
-            "typestr": np.dtype("u2" if self.type is BFLOAT16 else self.type.name).str,
-            "version": 3,
-        }
-        if 0 in shape:  # It may have no address.
-            return np.empty(shape, interface["typestr"])
-        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
-
-    def within(self, index: Any) -> Array:
-        """The part of a host array that slices pick."""
-        data = self.on_host()[index]
-        return Array(self.library, data, data, data.shape, self.type)
+    #: Whether the caller named `stream`, so that the library does not know of it.
+    names_stream: bool = False
 
 
 def handle_of(stream: Any) -> int:
@@ -98,15 +81,15 @@ class Library(ABC):
         return nullcontext()
 
     def result_type(self, natural: Type, widened: bool) -> Type:
-        """A result's type, where NumPy's is `natural`. `widened` marks a sum's or product's own."""
+        """A result's type, where NumPy's is `natural`. With `widened`, the operator chose that."""
         return natural
 
-    def hold(self, read: list[Array], written: list[Array], names_stream: bool) -> None:
+    def hold(self, read: list[Array], written: list[Array]) -> None:
         """Keep the memory of a GPU call's arrays from reuse until the call has ended.
 
         A library orders reuse with the work on its own stream, but not on one that is named.
         """
-        if names_stream:
+        if read[0].names_stream:
             _lifetimes.hold(read[0].device, read[0].stream, [*read, *written])
 
     def deliver(self, result: Array, like: Array) -> Any:
@@ -115,9 +98,3 @@ class Library(ABC):
 
     def wrote(self, out: Array) -> None:  # noqa: B027
         """Note that an array of the caller's has changed."""
-
-    def shortcut(
-        self, like: Array, program: _core.CpuProgram | _core.GpuProgram, result: Array
-    ) -> Shortcut | None:
-        """A quicker way to repeat a call on any array of this class and dtype."""
-        return None

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, _lifetimes, _types
-from .._types import BOOL, Type
-from .base import CPU, Array, Library
-from .numpy import dtype_of
+from .._types import BOOL, PLAIN, Type
+from .base import CPU, Array, Library, Memory
 
 #: DLPack's number for CUDA's legacy default stream, which is also the driver's.
 _DEFAULT_STREAM = 1
+#: An array's `type_rules`, unless 64 bits are enabled.
+_NO_64_BITS = 2
 
 
 @dataclass
@@ -48,7 +49,7 @@ class _Written:
 def _maker(shape: tuple[int, ...], element: Type, device: Any) -> Any:
     """Makes new arrays, in a fraction of the time that `jax.numpy.empty` takes."""
     there = jax.sharding.SingleDeviceSharding(device)
-    zeros = jax.jit(lambda: jax.numpy.zeros(shape, dtype_of(element)), out_shardings=there)
+    zeros = jax.jit(lambda: jax.numpy.zeros(shape, element.dtype), out_shardings=there)
     # Traced under `ensure_compile_time_eval`, the zeros would be a constant that JAX keeps.
     return zeros.lower().compile()
 
@@ -71,9 +72,11 @@ class Jax(Library):
                 "jax.device_put(x, jax.devices()[0])"
             )
         element = _types.of_dtype(array.dtype)
+        rules = 0 if jax.config.jax_enable_x64 else _NO_64_BITS
         if device.platform == "cpu":
+            memory: Memory = np.asarray(array)
             return Array(
-                self, _Held(array), np.asarray(array), array.shape, element, writable=False
+                self, _Held(array), memory, array.shape, element, CPU, 0, PLAIN, rules, False
             )
         kind, number = array.__dlpack_device__()
         if kind.name != "kDLCUDA":
@@ -81,11 +84,11 @@ class Jax(Library):
         stream = stream or _DEFAULT_STREAM
         held = _Held(array, array.__dlpack__(stream=stream))
         memory = _core.dlpack_memory(held.capsule)
-        return Array(self, held, memory, array.shape, element, number, stream, writable=False)
+        return Array(self, held, memory, array.shape, element, number, stream, PLAIN, rules, False)
 
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
         if like.device == CPU:
-            data = np.empty(shape, dtype_of(element))
+            data = np.empty(shape, element.dtype)
             return Array(self, data, data, shape, element)
         return self.describe(_maker(shape, element, like.owner.array.device)(), like.stream)
 
@@ -95,9 +98,9 @@ class Jax(Library):
             return self.describe(jax.device_put(host, like.owner.array.device), like.stream)
 
     def result_type(self, natural: Type, widened: bool) -> Type:
-        return _types.of_dtype(jax.dtypes.canonicalize_dtype(dtype_of(natural)))
+        return _types.of_dtype(jax.dtypes.canonicalize_dtype(natural.dtype))
 
-    def hold(self, read: list[Array], written: list[Array], names_stream: bool) -> None:
+    def hold(self, read: list[Array], written: list[Array]) -> None:
         # JAX knows nothing of our stream. It refuses to donate an array while a capsule has it, so
         # the capsules go, and JAX's own stream waits for ours before it can write to the memory.
         first = read[0]

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from .. import _core, _types
 from .._types import Type
 from .base import Array, Library
-from .numpy import dtype_of
 
 
 class Numba(Library):
@@ -46,7 +45,7 @@ class Numba(Library):
 
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
         with cuda.gpus[like.device]:
-            array = cuda.device_array(shape, dtype_of(element), stream=self.stream(like.stream))
+            array = cuda.device_array(shape, element.dtype, stream=self.stream(like.stream))
         return self.describe(array, like.stream)
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:

@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .. import _core, _types
-from .._operators import Shortcut
-from .._programs import Form
-from .._types import Type
-from .base import PLAIN, Array, Library
+from .. import _types
+from .._types import PLAIN, Form, Type
+from .base import Array, Library
 from .conversion import converted, is_masked
 
 _SWAPPED = Form(byte_swapped=True)
-
-
-@cache
-def dtype_of(element: Type) -> np.dtype[Any]:
-    """NumPy's dtype. It has a bfloat16 only once ml_dtypes is imported."""
-    try:
-        return np.dtype(element.name)
-    except TypeError:
-        raise TypeError("NumPy has no bfloat16 until you import ml_dtypes") from None
 
 
 class Numpy(Library):
@@ -40,19 +28,11 @@ class Numpy(Library):
         )
 
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
-        data = np.empty(shape, dtype_of(element))
+        data = np.empty(shape, element.dtype)
         return Array(self, data, data, shape, element)
 
     def deliver(self, result: Array, like: Array) -> Any:
-        if result.hidden is not None:
-            return np.ma.MaskedArray(result.owner, result.hidden)[()]
         return result.owner if result.shape else result.owner[()]
-
-    def shortcut(
-        self, like: Array, program: _core.CpuProgram | _core.GpuProgram, result: Array
-    ) -> Shortcut | None:
-        assert isinstance(program, _core.CpuProgram)
-        return _core.NumpyCall(program, np.empty, result.owner.dtype).run
 
 
 LIBRARY = Numpy()

@@ -8,25 +8,35 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from .. import _core, _types
-from .._operators import Shortcut
-from .._programs import Form
-from .._types import INT64, UINT64, Type
-from .base import CPU, PLAIN, Array, Library
+from .. import _types
+from .._types import INT64, PLAIN, UINT64, Form, Type
+from .base import CPU, Array, Library
 
 _USE_TORCH = "use PyTorch's own reduction"
+#: A tensor's `type_rules`: its sums are signed.
+_SIGNED_SUMS = 1
+
+_native, _forward_ad = torch._C, torch.autograd.forward_ad
+#: The allocators of PyTorch's own generated code take a third of the time of `torch.empty`.
+_guards = _native._dynamo.guards
 
 
 def _fault_of(tensor: Any) -> tuple[str, str] | None:
-    """What keeps a tensor from being read as it lies, and what to do instead."""
+    """What keeps a tensor from being read as it lies, and what to do instead.
+
+    Each query of a tensor costs 1% of a small call, so the dearer ones follow a cheaper test.
+    """
     if tensor.requires_grad and torch.is_grad_enabled():
         return "needs a gradient", f"{_USE_TORCH}, or if none is wanted, call under torch.no_grad()"
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        return f"is a {type(tensor).__name__}", _USE_TORCH
-    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+    kind = type(tensor)
+    if kind is not torch.Tensor and kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return f"is a {kind.__name__}", _USE_TORCH
+    if _native._functorch.is_functorch_wrapped_tensor(tensor):
         return "is inside a torch.func transform", "make the call outside it"
-    native = torch._C
-    if native._is_tracing() or native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY):
+    if _native._is_tracing() or (
+        _native._len_torch_dispatch_stack()
+        and _native._get_dispatch_mode(_native._TorchDispatchModeKey.PROXY)
+    ):
         return "is being traced", "make the call outside the trace"
     if tensor._is_zerotensor():
         return "has no memory", "write x.clone()"
@@ -34,9 +44,9 @@ def _fault_of(tensor: Any) -> tuple[str, str] | None:
         return "is nested", "reduce each tensor of x.unbind()"
     if tensor.layout is not torch.strided:
         return "is sparse", "write x.to_dense()"
-    if not (tensor.is_cpu or (tensor.is_cuda and torch.version.hip is None)):
+    if not ((tensor.is_cuda and torch.version.hip is None) or tensor.is_cpu):
         return "is on neither the CPU nor an NVIDIA GPU", "write x.cpu()"
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    if _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(tensor).tangent is not None:
         return "has a tangent", _USE_TORCH
     return None
 
@@ -45,19 +55,25 @@ class Torch(Library):
     def describe(self, array: Any, stream: int | None) -> Array:
         if fault := _fault_of(array):
             raise TypeError("lanefold does not reduce a tensor that {}; {}".format(*fault))
-        element, device = _types.of_dtype(array.dtype), array.get_device()
+        element, device, shape = _types.of_dtype(array.dtype), array.get_device(), array.shape
         if stream is None:
-            stream = 0 if device == CPU else torch._C._cuda_getCurrentRawStream(device)
-        memory = array.data_ptr(), array.shape, array.stride(), element.size
+            stream = 0 if device == CPU else _native._cuda_getCurrentRawStream(device)
         available = array.untyped_storage().nbytes() - array.storage_offset() * element.size
-        _core.check_memory((*memory, available))
-        form = Form(negated=array.is_neg(), conjugated=array.is_conj())
-        return Array(self, array, memory, tuple(array.shape), element, device, stream, form)
+        memory = array.data_ptr(), shape, array.stride(), element.size, available
+        negated, conjugated = array.is_neg(), element.kind == "c" and array.is_conj()
+        form = Form(False, negated, conjugated) if negated or conjugated else PLAIN
+        return Array(self, array, memory, shape, element, device, stream, form, _SIGNED_SUMS)
 
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
-        tensor = torch.empty(shape, dtype=getattr(torch, element.name), device=like.owner.device)
+        dtype, device = getattr(torch, element.name), like.device
+        if not shape and device == CPU:
+            tensor = _guards._empty_strided_cpu((), (), dtype)
+        elif not shape and device == _native._cuda_getDevice():
+            tensor = _guards._empty_strided_cuda((), (), dtype)
+        else:
+            tensor = torch.empty(shape, dtype=dtype, device=like.owner.device)
         memory = tensor.data_ptr(), shape, None, element.size
-        return Array(self, tensor, memory, shape, element, like.device, like.stream)
+        return Array(self, tensor, memory, shape, element, device, like.stream)
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:
         pinned = torch.tensor(host, device="cpu").pin_memory()
@@ -74,51 +90,6 @@ class Torch(Library):
 
     def wrote(self, out: Array) -> None:
         torch.autograd.graph.increment_version(out.owner)
-
-    def shortcut(
-        self, like: Array, program: _core.CpuProgram | _core.GpuProgram, result: Array
-    ) -> Shortcut | None:
-        if like.form != PLAIN or type(like.owner) is not torch.Tensor:
-            return None
-        # Each query of a tensor costs 1% of a small call, so these ask no more than they must.
-        device, size, may_conjugate = like.device, like.type.size, like.type.kind == "c"
-        run: Any = program.run
-        dual, native = torch.autograd.forward_ad, torch._C
-        is_tracing, count_modes = native._is_tracing, native._len_torch_dispatch_stack
-        dtype, new_empty = result.owner.dtype, result.owner.new_empty(()).new_empty
-        # The allocator of PyTorch's own generated code takes a third of the time of `torch.empty`.
-        allocate = getattr(native._dynamo.guards, f"_empty_strided_{like.owner.device.type}")
-
-        def call(x: Any, axis: Any, keepdims: bool, correction: float) -> Any:
-            if x.requires_grad or dual._current_level >= 0 or is_tracing() or count_modes():
-                return None
-            if x.is_neg() or (may_conjugate and x.is_conj()):
-                return None
-            if not (x.is_cpu if device == CPU else x.is_cuda and x.get_device() == device):
-                return None
-            try:
-                available = x.untyped_storage().nbytes() - x.storage_offset() * size
-                memory = x.data_ptr(), (shape := x.shape), x.stride(), size, available
-            except RuntimeError:  # It is sparse, nested or inside a transform.
-                return None
-            if not shape or 0 in shape or not memory[0]:
-                return None
-            if (
-                axis is None
-                and not keepdims
-                and (device == CPU or device == native._cuda_getDevice())
-            ):
-                out = allocate((), (), dtype)
-            else:
-                out = new_empty(_core.result_shape(shape, axis, keepdims))
-            if device == CPU:
-                run(memory, None, axis, None, correction, None, (out.data_ptr(),))
-            else:
-                stream = native._cuda_getCurrentRawStream(device)
-                run(memory, None, axis, None, correction, None, (out.data_ptr(),), stream)
-            return out
-
-        return call
 
 
 LIBRARY = Torch()

@@ -11,6 +11,10 @@ class library_part final : public part {
               on_cpu::states out) const override {
     _code.tiles.reduce(_code.tiles, shape, arrays, out);
   }
+  void reduce_rest(on_cpu::tile& shape, const on_cpu::operand* arrays,
+                   on_cpu::states out) const override {
+    _code.reduce_rest(shape, arrays, out);
+  }
   void combine(on_cpu::states left, on_cpu::states right, int count) const override {
     _code.tiles.combine(_code.tiles, left, right, count);
   }
@@ -29,7 +33,7 @@ class library_part final : public part {
 
 }  // namespace
 
-std::unique_ptr<part> builtin_part(name op, bool skip_nan, bool masked, element type) {
+std::unique_ptr<part> builtin_part(row op, bool skip_nan, bool masked, element type) {
   const element work =
       with_type(type, [&]<class T>(type_tag<T>) { return work_type<T>(op, skip_nan, masked); });
   return std::make_unique<library_part>(

@@ -11,29 +11,26 @@ namespace lanefold::detail::python {
 /// The type that the part for values `T` takes. A narrow type has parts of its own only where the
 /// library has a kernel for it; elsewhere the library would widen it too.
 template <class T>
-constexpr element work_type(name op, bool skip_nan, bool masked) {
-  const bool has_kernel = !skip_nan && !masked &&
-                          (op == name::sum || (op >= name::min && op <= name::argmax) ||
-                           (op == name::mean && floating<T>));
-  if (op >= name::any && op <= name::count_nonzero) return element::boolean;
-  if (has_kernel) return element_of<T>();
-  return op >= name::mean ? element_of<mean_t<T>>() : element_of<sum_t<T>>();
+constexpr element work_type(row op, bool skip_nan, bool masked) {
+  const unsigned traits = traits_of(op);
+  if ((traits & trait::as_truth) != 0) return element::boolean;
+  const bool as_mean = (traits & trait::as_mean) != 0;
+  const bool has_kernel = (traits & trait::narrow_kernel) != 0 && !(as_mean && integer_or_bool<T>);
+  if (has_kernel && !skip_nan && !masked) return element_of<T>();
+  return as_mean ? element_of<mean_t<T>>() : element_of<sum_t<T>>();
 }
 
 template <class T>
-constexpr bool has_part(name op, bool skip_nan, bool masked) {
-  const bool ordered = (op >= name::min && op <= name::argmax) || op == name::logsumexp;
-  if (complex_number<T> && ordered) return false;
-  if (integer_or_bool<T> && (skip_nan || op == name::exact_sum)) return false;
-  if (op == name::exact_half_sum && !same<T, float>) return false;
-  if (op >= name::norm && skip_nan) return false;
-  return work_type<T>(op, skip_nan, masked) == element_of<T>();
+constexpr bool has_part(row op, bool skip_nan, bool masked) {
+  if (skip_nan && (integer_or_bool<T> || (traits_of(op) & trait::nan_form) == 0)) return false;
+  return accepts<T>(op) && work_type<T>(op, skip_nan, masked) == element_of<T>();
 }
 
 /// All that depends on the operator's type.
 struct compiled_part {
   part::traits is;
   on_cpu::job tiles;
+  void (*reduce_rest)(on_cpu::tile&, const on_cpu::operand*, on_cpu::states);
   void (*finish)(const settings&, on_cpu::states, int, void*);
   void (*shift)(std::byte*, int64_t);
   void (*as_masked)(const std::byte*, std::byte*);
@@ -78,46 +75,68 @@ struct tree_of<finished<Inner, F, Init>> : tree_of<Inner> {};
 template <class T, class F, class Inner>
 struct tree_of<mapped<T, F, Inner>> : type_tag<mapped<T, F, typename tree_of<Inner>::type>> {};
 
+template <class Tree>
+void reduce_rest(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out) {
+  on_cpu::walk_rest<1, true, Tree, 0>(blank<Tree>(), shape,
+                                      on_cpu::stored<typename Tree::value>(*arrays), out);
+}
+
 /// `Wide` is the type that the operator's masked part takes.
-template <class T, class Wide, class Recipe, bool Masked>
+template <class T, class Wide, row Row, bool SkipNan, bool Masked>
 compiled_part compile_part() {
+  using recipe = named<Row, SkipNan>;
   using source_type =
       conditional_t<Masked, joined_source<mask_values, array_source<bool>, array_source<T>>,
                     array_source<T>>;
-  using R = reducer_for<typename source_type::value, Recipe>;
+  using R = reducer_for<typename source_type::value, recipe>;
+  using tree_type = typename tree_of<R>::type;
   using result = result_of<R>;
+  static_assert(sizeof(typename R::state) <= max_state_bytes);
   static const source_type source{};
-  static const auto tree = blank<typename tree_of<R>::type>();
-  const on_cpu::job tiles = on_cpu::job_for<true>(cpu{}, tree, source);
-  return {{element_of<T>(), element_of<result>(), tiles.needs, alignof(typename R::state),
-           R::properties},
-          tiles,
-          finish_results<late_task<typename source_type::value, Recipe, result>>,
-          shift_bytes<typename tree_of<R>::type>,
-          copy_as_masked<typename R::state, typename reducer_for<masked<Wide>, Recipe>::state>};
+  static const auto tree = blank<tree_type>();
+  const on_cpu::job tiles = on_cpu::job_for<true>(tree, source);
+  compiled_part made{
+      {element_of<T>(),
+       element_of<result>(),
+       tiles.needs,
+       alignof(typename R::state),
+       R::properties,
+       {},
+       SkipNan && (traits_of(Row) & trait::gives_position) != 0},
+      tiles,
+      nullptr,
+      finish_results<late_task<typename source_type::value, recipe, result>>,
+      shift_bytes<tree_type>,
+      copy_as_masked<typename R::state, typename reducer_for<masked<Wide>, recipe>::state>};
+  if constexpr (float_or_double<typename R::value>) {
+    if constexpr (on_cpu::costs_of_rest<tree_type, 0, tree_type, on_cpu::stored<T>>().passes == 0) {
+      made.is.summary = on_cpu::summary_of<tree_type>;
+      made.reduce_rest = reduce_rest<tree_type>;
+    }
+  }
+  return made;
 }
 
 template <class T>
-compiled_part find_part(name op, bool skip_nan, bool masked) {
+compiled_part find_part(row op, bool skip_nan, bool masked) {
   compiled_part (*found)() = nullptr;
-  const auto offer = [&]<int I>(constant<I>) {
-    constexpr auto each = static_cast<name>(I / 4);
+  for_each_index<4 * row_count>([&]<int I>(constant<I>) {
+    constexpr auto each = static_cast<row>(I / 4);
     constexpr bool skips = I % 2 != 0, masks = I / 2 % 2 != 0;
     if constexpr (has_part<T>(each, skips, masks)) {
       if (each == op && skips == skip_nan && masks == masked) {
         using wide = conditional_t<work_type<T>(each, skips, true) == element_of<T>(), T, sum_t<T>>;
-        found = compile_part<T, wide, named<each, skips>, masks>;
+        found = compile_part<T, wide, each, skips, masks>;
       }
     }
-  };
-  for_each_index<4 * (static_cast<int>(name::logsumexp) + 1)>(offer);
+  });
   if (found == nullptr) refuse("the operator does not take this element type");
   return found();
 }
 
-extern template compiled_part find_part<float>(name, bool, bool);
-extern template compiled_part find_part<double>(name, bool, bool);
-extern template compiled_part find_part<complex<float>>(name, bool, bool);
-extern template compiled_part find_part<complex<double>>(name, bool, bool);
+extern template compiled_part find_part<float>(row, bool, bool);
+extern template compiled_part find_part<double>(row, bool, bool);
+extern template compiled_part find_part<complex<float>>(row, bool, bool);
+extern template compiled_part find_part<complex<double>>(row, bool, bool);
 
 }  // namespace lanefold::detail::python

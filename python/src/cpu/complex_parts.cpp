@@ -2,7 +2,7 @@
 
 namespace lanefold::detail::python {
 
-template compiled_part find_part<complex<float>>(name, bool, bool);
-template compiled_part find_part<complex<double>>(name, bool, bool);
+template compiled_part find_part<complex<float>>(row, bool, bool);
+template compiled_part find_part<complex<double>>(row, bool, bool);
 
 }  // namespace lanefold::detail::python

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cpu/part.hpp"
-#include "cpu/tile_room.hpp"
+#include "cpu/tile_rooms.hpp"
 
 namespace lanefold::detail::python {
 namespace {
@@ -17,10 +17,10 @@ part::traits traits_for(bool masked, element type) {
   demands needs{};
   needs.tile_values = stage_bytes / 2 / greater(size, 2);
   needs.state_size = state_size;
-  needs.alignment = line_bytes;
+  needs.alignment = cache_line_bytes;
   needs.pass_bytes = size;
   needs.across = true;
-  return {type, type, needs, alignment_of(type), 0};
+  return {type, type, needs, alignment_of(type), 0, {}, false};
 }
 
 class folding_part final : public part {
@@ -29,15 +29,16 @@ class folding_part final : public part {
       : part(traits_for(masked, type)), _loops(loops), _masked(masked), _size(bytes_of(type)) {}
 
   void reduce(tile& shape, const operand* arrays, states out) const override {
-    const tile_room values;
+    tile_rooms rooms;
+    std::byte* const values = rooms.next();
     if (!_masked && !shape.across) {
       for (int l = 0; l < shape.lines; ++l) {
         _halve_line(shape, _line(*arrays, l), values, _at(out.from(l)));
       }
       return;
     }
-    const tile_room keep;
-    const auto copy = [&](int64_t i) { return cells{values.data() + i * _size, keep.data() + i}; };
+    std::byte* const keep = rooms.next();
+    const auto copy = [&](int64_t i) { return cells{values + i * _size, keep + i}; };
     const int length = shape.length;
     const auto load = [&](int l) {
       const cells to = copy(int64_t{l} * length);
@@ -112,8 +113,7 @@ class folding_part final : public part {
   }
 
   /// The tree over one line, whose first level comes in runs so that memory stays busy.
-  void _halve_line(tile& shape, const std::byte* level, const tile_room& levels, cells root) const {
-    std::byte* above = levels.data();
+  void _halve_line(tile& shape, const std::byte* level, std::byte* above, cells root) const {
     std::byte* spare = above + stage_bytes / 2;
     for (int size = shape.length; size > 1; size = (size + 1) / 2) {
       const int run = size == shape.length ? 1024 / static_cast<int>(_size) : size;

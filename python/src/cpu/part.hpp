@@ -3,10 +3,19 @@
 
 #include <memory>
 
+#include <lanefold/cpu/walk.hpp>
+
 #include "elements.hpp"
 #include "kernel/recipes.hpp"
 
 namespace lanefold::detail::python {
+
+using on_cpu::summary_offsets;
+
+/// The largest state of a part: that of a complex exact sum.
+inline constexpr int max_state_bytes = 2 * sizeof(fixed_point<double>);
+/// The most arrays of values that a call reads.
+inline constexpr int max_inputs = 4;
 
 class part {
  public:
@@ -17,6 +26,10 @@ class part {
     on_cpu::demands needs;
     int state_alignment;
     unsigned properties;
+    /// Its leaves that `summary_kernel` could serve, if the others read no values.
+    summary_offsets summary;
+    /// Whether it gives the position -1 for values that are all NaN.
+    bool may_lack_position;
   };
   const traits is;
 
@@ -26,6 +39,9 @@ class part {
   /// `arrays` has the mask, if there is one, and then the values.
   virtual void reduce(on_cpu::tile& shape, const on_cpu::operand* arrays,
                       on_cpu::states out) const = 0;
+  /// The same for the leaves that are not in `is.summary`.
+  virtual void reduce_rest(on_cpu::tile& /*shape*/, const on_cpu::operand* /*arrays*/,
+                           on_cpu::states /*out*/) const {}
   /// left[k] = combine(left[k], right[k]).
   virtual void combine(on_cpu::states left, on_cpu::states right, int count) const = 0;
   /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
@@ -41,7 +57,7 @@ class part {
 
 /// The part for values `type`. It may take another type, to which they convert with no change in
 /// the result.
-std::unique_ptr<part> builtin_part(name op, bool skip_nan, bool masked, element type);
+std::unique_ptr<part> builtin_part(row op, bool skip_nan, bool masked, element type);
 
 /// A function's loops, which Numba has compiled. Each returns whether the function raised.
 struct function_loops {

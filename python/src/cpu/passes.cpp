@@ -21,7 +21,7 @@ void each_value(tile& shape, operand from, void* to) {
       To* const out = static_cast<To*>(to) + int64_t{l} * length;
       const auto body = [=](int64_t i) { out[i] = F{}(line[i]); };
       if constexpr (Wide) {
-        streaming_loop<sizeof(From)>(shape, length, body);
+        prefetching_loop<sizeof(From)>(shape, length, body);
       } else {
         for (int64_t i = 0; i < length; ++i) body(i);
       }
@@ -102,10 +102,10 @@ pass load_pass(element type) {
       type, []<class T>(type_tag<T>) -> pass { return each_value<int64_t, load_at<sizeof(T)>>; });
 }
 
-void cast_value(element from, const void* value, element to, void* result) {
+void apply_to_value(pass loop, const void* value, element from, void* result, element to) {
   buffer<std::byte, max_element_bytes> before{}, after;
   std::memcpy(before.data(), value, bytes_of(from));
-  apply_pass(cast_pass(from, to), before.data(), 1, after.data());
+  apply_pass(loop, before.data(), 1, after.data());
   std::memcpy(result, after.data(), bytes_of(to));
 }
 

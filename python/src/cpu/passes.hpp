@@ -17,8 +17,11 @@ pass load_pass(element type);
 /// Takes bools.
 pass not_pass();
 
-/// Casts one value.
-void cast_value(element from, const void* value, element to, void* result);
+/// Applies a pass to one value. Neither it nor the result need be aligned.
+void apply_to_value(pass loop, const void* value, element from, void* result, element to);
+inline void cast_value(element from, const void* value, element to, void* result) {
+  apply_to_value(cast_pass(from, to), value, from, result, to);
+}
 
 /// Applies a pass to `count` neighbouring values.
 inline void apply_pass(pass loop, const void* from, int count, void* to) {

@@ -1,16 +1,20 @@
 #include "cpu/program.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include <lanefold/core/float_mode.hpp>
 
-#include "cpu/context.hpp"
-#include "cpu/tile_room.hpp"
+#include "cpu/signal_watch.hpp"
+#include "cpu/tile_rooms.hpp"
 
 namespace lanefold::detail::python {
 namespace {
 
 using namespace on_cpu;
+
+/// Below this many values a call is over sooner than another thread could take the GIL.
+constexpr int64_t least_unlocked = 2048;
 
 void add_cast(std::vector<pass>& passes, element from, element to) {
   if (from != to) passes.push_back(cast_pass(from, to));
@@ -20,25 +24,29 @@ void add_cast(std::vector<pass>& passes, element from, element to) {
 void make_room(demands& needs, int size) {
   needs.tile_values = lesser(needs.tile_values, stage_bytes / size);
   needs.pass_bytes += size;
-  needs.streams = false;
+  needs.long_lines = false;
 }
 
-/// Calls `then` with the values after all the passes.
-template <class Then>
-void through(std::span<const pass> passes, tile& shape, operand values, const Then& then) {
-  if (passes.empty()) return then(values);
-  const tile_room room;
-  passes.front()(shape, values, room.data());
-  through(passes.subspan(1), shape, {room.data(), shape.length}, then);
+/// The values after all the passes.
+operand through(std::span<const pass> passes, tile& shape, operand values, tile_rooms& rooms) {
+  for (const pass each : passes) {
+    std::byte* const room = rooms.next();
+    each(shape, values, room);
+    values = {room, shape.length};
+  }
+  return values;
 }
 
-/// Clears the bools of `kept`, which lie line after line, where `where` is false.
-void keep_where(const tile& shape, operand where, std::byte* kept) {
+/// Clears the bools of `kept`, which lie line after line, where `mask` is `Hides`.
+template <bool Hides>
+void apply_mask(const tile& shape, operand mask, std::byte* kept) {
   const int length = shape.length;
   for (int l = 0; l < shape.lines; ++l, kept += length) {
-    const std::byte* const line = static_cast<const std::byte*>(where.data) + l * where.pitch;
+    const std::byte* const line = static_cast<const std::byte*>(mask.data) + l * mask.pitch;
     int i = 0;
-    const auto clear = [&](int k) { kept[k] &= static_cast<std::byte>(line[k] != std::byte{0}); };
+    const auto clear = [&](int k) {
+      kept[k] &= static_cast<std::byte>((line[k] != std::byte{0}) != Hides);
+    };
     // A loop of a fixed length is vectorised at -O2.
     for (; i + 16 <= length; i += 16) {
       LF_DETAIL_INDEPENDENT
@@ -48,170 +56,182 @@ void keep_where(const tile& shape, operand where, std::byte* kept) {
   }
 }
 
-template <class Unit>
-void scatter(const void* from, int count, spacing places, void* to) {
-  for (int k = 0; k < count; ++k) {
-    std::memcpy(static_cast<Unit*>(to) + places[k], static_cast<const Unit*>(from) + k,
-                sizeof(Unit));
-  }
+/// `places` count units of `unit` bytes.
+template <std::size_t Size>
+void scatter(const std::byte* from, int count, spacing places, int64_t unit, std::byte* to) {
+  for (int k = 0; k < count; ++k) std::memcpy(to + places[k] * unit, from + k * Size, Size);
 }
 
 }  // namespace
 
-cpu_program::cpu_program(const reading& how)
-    : _stored(how.stored),
-      _cast(how.cast),
-      _passes{load_pass(how.stored)},
-      _mask_hides(how.mask_hides) {
-  _needs.tile_values = stage_bytes;
-  _needs.across = _needs.compiled = _needs.streams = _needs.sums = true;
-  if (how.byte_swapped) _passes.push_back(byte_swap_pass(how.stored));
-  if (how.negated || how.conjugated) {
-    _passes.push_back(flip_pass(how.stored, how.negated, how.conjugated));
-  }
-  add_cast(_passes, how.stored, how.cast);
-  if (_passes.size() > 1) make_room(_needs, greater(bytes_of(how.stored), bytes_of(how.cast)));
+void cpu_program::add_input(element stored, bool byte_swapped, bool negated, bool conjugated,
+                            element cast) {
+  std::vector<pass>& passes = _inputs.emplace_back(1, load_pass(stored));
+  if (byte_swapped) passes.push_back(byte_swap_pass(stored));
+  if (negated || conjugated) passes.push_back(flip_pass(stored, negated, conjugated));
+  add_cast(passes, stored, cast);
+  if (passes.size() > 1) _widest_pass = std::max({_widest_pass, bytes_of(stored), bytes_of(cast)});
 }
 
-void cpu_program::add(std::unique_ptr<part> op, element result, element output) {
+void cpu_program::add(std::unique_ptr<part> op, element cast, element result, element output) {
   if (_steps.size() == max_parts) refuse("one pass takes at most ", max_parts, " operators");
   const part::traits is = op->is;
-  const int offset = divide_up(_needs.state_size, is.state_alignment) * is.state_alignment;
-  step next{std::move(op), static_cast<std::size_t>(offset), {}, {}, result};
-  add_cast(next.before, _cast, is.value);
+  step& next = _steps.emplace_back(step{std::move(op), 0, {}, {}, result, output, false});
+  add_cast(next.before, cast, is.value);
   add_cast(next.after, is.result, result);
   add_cast(next.after, result, output);
-
-  _needs.tile_values = lesser(_needs.tile_values, is.needs.tile_values);
-  _needs.state_size = offset + is.needs.state_size;
-  _needs.alignment = greater(_needs.alignment, is.needs.alignment);
-  _needs.pass_bytes += is.needs.pass_bytes;
-  _needs.across &= is.needs.across;
-  _needs.compiled &= is.needs.compiled;
-  _needs.sums &= is.needs.sums;
-  _needs.streams &= is.needs.streams && _steps.empty();
-  if (!next.before.empty()) make_room(_needs, greater(bytes_of(_cast), bytes_of(is.value)));
-  _state_alignment = greater(_state_alignment, is.state_alignment);
+  if (!next.before.empty())
+    _widest_pass = std::max({_widest_pass, bytes_of(cast), bytes_of(is.value)});
   _properties &= is.properties;
-  _steps.push_back(std::move(next));
-  _outputs.push_back(output);
+  _plan_tiles();
 }
 
-void cpu_program::_cast_inits(request& call) const {
-  for (std::size_t k = 0; k < _steps.size(); ++k) {
-    if (settings& given = call.given[k]; given.has_init) {
-      cast_value(_steps[k].result, given.init.items, _steps[k].op->is.result, given.init.items);
-    }
+void cpu_program::_plan_tiles() {
+  int size = 0, alignment = 1;
+  _summary = {};
+  for (step& each : _steps) {
+    const part::traits& is = each.op->is;
+    size = divide_up(size, is.state_alignment) * is.state_alignment;
+    each.offset = static_cast<std::size_t>(size);
+    each.is_summarised = each.before.empty() && _summary.take(is.summary, size);
+    if (each.is_summarised) _summary_type = is.value;
+    size += is.needs.state_size;
+    alignment = greater(alignment, is.state_alignment);
+  }
+  if (!_summary.pays()) _summary = {};
+
+  _needs = {stage_bytes, divide_up(size, alignment) * alignment, 1, 0, true, true, true, true};
+  int passes = 0;
+  for (step& each : _steps) {
+    const part::traits& is = each.op->is;
+    each.is_summarised &= _summary.pays();
+    _needs.tile_values = lesser(_needs.tile_values, is.needs.tile_values);
+    _needs.alignment = greater(_needs.alignment, is.needs.alignment);
+    _needs.across &= is.needs.across;
+    _needs.compiled &= is.needs.compiled;
+    _needs.sums &= is.needs.sums;
+    if (each.is_summarised && is.summary.spread < 0) continue;  // It rides on the moments' pass.
+    _needs.pass_bytes += is.needs.pass_bytes;
+    _needs.long_lines &= is.needs.long_lines && ++passes == 1;
+  }
+  if (_widest_pass != 0) make_room(_needs, _widest_pass);
+}
+
+cpu_program::context::context(const cpu_program& code, const program_request& request)
+    : self(code), call(request) {
+  for (std::size_t k = 0; k < self._steps.size(); ++k) {
+    given[k] = call.given[k];
+    if (!given[k].has_init) continue;
+    const standard_float_mode mode;
+    const step& each = self._steps[k];
+    cast_value(each.result, given[k].init.items, each.op->is.result, given[k].init.items);
   }
 }
 
-void cpu_program::run(request& call, int threads, signal_watch* watch) const {
-  const standard_float_mode mode;
-  _cast_inits(call);
-  const bool follows = (_properties & follows_layout) != 0;
-  if (call.has_where && call.by_strides && follows) call.sort_reduced_axes();
-  const context now{*this, call, call.input.is_regular(_stored), watch};
-  checked_arrays arrays(call, _stored, now.regular, _outputs);
-  if (call.segmented) {
-    int64_t strides[max_arrays];
-    const segments all = arrays.plan_segments(strides);
-    return run_segments(_job(now, arrays, threads), all, strides);
-  }
-  const plan shape = arrays.plan_axes(follows && !call.has_where);
-  job work = _job(now, arrays, threads);
-  if (shape.kind == plan_case::whole && shape.length > 0) {
-    work.needs.across = false;  // So a block holds one state, laid out as a struct.
-    state_room root;
-    const states one{root.bytes, 1, 0};
-    const spacing origins[max_parts] = {};
-    run_whole(work, shape, one);
-    work.write(work, one, 1, origins);
-  } else if (shape.outputs > 0) {
-    run_axes(work, shape);
-  }
-}
-
-job cpu_program::_job(const context& call, const checked_arrays& arrays, int threads) const {
+void cpu_program::execute(program_request& call) const {
+  context now(*this, call);
+  call.op = {_properties, true, &now};
+  const plan shape = make_plan(call);
   job work;
   work.needs = _needs;
-  work.threads = threads;
-  work.inputs = 0;
-  work.outputs = static_cast<int>(_steps.size());
-  for (const layout& array : arrays.inputs()) {
-    work.input[work.inputs++] = {static_cast<const std::byte*>(array.data), 0,
-                                 array.rank > 0 ? array.strides[0] : 1,
-                                 static_cast<int>(array.element_size), false};
-  }
-  if (!call.regular) {
-    input_array& addresses = work.input[work.inputs - 1];
-    addresses = {nullptr, reinterpret_cast<int64_t>(call.call.input.data), addresses.step,
-                 sizeof(int64_t), true};
+  work.threads = thread_limit;
+  if (std::ranges::count(call.inputs, 0U, &layout::element_size) != 0) {
     make_room(work.needs, max_element_bytes);
   }
-  work.needs.state_size = static_cast<int>(_state_size());
-  work.task = &call;
-  work.reduce = [](const job& self, tile& shape, const operand* operands, states out) {
-    const auto& now = *static_cast<const context*>(self.task);
-    if (now.watch != nullptr) now.watch->before_tile(shape.lines * shape.length);
-    now.program._reduce(shape, operands, out, now);
+  work.reduce = [](const job& self, tile& tile_shape, const operand* arrays, states out) {
+    const auto& in = *static_cast<const context*>(self.task);
+    if (in.watch != nullptr) in.watch->before_tile(tile_shape.lines * tile_shape.length);
+    in.self._reduce(tile_shape, arrays, out, in.call);
   };
   work.combine = [](const job& self, states left, states right, int count) {
-    for (const step& each : static_cast<const context*>(self.task)->program._steps) {
-      each.op->combine(left.field(each.offset), right.field(each.offset), count);
-    }
+    static_cast<const context*>(self.task)->self._combine(left, right, count);
   };
   work.write = [](const job& self, states roots, int count, const spacing* places) {
-    const auto& now = *static_cast<const context*>(self.task);
-    for (int k = 0; k < self.outputs; ++k) now.program._write(k, roots, count, places[k], now);
+    const auto& in = *static_cast<const context*>(self.task);
+    if (in.call.returned != nullptr) in.call.returned->append(roots.data, self.needs.state_size);
+    for (int k = 0; k < self.outputs; ++k) {
+      in.self._write(k, roots, count, in.call.outputs[k], places[k], in);
+    }
   };
-  return work;
+
+  const bool segmented = shape.kind == plan_case::segments;
+  const int64_t values = segmented ? shape.length : shape.outputs * shape.length;
+  if (!segmented && values < least_unlocked) return on_cpu::execute(work, call, shape);
+  signal_watch watch;
+  now.watch = &watch;
+  watch.execute(values, [&] { on_cpu::execute(work, call, shape); });
 }
 
 void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
-                          const context& call) const {
-  const bool masked = call.call.masked;
-  const auto reduce_kept = [&](operand mask) {
-    const auto passes = std::span(_passes).subspan(call.regular ? 1 : 0);
-    through(passes, shape, arrays[call.call.masks()], [&](operand prepared) {
-      for (const step& each : _steps) {
-        through(each.before, shape, prepared, [&](operand values) {
-          const operand both[] = {mask, values};
-          each.op->reduce(shape, masked ? both : &values, out.field(each.offset));
-        });
-      }
-    });
-  };
-  if (!_mask_hides) return reduce_kept(arrays[0]);
-  const tile_room kept;
-  not_pass()(shape, arrays[0], kept.data());
-  if (call.call.has_where) keep_where(shape, arrays[1], kept.data());
-  reduce_kept({kept.data(), shape.length});
+                          const program_request& call) const {
+  tile_rooms rooms;
+  // A part takes one mask, if there is any, and then the values.
+  const std::size_t masks = call.inputs.size() - _inputs.size();
+  operand prepared[1 + max_inputs] = {arrays[0]};
+  if (_hiding_masks > 0) {
+    std::byte* const kept = rooms.next();
+    not_pass()(shape, arrays[0], kept);
+    for (int k = 1; k < _hiding_masks; ++k) apply_mask<true>(shape, arrays[k], kept);
+    if (_has_where) apply_mask<false>(shape, arrays[_hiding_masks], kept);
+    prepared[0] = {kept, shape.length};
+  }
+  for (std::size_t k = 0; k < _inputs.size(); ++k) {
+    const bool loads = call.inputs[masks + k].element_size == 0;
+    prepared[1 + k] =
+        through(std::span(_inputs[k]).subspan(loads ? 0 : 1), shape, arrays[masks + k], rooms);
+  }
+
+  if (_summary.pays()) call_summary(_summary, {_summary_type, shape, prepared[1], out});
+  for (const step& each : _steps) {
+    tile_rooms own;
+    operand taken[1 + max_inputs] = {prepared[0]};
+    for (std::size_t k = 1; k <= _inputs.size(); ++k) {
+      taken[k] = through(each.before, shape, prepared[k], own);
+    }
+    const auto reduce = each.is_summarised ? &part::reduce_rest : &part::reduce;
+    ((*each.op).*reduce)(shape, taken + (masks == 0 ? 1 : 0), out.field(each.offset));
+  }
 }
 
-void cpu_program::_write(std::size_t k, states roots, int count, spacing places,
-                         const context& call) const {
+void cpu_program::_combine(states left, states right, int count) const {
+  for (const step& each : _steps) {
+    each.op->combine(left.field(each.offset), right.field(each.offset), count);
+  }
+}
+
+void cpu_program::_write(std::size_t k, states roots, int count, const layout& output,
+                         spacing places, const context& now) const {
   const step& each = _steps[k];
-  const settings& given = call.call.given[k];
-  void* const output = call.call.outputs[k].data;
-  const auto from = [&](int done) {
-    return roots.data != nullptr ? roots.field(each.offset).from(done) : roots;
+  auto* const data = static_cast<std::byte*>(const_cast<void*>(output.data));
+  const auto unit = static_cast<int64_t>(output.element_size);
+  const bool is_swapped = (now.call.swapped_outputs >> k & 1) != 0;
+  const auto finish = [&](int done, int size, std::byte* to) {
+    each.op->finish(now.given[k],
+                    roots.data != nullptr ? roots.field(each.offset).from(done) : roots, size, to);
+    if (!each.op->is.may_lack_position || !now.call.requires_positions) return;
+    const std::span found(reinterpret_cast<const int64_t*>(to), size);
+    if (std::ranges::min(found) < 0) throw std::invalid_argument("All-NaN slice encountered");
   };
-  if (each.after.empty() && (count == 1 || (places.list == nullptr && places.stride == 1))) {
-    return each.op->finish(given, from(0), count,
-                           static_cast<std::byte*>(output) + places[0] * bytes_of(_outputs[k]));
+  if (each.after.empty() && !is_swapped && !now.call.is_rehearsal &&
+      unit == bytes_of(each.output) &&
+      (count == 1 || (places.list == nullptr && places.stride == 1))) {
+    return finish(0, count, data + places[0] * unit);
   }
   constexpr int batch = 256;
   buffer<std::byte, batch * max_element_bytes> rooms[2];
   for (int done = 0; done < count; done += batch) {
     const int size = lesser(batch, count - done);
     int at = 0;
-    each.op->finish(given, from(done), size, rooms[at].data());
-    for (const pass loop : each.after) {
+    finish(done, size, rooms[at].data());
+    if (now.call.is_rehearsal) continue;
+    const auto apply = [&](pass loop) {
       apply_pass(loop, rooms[at].data(), size, rooms[1 - at].data());
       at = 1 - at;
-    }
-    with_type(_outputs[k], [&]<class T>(type_tag<T>) {
-      scatter<array<std::byte, sizeof(T)>>(rooms[at].data(), size, places.from(done), output);
+    };
+    std::ranges::for_each(each.after, apply);
+    if (is_swapped) apply(byte_swap_pass(each.output));
+    with_type(each.output, [&]<class T>(type_tag<T>) {
+      scatter<sizeof(T)>(rooms[at].data(), size, places.from(done), unit, data);
     });
   }
 }

@@ -5,40 +5,34 @@
 // The parts' states lie as those of a fuse do.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include <lanefold/core/byte_forest.hpp>
 
 #include "cpu/part.hpp"
 #include "cpu/passes.hpp"
-#include "cpu/signal_watch.hpp"
 #include "request.hpp"
 
 namespace lanefold::detail::python {
 
-/// How the values in memory become those that the operators see.
-struct reading {
-  element stored;
-  bool byte_swapped;
-  bool negated;
-  bool conjugated;
-  element cast;
-  /// Whether the mask marks the values to leave out, as a masked array's does.
-  bool mask_hides;
-};
+/// The `threads` of every call.
+inline std::atomic<int> thread_limit = 0;
 
-class cpu_program {
+class cpu_program final : public program {
  public:
-  explicit cpu_program(const reading& how);
-  cpu_program(const cpu_program&) = delete;
-  cpu_program& operator=(const cpu_program&) = delete;
+  /// Its requests have so many masks of values to leave out, and maybe one of those to keep.
+  cpu_program(int hiding_masks, bool has_where)
+      : _hiding_masks(hiding_masks), _has_where(has_where) {}
+  bool is_masked() const { return _hiding_masks > 0 || _has_where; }
 
-  /// Adds a part, whose result is rounded to `result` and then stored as `output`.
-  void add(std::unique_ptr<part> op, element result, element output);
+  /// Adds an array of values, and says how its bytes become values of type `cast`.
+  void add_input(element stored, bool byte_swapped, bool negated, bool conjugated, element cast);
+  /// Adds a part over values of type `cast`. Its result is rounded to `result`, and then stored as
+  /// `output`.
+  void add(std::unique_ptr<part> op, element cast, element result, element output);
 
-  std::span<const element> output_types() const { return _outputs; }
-  /// `watch` may be null.
-  void run(request& call, int threads, signal_watch* watch) const;
+  void execute(program_request& call) const override;
 
   // For slices of a longer sequence.
   state_rules rules() const;
@@ -46,13 +40,11 @@ class cpu_program {
   std::vector<element> value_types() const;
   /// Where each part's state starts in the program's, and then where that ends.
   std::vector<std::size_t> state_offsets() const;
-  /// The states of a request with no outputs, whose indices count from 0.
-  packed_states reduce_slice(request& call, int64_t offset, int threads, signal_watch* watch) const;
-  /// The forest of such states of `maker`, which has the same operators. This program is masked.
-  byte_forest adopt(const cpu_program& maker, std::span<const std::byte> states, int64_t offset,
-                    int64_t length) const;
-  /// Writes the results. It reads only the request's settings and its outputs' addresses.
-  void finish(const byte_forest& all, request& call) const;
+  /// The forest of the states that `maker` gave for a slice, with indices that counted from 0.
+  /// `maker` has the same operators, and this program is masked.
+  byte_forest adopt(const cpu_program& maker, const byte_forest& made) const;
+  /// The bytes of each result, by the settings of `call`.
+  std::vector<packed_states> finish(const byte_forest& all, const program_request& call) const;
 
  private:
   struct step {
@@ -61,32 +53,44 @@ class cpu_program {
     std::size_t offset;
     std::vector<pass> before;
     std::vector<pass> after;
-    /// The type of an init.
     element result;
+    element output;
+    /// Whether the summary's one pass serves it.
+    bool is_summarised;
   };
-  struct context;
+  /// What a job's functions know of their request.
+  struct context {
+    const cpu_program& self;
+    const program_request& call;
+    /// Each init is of the type that its part takes.
+    settings given[max_parts];
+    /// Null where the call keeps the GIL.
+    class signal_watch* watch = nullptr;
 
-  std::size_t _state_size() const {
-    return divide_up<std::size_t>(_needs.state_size, _state_alignment) * _state_alignment;
-  }
-  /// Converts each init to the type that its part takes.
-  void _cast_inits(request& call) const;
-  on_cpu::job _job(const context& call, const checked_arrays& arrays, int threads) const;
+    context(const cpu_program& code, const program_request& request);
+  };
+
+  /// Sets `_needs` and `_summary`, for the steps so far.
+  void _plan_tiles();
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
-               const context& call) const;
-  void _write(std::size_t k, on_cpu::states roots, int count, on_cpu::spacing places,
-              const context& call) const;
+               const program_request& call) const;
+  void _combine(on_cpu::states left, on_cpu::states right, int count) const;
+  /// Writes results of step `k`.
+  void _write(std::size_t k, on_cpu::states roots, int count, const layout& output,
+              on_cpu::spacing places, const context& now) const;
 
-  element _stored;
-  element _cast;
-  /// The first loads an array that is not regular.
-  std::vector<pass> _passes;
-  bool _mask_hides;
+  int _hiding_masks;
+  bool _has_where;
+  /// For each array of values. The first pass loads from a generator's addresses.
+  std::vector<std::vector<pass>> _inputs;
+  /// The widest element that those passes write, but for the first. 0 if there are no others.
+  int _widest_pass = 0;
   std::vector<step> _steps;
-  std::vector<element> _outputs;
-  on_cpu::demands _needs{};
-  int _state_alignment = 1;
   unsigned _properties = ~0U;
+  on_cpu::demands _needs{};
+  /// The leaves that `summary_kernel` serves, and the type of their values.
+  summary_offsets _summary;
+  element _summary_type{};
 };
 
 }  // namespace lanefold::detail::python

@@ -2,7 +2,7 @@
 
 namespace lanefold::detail::python {
 
-template compiled_part find_part<float>(name, bool, bool);
-template compiled_part find_part<double>(name, bool, bool);
+template compiled_part find_part<float>(row, bool, bool);
+template compiled_part find_part<double>(row, bool, bool);
 
 }  // namespace lanefold::detail::python

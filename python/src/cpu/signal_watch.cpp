@@ -1,4 +1,4 @@
-#include "gil.hpp"
+#include "interpreter.hpp"
 
 #include <future>
 
@@ -16,15 +16,12 @@ constexpr std::int64_t least_delegated = std::int64_t{1} << 30;
 
 bool is_main_thread() {
   const nb::object main = call_python(nb::module_::import_("threading").attr("main_thread"));
-  const nb::object number =
-      nb::steal(entering_python([&] { return PyObject_GetAttrString(main.ptr(), "ident"); }));
-  if (!number.is_valid()) throw nb::python_error();
-  return nb::cast<unsigned long>(number) == PyThread_get_thread_ident();
+  return nb::cast<unsigned long>(attribute<"ident">(main)) == PyThread_get_thread_ident();
 }
 
 }  // namespace
 
-void signal_watch::run(std::int64_t values, const std::function<void()>& work) {
+void signal_watch::execute(std::int64_t values, const std::function<void()>& work) {
   try {
     const without_gil unlocked;
     if (values < least_delegated) {
@@ -32,7 +29,7 @@ void signal_watch::run(std::int64_t values, const std::function<void()>& work) {
     } else {
       // If the system refuses a thread, the work is deferred to `get`.
       auto done = std::async(std::launch::async | std::launch::deferred, std::cref(work));
-      while (done.wait_for(period) == std::future_status::timeout) _run_handlers();
+      while (done.wait_for(period) == std::future_status::timeout) _execute_handlers();
       done.get();
     }
   } catch (...) {
@@ -45,12 +42,12 @@ void signal_watch::_read_clock() {
   _values_to_go = values_between_clocks;
   const clock::time_point now = clock::now();
   if (now < _next_check) return;
-  if (_next_check != clock::time_point()) _run_handlers();
+  if (_next_check != clock::time_point()) _execute_handlers();
   _next_check = now + period;
 }
 
 /// A handler's exception stays in the thread's state until `run` throws it.
-void signal_watch::_run_handlers() {
+void signal_watch::_execute_handlers() {
   if (!_may_be_main || _raised) return;
   const with_gil locked;
   try {

@@ -15,7 +15,7 @@ namespace lanefold::detail::python {
 class signal_watch {
  public:
   /// Does `work`, on so many values, without the GIL. It raises what a handler raised.
-  void run(std::int64_t values, const std::function<void()>& work);
+  void execute(std::int64_t values, const std::function<void()>& work);
 
   /// Each thread of the work calls this before each tile.
   void before_tile(int values) {
@@ -31,7 +31,7 @@ class signal_watch {
   static constexpr int values_between_clocks = 1 << 18;
 
   void _read_clock();
-  void _run_handlers();
+  void _execute_handlers();
 
   const std::thread::id _caller = std::this_thread::get_id();
   std::atomic<bool> _raised = false;

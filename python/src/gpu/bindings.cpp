@@ -1,7 +1,6 @@
 #include "bindings.hpp"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/vector.h>
 
 #include <cstring>
 #include <memory>
@@ -16,29 +15,15 @@ runtime::stream as_stream(std::uintptr_t handle) {
   return reinterpret_cast<runtime::stream>(handle);
 }
 
-void make_program(gpu_program* self, int device, const nb::bytes& facts, element stored,
-                  std::vector<element> outputs, nb::callable compile) {
+void make_program(gpu_program* self, int device, const nb::bytes& facts, nb::callable compile) {
   program_facts read;
   if (facts.size() != sizeof(read)) refuse("the kernel headers are not those of this module");
   std::memcpy(&read, facts.data(), sizeof(read));
-  new (self) gpu_program(
-      device, read, stored, std::move(outputs), [compile = std::move(compile)](const char* kernel) {
-        const with_gil locked;
-        const auto cubin = nb::cast<nb::bytes>(call_python(compile, nb::str(kernel)));
-        return std::string(cubin.c_str(), cubin.size());
-      });
-}
-
-nb::bytes reduce_slice(const gpu_program& program, nb::handle input, nb::handle mask,
-                       int64_t offset, bool is_one_state, std::uintptr_t stream) {
-  arguments all(input, 0);
-  read_call(all, mask, nb::none(), nb::none(), nb::none(), nb::make_tuple(0),
-            program.output_types());
-  const std::string states = [&] {
-    const without_gil unlocked;
-    return program.reduce_slice(all.call, offset, is_one_state, as_stream(stream));
-  }();
-  return nb::bytes(states.data(), states.size());
+  new (self) gpu_program(device, read, [compile = std::move(compile)](const char* kernel) {
+    const with_gil locked;
+    const auto cubin = nb::cast<nb::bytes>(call_python(compile, nb::str(kernel)));
+    return std::string(cubin.c_str(), cubin.size());
+  });
 }
 
 /// The place that a stream has reached. A reset of the device destroys the event, and the work
@@ -88,36 +73,7 @@ nb::tuple dlpack_memory(const nb::capsule& capsule) {
 }  // namespace
 
 void bind_gpu(nb::module_& core) {
-  const auto optional = nb::arg().none();
-  nb::class_<gpu_program>(core, "GpuProgram")
-      .def("__init__", make_program)
-      .def("slice", reduce_slice, nb::arg(), optional, nb::arg(), nb::arg(), nb::arg())
-      .def(
-          "run",
-          [](const gpu_program& self, nb::handle input, nb::handle mask, nb::handle cut,
-             nb::handle offset_type, double correction, nb::handle inits, const nb::tuple& outputs,
-             std::uintptr_t stream) {
-            arguments all(input, correction);
-            read_call(all, mask, cut, offset_type, inits, outputs, self.output_types());
-            const without_gil unlocked;
-            self.run(all.call, as_stream(stream));
-          },
-          nb::arg(), optional, optional, optional, nb::arg(), optional, nb::arg(), nb::arg())
-      .def(
-          "run_to_host",
-          [](const gpu_program& self, nb::handle input, nb::handle inits, std::uintptr_t stream) {
-            arguments all(input, 0);
-            read_call(all, nb::none(), nb::none(), nb::none(), inits, nb::make_tuple(0),
-                      self.output_types());
-            std::string result;
-            {
-              const without_gil unlocked;
-              result = self.run_to_host(all.call, as_stream(stream));
-            }
-            return nb::bytes(result.data(), result.size());
-          },
-          nb::arg(), optional, nb::arg());
-
+  nb::class_<gpu_program, program>(core, "GpuProgram").def("__init__", make_program);
   nb::class_<marker>(core, "Marker")
       .def(nb::init<int, std::uintptr_t>())
       .def("has_passed", &marker::has_passed)

@@ -28,7 +28,7 @@ class gpu_context {
     /// Follows the launch.
     void mark_use();
 
-    scratch parts;
+    meeting_space parts;
 
    private:
     std::shared_ptr<stream_space> _borrowed;

@@ -11,7 +11,8 @@ struct program_facts {
   /// The size of the task, which lies between the source and the sink.
   int task_bytes;
   int parts;
-  bool follows_layout;
+  /// Those of the reducer.
+  unsigned properties;
 };
 
 }  // namespace lanefold::detail::python

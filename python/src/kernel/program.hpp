@@ -114,22 +114,22 @@ struct kernels_of {
   using sink = typename Program::sink;
   using task = typename Program::task;
   using tune = tuning<source, typename task::reducer_type>;
-  using job = axes_job<source, task, sink, max_rank>;
+  using parameter = axes_parameter<source, task, sink, max_rank>;
 
-  using whole = rows_kernel<axes_job<source, task, sink, 1>>;
-  using rows = rows_kernel<job>;
-  using columns = columns_kernel<job>;
-  using pieces = pieces_kernel<job, tune::piece>;
-  using half_pieces = pieces_kernel<job, tune::half_piece>;
-  using threads = threads_kernel<job>;
-  using segments = segments_kernel<segments_job<source, task, sink>>;
+  using whole = rows_kernel<axes_parameter<source, task, sink, 1>>;
+  using rows = rows_kernel<parameter>;
+  using columns = columns_kernel<parameter>;
+  using pieces = pieces_kernel<parameter, tune::piece>;
+  using half_pieces = pieces_kernel<parameter, tune::half_piece>;
+  using threads = threads_kernel<parameter>;
+  using segments = segments_kernel<segments_parameter<source, task, sink>>;
 
   // The host lays a parameter out as words: the source's, the task's, the sink's, the frame's.
   static_assert(sizeof(operands<source, task, sink>) ==
                 16 * source::arrays + sizeof(task) + 8 * sink::arrays);
   static constexpr program_facts facts{
       tune::facts, segment_tuning<source, typename task::reducer_type>::facts, sizeof(task),
-      Program::parts, has<typename task::reducer_type, follows_layout>};
+      Program::parts, task::reducer_type::properties};
 };
 
 /// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
@@ -137,12 +137,13 @@ template <class Program>
 struct slice_kernels_of : kernels_of<Program> {
   using task = state_task<typename kernels_of<Program>::task>;
   template <int Capacity>
-  using job = axes_job<typename Program::source, task, array_sink<typename task::result>, Capacity>;
+  using parameter =
+      axes_parameter<typename Program::source, task, array_sink<typename task::result>, Capacity>;
 
-  using whole = rows_kernel<job<1>>;
-  using rows = rows_kernel<job<max_rank>>;
-  using straight_forest = forest_kernel<job<1>>;
-  using forest = forest_kernel<job<max_rank>>;
+  using whole = rows_kernel<parameter<1>>;
+  using rows = rows_kernel<parameter<max_rank>>;
+  using straight_forest = forest_kernel<parameter<1>>;
+  using forest = forest_kernel<parameter<max_rank>>;
 };
 
 }  // namespace lanefold::detail::python

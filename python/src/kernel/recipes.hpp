@@ -1,5 +1,5 @@
-// The package's operators, by name. The CPU's parts and the kernels that NVRTC compiles are both
-// made from these, so they give the same bits.
+// The rows of the table of operators, as recipes. The CPU's parts and the kernels that NVRTC
+// compiles are both made from these, so they give the same bits.
 #pragma once
 
 #include <lanefold/core/task.hpp>
@@ -7,12 +7,36 @@
 
 namespace lanefold::detail::python {
 
-// clang-format off
-enum class name {
-  sum, exact_sum, exact_half_sum, prod, min, max, argmin, argmax, any, all, count_nonzero,
-  mean, var, std, norm, logsumexp,
-};
-// clang-format on
+namespace trait {
+#define LF_DETAIL_NUMBER(name) name##_bit,
+enum { LF_DETAIL_OPERATOR_TRAITS(LF_DETAIL_NUMBER) };
+#undef LF_DETAIL_NUMBER
+#define LF_DETAIL_MASK(name) inline constexpr unsigned name = 1U << name##_bit;
+LF_DETAIL_OPERATOR_TRAITS(LF_DETAIL_MASK)
+#undef LF_DETAIL_MASK
+}  // namespace trait
+
+#define LF_DETAIL_NAME(name, op, traits, summary) name,
+enum class row { LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_NAME) _end };
+#undef LF_DETAIL_NAME
+inline constexpr int row_count = static_cast<int>(row::_end);
+
+LF_INLINE constexpr unsigned traits_of(row number) {
+  using namespace trait;
+#define LF_DETAIL_TRAITS(name, op, traits, summary) traits,
+  constexpr unsigned all[] = {LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_TRAITS)};
+#undef LF_DETAIL_TRAITS
+  return all[static_cast<int>(number)];
+}
+
+/// Whether a row's operator takes values `T`.
+template <class T>
+LF_INLINE constexpr bool accepts(row number) {
+  const unsigned refusals = complex_number<T> ? trait::real_only | trait::integers_only
+                            : floating<T>     ? trait::integers_only
+                                              : trait::inexact_only;
+  return (traits_of(number) & refusals) == 0;
+}
 
 /// What a call gives its operator beside the values.
 struct settings {
@@ -63,42 +87,25 @@ struct index_of {
   }
 };
 
-/// Finishes an exact sum as a float that rounds to a half type as the true sum does.
-struct rounded_to_odd {
-  static constexpr bool _sees_state = true;
-  LF_INLINE float operator()(const fixed_point<float>& total) const { return total.rounded(true); }
-};
-
-template <name Name>
-LF_INLINE auto operator_named([[maybe_unused]] double correction) {
-  // clang-format off
-  if constexpr (Name == name::sum) return sum;
-  else if constexpr (Name == name::exact_sum) return exact_sum;
-  else if constexpr (Name == name::exact_half_sum) return then(exact_sum, rounded_to_odd{});
-  else if constexpr (Name == name::prod) return prod;
-  else if constexpr (Name == name::min) return lanefold::min;
-  else if constexpr (Name == name::max) return lanefold::max;
-  else if constexpr (Name == name::argmin) return conclude(argmin, index_of{});
-  else if constexpr (Name == name::argmax) return conclude(argmax, index_of{});
-  else if constexpr (Name == name::any) return lanefold::any;
-  else if constexpr (Name == name::all) return lanefold::all;
-  else if constexpr (Name == name::count_nonzero) return count_nonzero;
-  else if constexpr (Name == name::mean) return mean;
-  else if constexpr (Name == name::var) return variance(correction);
-  else if constexpr (Name == name::std) return stddev(correction);
-  else if constexpr (Name == name::norm) return norm2;
-  else return logsumexp;
-  // clang-format on
+template <row Row>
+LF_INLINE auto operator_in([[maybe_unused]] double correction) {
+#define LF_DETAIL_OPERATOR(name, op, traits, summary) \
+  if constexpr (Row == row::name) return op;
+  LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_OPERATOR)
+#undef LF_DETAIL_OPERATOR
 }
 
-/// A recipe makes an operator from a call's correction.
-template <name Name, bool SkipNan>
+/// A recipe makes an operator from a call's correction. This one gives a position without its
+/// value.
+template <row Row, bool SkipNan>
 struct named {
   LF_INLINE static auto make(double correction) {
     if constexpr (SkipNan) {
-      return skip_nan(operator_named<Name>(correction));
+      return skip_nan(named<Row, false>::make(correction));
+    } else if constexpr ((traits_of(Row) & trait::gives_position) != 0) {
+      return conclude(operator_in<Row>(correction), index_of{});
     } else {
-      return operator_named<Name>(correction);
+      return operator_in<Row>(correction);
     }
   }
 };
@@ -115,7 +122,7 @@ struct late_task {
   static constexpr bool takes_init = requires { declared<reducer_type>().lift_init(Init{}); };
 
   settings given;
-  /// It only builds the tree, which reads none of its bytes.
+  /// Zeroed: `lift` and `combine` use no parameter of the operator; only `finish` does.
   reducer_type reducer;
 
   LF_INLINE result finish_without_init(const state& root) const {

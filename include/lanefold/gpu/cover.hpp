@@ -1,8 +1,8 @@
 // A lane's load of neighbouring values from any address, with aligned 16-byte loads only.
 //
-// Eight floats that start 12 bytes into a granule lie in three granules. The lane loads those and
-// shifts the words down by three. That reads bytes around the values, so it is done only inside the
-// array's hull; at its two ends, and with a stride, values are loaded one by one.
+// Eight floats that start 12 bytes into a granule lie in three granules: their cover. The lane
+// loads that and shifts the words down by three. That reads bytes around the values, so it is done
+// only inside the array's hull; at its two ends, and with a stride, values are loaded one by one.
 #pragma once
 
 #include <lanefold/group/load.hpp>
@@ -27,9 +27,9 @@ LF_INLINE void for_each_array(const Source& source, const F& function, int k = 0
   }
 }
 
-/// Whether `load_window` may read any of the source's first `count` values.
+/// Whether `load_cover` may read any of the source's first `count` values.
 template <class Source>
-LF_INLINE bool has_window(const Source& source, const hull* hulls, int count) {
+LF_INLINE bool has_cover(const Source& source, const hull* hulls, int count) {
   bool inside = true;
   for_each_array(source, [&](int k, const auto& array) {
     const auto address = reinterpret_cast<uint64_t>(array.data);
@@ -61,45 +61,44 @@ LF_INLINE Source dense_from(const Source& source, int64_t i) {
 
 /// The most bytes that may lie before a `T` in its granule.
 template <class T>
-inline constexpr int window_slack = alignof(T) < 16 ? 16 - alignof(T) : 0;
+inline constexpr int cover_slack = alignof(T) < 16 ? 16 - alignof(T) : 0;
 
 /// Loads the granules that hold values [i, i + count), but at most `N` values. It is a step of its
 /// own, so that a lane can start several loads before it waits for any.
 template <int N, class Port, class Source>
-LF_INLINE auto load_window(const Source& source, int i, int count) {
+LF_INLINE auto load_cover(const Source& source, int i, int count) {
   if constexpr (requires { source.second; }) {
-    const auto first = load_window<N, Port>(source.first, i, count);
-    const auto second = load_window<N, Port>(source.second, i, count);
+    const auto first = load_cover<N, Port>(source.first, i, count);
+    const auto second = load_cover<N, Port>(source.second, i, count);
     return pair<plain_t<decltype(first)>, plain_t<decltype(second)>>{first, second};
   } else if constexpr (requires { source.data; }) {
     using T = typename Source::value;
     constexpr int size = sizeof(T);
     const auto address = reinterpret_cast<uint64_t>(source.data) + i * size;
-    const int shift = static_cast<int>(address) & window_slack<T>;
+    const int shift = static_cast<int>(address) & cover_slack<T>;
     const int wanted = count > 0 ? shift + count * size : 0;
     const auto* from = reinterpret_cast<const granule*>(address & ~uint64_t{15});
-    return make_array<divide_up(N * size + window_slack<T>, 16)>(
+    return make_array<divide_up(N * size + cover_slack<T>, 16)>(
         [&](int g) { return 16 * g < wanted ? Port::read(from + g) : granule{}; });
   } else {
     return constant<0>{};
   }
 }
 
-/// The values in a window. Those from `count` on are placeholders.
-template <int N, class Source, class Window>
-LF_INLINE array<typename Source::value, N> open_window(const Source& source, const Window& window,
-                                                       int i, int count) {
+/// The values in a cover. Those from `count` on are placeholders.
+template <int N, class Source, class Cover>
+LF_INLINE array<typename Source::value, N> open_cover(const Source& source, const Cover& cover,
+                                                      int i, int count) {
   using T = typename Source::value;
   if constexpr (requires { source.second; }) {
-    return join_values<typename Source::join>(
-        open_window<N>(source.first, window.first, i, count),
-        open_window<N>(source.second, window.second, i, count));
+    return join_values<typename Source::join>(open_cover<N>(source.first, cover.first, i, count),
+                                              open_cover<N>(source.second, cover.second, i, count));
   } else if constexpr (requires { source.data; }) {
     constexpr int words = word_count<array<T, N>>;
     const auto address = reinterpret_cast<uint64_t>(source.data) + i * int{sizeof(T)};
-    const int shift = static_cast<int>(address) & window_slack<T>;
+    const int shift = static_cast<int>(address) & cover_slack<T>;
     auto all = make_array<words + 4>(
-        [&](int k) { return k / 4 < Window::size() ? window[k / 4].words[k % 4] : 0; });
+        [&](int k) { return k / 4 < Cover::size() ? cover[k / 4].words[k % 4] : 0; });
     LF_DETAIL_UNROLL
     for (int k = 0; k < words + 2; ++k) all[k] = (shift & 8) != 0 ? +all[k + 2] : +all[k];
     LF_DETAIL_UNROLL

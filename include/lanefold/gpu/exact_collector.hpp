@@ -1,9 +1,9 @@
-// The workers of `exact_sum`. Each thread owns bins in shared memory and adds a value to the bin of
-// its exponent, so the work does not depend on the data. A thread's bins are `threads` apart, which
-// keeps the lanes of a wave in different banks.
+// The collectors of `exact_sum`. Each thread owns bins in shared memory and adds a value to the bin
+// of its exponent, so the work does not depend on the data. A thread's bins are `threads` apart,
+// which keeps the lanes of a wave in different banks.
 #pragma once
 
-#include <lanefold/gpu/worker.hpp>
+#include <lanefold/gpu/collector.hpp>
 
 namespace lanefold::detail {
 
@@ -11,15 +11,15 @@ namespace lanefold::detail {
 /// 2^39 of them, so 2^14 add up without rounding.
 template <class Team, class Tuning, class Path>
   requires Tuning::uses_bins
-class worker<exact_leaf<float>, Team, Tuning, Path> {
+class collector<exact_leaf<float>, Team, Tuning, Path> {
   using leaf = exact_leaf<float>;
   using state = fixed_point<float>;
   using port = typename Team::_port;
   static constexpr int _bins = 16;
 
  public:
-  LF_INLINE explicit worker(const leaf& /*reducer*/)
-      : _mine(port::template shared<double[_bins][Tuning::threads], worker>()[0] +
+  LF_INLINE explicit collector(const leaf& /*reducer*/)
+      : _mine(port::template shared<double[_bins][Tuning::threads], collector>()[0] +
               port::thread_rank()) {
     LF_DETAIL_UNROLL
     for (int b = 0; b < _bins; ++b) _bin(b) = 0;
@@ -77,14 +77,14 @@ class worker<exact_leaf<float>, Team, Tuning, Path> {
 /// Doubles: the bins are the limbs of a fixed-point number, and a value touches two.
 template <class Team, class Tuning, class Path>
   requires Tuning::uses_bins
-class worker<exact_leaf<double>, Team, Tuning, Path> {
+class collector<exact_leaf<double>, Team, Tuning, Path> {
   using leaf = exact_leaf<double>;
   using state = fixed_point<double>;
   using port = typename Team::_port;
   static constexpr int _limbs = state::size;
 
  public:
-  LF_INLINE explicit worker(const leaf& /*reducer*/) : _mine(_bins() + port::thread_rank()) {
+  LF_INLINE explicit collector(const leaf& /*reducer*/) : _mine(_bins() + port::thread_rank()) {
     LF_DETAIL_UNROLL
     for (int k = 0; k < _limbs; ++k) _bin(k) = 0;
   }
@@ -141,7 +141,7 @@ class worker<exact_leaf<double>, Team, Tuning, Path> {
 
  private:
   LF_INLINE static int64_t* _bins() {
-    return port::template shared<int64_t[_limbs * Tuning::threads], worker>();
+    return port::template shared<int64_t[_limbs * Tuning::threads], collector>();
   }
   LF_INLINE int64_t& _bin(int k) const { return _mine[k * Tuning::threads]; }
 
@@ -165,7 +165,7 @@ class worker<exact_leaf<double>, Team, Tuning, Path> {
     }
 
     state& total = port::template shared<state[Tuning::threads / port::wave_size],
-                                         worker>()[port::thread_rank() / port::wave_size];
+                                         collector>()[port::thread_rank() / port::wave_size];
     wave.sync();
     LF_DETAIL_UNROLL
     for (int j = 0; j < held; ++j) {

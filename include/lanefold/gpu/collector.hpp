@@ -1,4 +1,4 @@
-// A worker is how a team reduces a chunk, one tile after another. Each leaf of a reducer has its
+// A collector is how a team reduces a chunk, one tile after another. Each leaf of a reducer has its
 // own, so each part of a fuse takes its fast path on values that were loaded once.
 //
 //   add<Whole>(reducer, k, values, first, count)   run k of this lane; `Whole` says count is full
@@ -14,7 +14,7 @@ namespace lanefold::detail {
 
 /// `Path` tells the parts of a fuse apart, so that each has its own shared memory.
 template <class R, class Team, class Tuning, class Path = void>
-class worker;
+class collector;
 
 /// The tree over `count` states, in the lane of rank 0. Each lane holds `Run` neighbours.
 template <class R, class Team, int Run>
@@ -98,13 +98,13 @@ class pending_subtrees {
 
 /// A leaf. If it is order-free each lane keeps a running state, and else each tile is a subtree.
 template <class R, class Team, class Tuning>
-class leaf_worker {
+class leaf_collector {
   using state = typename R::state;
   static constexpr bool _free = has<R, (order_free | pads)>;
   static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
 
  public:
-  LF_INLINE explicit leaf_worker(const R& reducer) { _clear(reducer); }
+  LF_INLINE explicit leaf_collector(const R& reducer) { _clear(reducer); }
 
   template <bool Whole, int N>
   LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
@@ -148,19 +148,19 @@ class leaf_worker {
 };
 
 template <class R, class Team, class Tuning, class Path>
-class worker : public leaf_worker<R, Team, Tuning> {
+class collector : public leaf_collector<R, Team, Tuning> {
  public:
-  LF_INLINE explicit worker(const R& reducer) : leaf_worker<R, Team, Tuning>(reducer) {}
+  LF_INLINE explicit collector(const R& reducer) : leaf_collector<R, Team, Tuning>(reducer) {}
 };
 
 /// A `mapped` or `finished` node.
 template <class R, class Team, class Tuning, class Path>
   requires(is_mapped<R> || is_finished<R>)
-class worker<R, Team, Tuning, Path> {
-  using inner_worker = worker<decltype(R::inner), Team, Tuning, Path>;
+class collector<R, Team, Tuning, Path> {
+  using inner_collector = collector<decltype(R::inner), Team, Tuning, Path>;
 
  public:
-  LF_INLINE explicit worker(const R& reducer) : _inner(reducer.inner) {}
+  LF_INLINE explicit collector(const R& reducer) : _inner(reducer.inner) {}
 
   template <bool Whole, int N>
   LF_INLINE void add(const R& reducer, int run, const array<typename R::value, N>& values,
@@ -181,28 +181,28 @@ class worker<R, Team, Tuning, Path> {
   template <class StateAt>
   LF_INLINE static auto join(const Team& team, const R& reducer, const StateAt& state_at,
                              int count) {
-    return inner_worker::join(team, reducer.inner, state_at, count);
+    return inner_collector::join(team, reducer.inner, state_at, count);
   }
 
  private:
-  inner_worker _inner;
+  inner_collector _inner;
 };
 
 template <class R, class Team, class Tuning, class Path, class Indices>
-struct part_workers;
+struct part_collectors;
 template <class T, class... Parts, class Team, class Tuning, class Path, int... I>
-struct part_workers<fused<T, Parts...>, Team, Tuning, Path, indices<I...>>
-    : type_tag<tuple<worker<Parts, Team, Tuning, pair<constant<I>, type_tag<Path>>>...>> {};
+struct part_collectors<fused<T, Parts...>, Team, Tuning, Path, indices<I...>>
+    : type_tag<tuple<collector<Parts, Team, Tuning, pair<constant<I>, type_tag<Path>>>...>> {};
 
 template <class R, class Team, class Tuning, class Path>
   requires is_fused<R>
-class worker<R, Team, Tuning, Path> {
-  using workers = typename part_workers<R, Team, Tuning, Path, indices_below<R::count>>::type;
+class collector<R, Team, Tuning, Path> {
+  using collectors = typename part_collectors<R, Team, Tuning, Path, indices_below<R::count>>::type;
   template <int I>
-  using part = plain_t<decltype(get<I>(declared<workers>()))>;
+  using part = plain_t<decltype(get<I>(declared<collectors>()))>;
 
  public:
-  LF_INLINE explicit worker(const R& reducer)
+  LF_INLINE explicit collector(const R& reducer)
       : _parts(make_tuple<R::count>(
             [&]<int I>(constant<I>) { return part<I>(get<I>(reducer.parts)); })) {}
 
@@ -231,7 +231,7 @@ class worker<R, Team, Tuning, Path> {
   }
 
  private:
-  workers _parts;
+  collectors _parts;
 };
 
 }  // namespace lanefold::detail

@@ -1,8 +1,12 @@
-// Releasing and taking the GIL in a way that survives the interpreter's end.
+// Calls into Python, and the GIL, in a way that survives the interpreter's end.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
 
 namespace lanefold::detail::python {
 
@@ -29,6 +33,38 @@ nb::object call_python(nb::handle function, const Objects&... arguments) {
       [&] { return PyObject_CallFunctionObjArgs(function.ptr(), arguments.ptr()..., nullptr); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+/// A string literal as a template argument.
+template <std::size_t Size>
+struct python_name {
+  char text[Size];
+  constexpr python_name(const char (&given)[Size]) { std::copy_n(given, Size, text); }
+};
+
+/// `object.Name`, which may be a property. The name becomes a Python string only once.
+template <python_name Name>
+nb::object attribute(nb::handle object) {
+  static PyObject* const name = PyUnicode_InternFromString(Name.text);
+  PyObject* const found = entering_python([&] { return PyObject_GetAttr(object.ptr(), name); });
+  if (found == nullptr) throw nb::python_error();
+  return nb::steal(found);
+}
+
+/// Raises an exception, with a message as `PyErr_Format` makes it.
+template <class... Values>
+[[noreturn]] void raise_error(PyObject* type, const char* format, Values... values) {
+  PyErr_Format(type, format, values...);
+  throw nb::python_error();
+}
+
+inline nb::object tuple_of(std::span<const std::int64_t> integers) {
+  nb::object all = nb::steal(PyTuple_New(std::ssize(integers)));
+  if (!all.is_valid()) throw nb::python_error();
+  for (Py_ssize_t k = 0; const std::int64_t each : integers) {
+    PyTuple_SET_ITEM(all.ptr(), k++, nb::int_(each).release().ptr());
+  }
+  return all;
 }
 
 class without_gil {

@@ -6,11 +6,11 @@
 //   combine(a, b)       of vectors
 //   identity            a lane
 //   finish(lane), store(vector, states)
-#if defined(LF_DETAIL_FOLD_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef LF_DETAIL_FOLD_INL
-#undef LF_DETAIL_FOLD_INL
+#if defined(LF_DETAIL_ORDER_FREE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LF_DETAIL_ORDER_FREE_INL
+#undef LF_DETAIL_ORDER_FREE_INL
 #else
-#define LF_DETAIL_FOLD_INL
+#define LF_DETAIL_ORDER_FREE_INL
 #endif
 
 #include "cpu/vectors-inl.hpp"
@@ -19,41 +19,41 @@ HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 
 template <class Op>
-HWY_INLINE auto fold_pair(const Op& op, const typename Op::value* from, int64_t stride) {
+HWY_INLINE auto order_free_pair(const Op& op, const typename Op::value* from, int64_t stride) {
   return Op::combine(op.lift(from), op.lift(from + stride));
 }
 
 template <class Op>
-struct fold_pass {
+struct order_free_pass {
   const Op& op;
 
   template <class... V>
   HWY_INLINE void operator()(const typename Op::value* from, int64_t apart, V&... ways) const {
     const int64_t width = lanes<typename Op::lane>();
     int way = 0;
-    ((ways = Op::combine(ways, fold_pair(op, from + way++ * apart, width))), ...);
+    ((ways = Op::combine(ways, order_free_pair(op, from + way++ * apart, width))), ...);
   }
 };
 
 /// The lane of `count` values, which lie as `share_out` says.
 template <class Op>
-HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* from, int count,
-                                       lookahead& ahead, int64_t apart = 0) {
+HWY_INLINE typename Op::lane order_free_line(const Op& op, const typename Op::value* from,
+                                             int count, lookahead& ahead, int64_t apart = 0) {
   using lane = typename Op::lane;
   const int64_t width = lanes<lane>();
   const auto nothing = splat<lane>(Op::identity);
   auto a = nothing;
   if (count < width) {
-    alignas(line_bytes) typename Op::value padded[most_lanes<lane>] = {};
+    alignas(cache_line_bytes) typename Op::value padded[most_lanes<lane>] = {};
     for (int i = 0; i < count; ++i) __builtin_memcpy(padded + i, from + i, sizeof(*from));
-    return fold_lanes<Op, lane>(
+    return join_lanes<Op, lane>(
         hn::IfThenElse(hn::FirstN(tag<lane>(), static_cast<size_t>(count)), op.lift(padded), a));
   }
   int64_t i = 0;
   if (count >= 8 * width) {
     auto b = a, c = a, d = a;
     const four_ways ways = share_out<typename Op::value>(count, 2 * width, apart);
-    ways.run<2 * most_lanes<lane>>(from, ahead, fold_pass<Op>{op}, a, b, c, d);
+    ways.execute<2 * most_lanes<lane>>(from, ahead, order_free_pass<Op>{op}, a, b, c, d);
     i = ways.covered(2 * width);
     a = Op::combine(Op::combine(a, b), Op::combine(c, d));
   }
@@ -65,21 +65,21 @@ HWY_INLINE typename Op::lane fold_line(const Op& op, const typename Op::value* f
     const auto seen = hn::FirstN(tag<lane>(), static_cast<size_t>(width - (count - i)));
     a = Op::combine(a, hn::IfThenElse(seen, nothing, op.lift(from + count - width)));
   }
-  return fold_lanes<Op, lane>(a);
+  return join_lanes<Op, lane>(a);
 }
 
 template <class Op>
-HWY_NOINLINE void fold_along(const Op op, const kernel_call& call) {
+HWY_NOINLINE void order_free_along(const Op op, const kernel_call& call) {
   lookahead ahead = call.shape.ahead;
   for (int l = 0; l < call.shape.lines; ++l) {
-    call.out.as<typename Op::state>()[l] =
-        op.finish(fold_line(op, line_of<typename Op::value>(call, l), call.shape.length, ahead));
+    call.out.as<typename Op::state>()[l] = op.finish(
+        order_free_line(op, line_of<typename Op::value>(call, l), call.shape.length, ahead));
   }
   call.shape.ahead = ahead;
 }
 
 template <class Op>
-HWY_NOINLINE void fold_across(const Op op, const kernel_call& call) {
+HWY_NOINLINE void order_free_across(const Op op, const kernel_call& call) {
   using value = typename Op::value;
   const int width = lanes<typename Op::lane>();
   const int lines = call.shape.lines;
@@ -93,7 +93,7 @@ HWY_NOINLINE void fold_across(const Op op, const kernel_call& call) {
     auto all = lines % 2 != 0 ? op.lift(data + k) : splat<typename Op::lane>(Op::identity);
     for (int l = lines % 2; l < lines; l += 2) {
       advance<typename Op::lane, value, 2>(ahead);
-      all = Op::combine(all, fold_pair(op, data + l * pitch + k, pitch));
+      all = Op::combine(all, order_free_pair(op, data + l * pitch + k, pitch));
     }
     op.store(all, out + k);
   }
@@ -101,13 +101,13 @@ HWY_NOINLINE void fold_across(const Op op, const kernel_call& call) {
 }
 
 template <class Op>
-HWY_INLINE void fold_tile(const Op& op, const kernel_call& call) {
-  call.shape.across ? fold_across(op, call) : fold_along(op, call);
+HWY_INLINE void order_free_tile(const Op& op, const kernel_call& call) {
+  call.shape.across ? order_free_across(op, call) : order_free_along(op, call);
 }
 
 /// For an `Op` whose lanes are the values, and whose state is a lane, widened at most.
 template <class T, class Lane, class State>
-struct plain_fold {
+struct plain_lanes {
   using value = T;
   using lane = Lane;
   using state = State;
@@ -118,7 +118,7 @@ struct plain_fold {
 };
 
 template <class T, class Lane, class State>
-struct sum_fold : plain_fold<T, Lane, State> {
+struct sum_lanes : plain_lanes<T, Lane, State> {
   static constexpr Lane identity = 0;
   static HWY_INLINE vector<Lane> combine(vector<Lane> a, vector<Lane> b) { return hn::Add(a, b); }
 };

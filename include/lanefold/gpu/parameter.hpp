@@ -1,10 +1,11 @@
 // A kernel's parameter: what it reduces, and a frame that says where. A frame depends on no element
-// type or operator, so the host can fill one for a kernel that is compiled at run time.
+// type or operator, so `fill_frame` serves the kernels that are compiled at run time too. It writes
+// the members of a frame one after another, in the order that they have here.
 #pragma once
 
 #include <lanefold/core/offsets.hpp>
-#include <lanefold/gpu/line.hpp>
 #include <lanefold/gpu/schedule.hpp>
+#include <lanefold/gpu/sequence.hpp>
 
 namespace lanefold::detail {
 
@@ -20,20 +21,22 @@ struct operands {
 
 template <int Inputs, int Outputs, int Capacity>
 struct axes_frame {
+  using frame_type = axes_frame;
   using geometry_type = geometry<Inputs + Outputs, Capacity>;
 
   hull hulls[Inputs];
   schedule work;
-  scratch space;
+  meeting_space space;
   geometry_type axes;
 };
 
 /// What every kernel for `reduce` and `reduce_axes` is given.
 template <class Source, class Task, class Sink, int Capacity>
-struct axes_job : operands<Source, Task, Sink>, axes_frame<Source::arrays, Sink::arrays, Capacity> {
+struct axes_parameter : operands<Source, Task, Sink>,
+                        axes_frame<Source::arrays, Sink::arrays, Capacity> {
   using offsets_type = array<int64_t, Source::arrays + Sink::arrays>;
 
-  LF_INLINE line<Source, typename axes_job::geometry_type> line_at(
+  LF_INLINE sequence<Source, typename axes_parameter::geometry_type> sequence_at(
       const offsets_type& offsets) const {
     return {this->source.moved(offsets.items), this->hulls, &this->axes};
   }
@@ -44,11 +47,12 @@ struct axes_job : operands<Source, Task, Sink>, axes_frame<Source::arrays, Sink:
 
 template <int Inputs, int Outputs>
 struct segments_frame {
+  using frame_type = segments_frame;
   static constexpr int outputs = greater(Outputs, 1);
 
   hull hulls[Inputs];
   schedule work;
-  scratch space;
+  meeting_space space;
   segments all;
   /// The greatest bits of an offset that need no clamping.
   uint64_t sound_limit;
@@ -56,6 +60,7 @@ struct segments_frame {
 };
 
 template <class Source, class Task, class Sink>
-struct segments_job : operands<Source, Task, Sink>, segments_frame<Source::arrays, Sink::arrays> {};
+struct segments_parameter : operands<Source, Task, Sink>,
+                            segments_frame<Source::arrays, Sink::arrays> {};
 
 }  // namespace lanefold::detail

@@ -1,0 +1,28 @@
+"""The public functions that are named after an operator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any
+
+from ._operation import ALONE
+
+
+class Named:
+    """One of them. Those that take the same parameters share a subclass, which has `__call__`."""
+
+    __call__: Callable[..., Any]
+
+    def __init__(self, name: str) -> None:
+        update_wrapper(self, self.__call__)
+        self._operation = ALONE[name]
+        self.__name__ = self.__qualname__ = name
+        self.__module__ = "lanefold"
+        self.__doc__ = self._operation.operators[0].summary
+
+    def __repr__(self) -> str:
+        return f"<function lanefold.{self.__name__}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__

@@ -1,0 +1,29 @@
+// The CPU's entry point: it completes a job from its request, and goes on by the plan's case.
+#include <lanefold/core/float_mode.hpp>
+
+#include "cpu/worker.hpp"
+
+namespace lanefold::detail::on_cpu {
+
+void execute(job& work, const request& call, const plan& shape) {
+  work.task = call.op.task;
+  work.inputs = 0;
+  work.outputs = static_cast<int>(call.outputs.size());
+  for (const layout& array : call.inputs) {
+    const int64_t step = shape.innermost().stride[work.inputs];
+    work.input[work.inputs++] =
+        array.element_size == 0 ? input_array{nullptr, reinterpret_cast<int64_t>(array.data), step,
+                                              sizeof(int64_t), true}
+                                : input_array{static_cast<const std::byte*>(array.data), 0, step,
+                                              static_cast<int>(array.element_size), false};
+  }
+  // With one output, a block of states holds just one, which is then laid out as its struct is.
+  if (shape.kind == plan_case::whole || shape.kind == plan_case::forest) work.needs.across = false;
+
+  const standard_float_mode mode;
+  if (shape.kind == plan_case::segments) return execute_segments(work, shape);
+  if (shape.kind == plan_case::forest) return execute_forest(work, shape);
+  execute_axes(work, shape);
+}
+
+}  // namespace lanefold::detail::on_cpu
