@@ -8,6 +8,9 @@ target_compile_definitions(lanefold_test_support
 # GCC vectorises, and fuses multiplications into additions. nvcc's level is that of its host code.
 string(JOIN " " CMAKE_CXX_FLAGS_RELEASE ${LANEFOLD_QUICK_COMPILE})
 set(CMAKE_CUDA_FLAGS_RELEASE -O1)
+# The others need each loop only once, and not once for each width of vector.
+add_compile_definitions(LF_DETAIL_ONE_CLONE)
+set(LANEFOLD_OPTIMISED $<$<CONFIG:Release>:-O2> -ULF_DETAIL_ONE_CLONE)
 
 lanefold_add_subdirectories(*)
 

@@ -2,6 +2,7 @@
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_CXX_FLAGS_SANITIZE "")
 add_compile_options(-fno-sanitize=all)  # Checks would keep the optimiser from the arithmetic.
+add_compile_options(-ULF_DETAIL_ONE_CLONE)
 
 function(add_strict_object name source)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})

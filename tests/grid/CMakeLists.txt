@@ -4,4 +4,4 @@ if(LANEFOLD_SANITIZER)
 endif()
 
 lanefold_add_test(grid FOR host SOURCES integers.cpp floats.cpp optimised.cpp)
-set_source_files_properties(optimised.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(optimised.cpp PROPERTIES COMPILE_OPTIONS "${LANEFOLD_OPTIMISED}")

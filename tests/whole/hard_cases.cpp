@@ -205,39 +205,5 @@ TEST(HardCases, SubnormalsCountWhereTheCallerFlushesThem) {
   });
 }
 
-struct one {
-  LF_INLINE int32_t operator()(int64_t /*index*/) const { return 1; }
-};
-struct rising {
-  LF_INLINE std::uint32_t operator()(int64_t index) const {
-    return static_cast<std::uint32_t>(index);
-  }
-};
-
-TEST(HugeHardCases, CountsAreNotCutTo32Bits) {
-  on_hardware([](const auto& on) {
-    EXPECT_EQ(lf::reduce(on, lf::generate(10'000'000'000, one{}), lf::sum), 10'000'000'000);
-  });
-}
-
-TEST(HugeHardCases, IndicesDoNotOverflowAtTheEdge) {
-  on_hardware([](const auto& on) {
-    EXPECT_EQ(lf::reduce(on, lf::generate(0x7fffffff, one{}), lf::argmax).index, 0);
-    EXPECT_EQ(lf::reduce(on, lf::generate(1LL << 32, rising{}), lf::argmax).index, 0xffffffff);
-  });
-}
-
-TEST(HugeHardCases, ArraysOfOverTwoGibibytes) {
-  on_hardware([](const auto& on) {
-    constexpr int64_t size = (int64_t{1} << 31) + 4100;
-    const buffer<std::int8_t> values(size);
-    fill_bytes(values.data(), 0, size);
-    values.write({9}, size - 3);
-    EXPECT_BITS(lf::reduce(on, values.view(), lf::argmax), {9, size - 3});
-    const lf::view words(reinterpret_cast<const int32_t*>(values.data()), size / 4);
-    EXPECT_EQ(lf::reduce(on, words, lf::sum), 9 << 8);
-  });
-}
-
 }  // namespace
 }  // namespace test

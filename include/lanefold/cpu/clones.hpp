@@ -76,10 +76,11 @@ avx512_clone(const Loop& loop) {
 #endif
 
 /// Runs `loop()` with the widest vectors that the machine has. Clang inlines only `loop` itself
-/// into a clone, so a function that holds its inner loop must be `always_inline`.
+/// into a clone, so a function that holds its inner loop must be `always_inline`. A file that
+/// is compiled with no vectoriser would get equal clones, and may define LF_DETAIL_ONE_CLONE.
 template <class Loop>
 void vectorised(const Loop& loop) {
-#if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS)
+#if defined(__x86_64__) && !defined(LF_DETAIL_DEVICE_PASS) && !defined(LF_DETAIL_ONE_CLONE)
   const clone widest = widest_clone();
 #if !defined(__clang__)
   if (widest == clone::avx512) return avx512_clone(loop);
