@@ -152,7 +152,8 @@ def test_tensors_that_are_refused(tensors):
             lf.sum(odd)
     with torch.no_grad():
         assert lf.sum(torch.nn.Parameter(x)) == lf.sum(x)
-    traces = (lambda f: partial(torch.jit.trace, f), make_fx)
+    # From PyTorch 2.16 on, only its own module has `trace`.
+    traces = (lambda f: partial(torch.jit._trace.trace, f), make_fx)
     for transform in (torch.vmap, torch.func.functionalize, *traces):
         with pytest.raises(TypeError, match="outside"):
             transform(lambda t: lf.sum(t))(x)
