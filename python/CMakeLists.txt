@@ -35,6 +35,13 @@ if(LANEFOLD_BUILD_TESTS OR LANEFOLD_BUILD_BENCHMARKS)
             --prefix ${site} > ${site}.log)
 endif()
 if(LANEFOLD_BUILD_TESTS)
+  # Debian's static Boost.Context cannot go in a shared library.
+  find_library(LANEFOLD_SHARED_CONTEXT libboost_context.so REQUIRED)
+  add_library(simulated_driver SHARED tests/simulated_driver.cpp $<TARGET_OBJECTS:lanefold_sim>)
+  target_link_libraries(simulated_driver PRIVATE lanefold ${LANEFOLD_SHARED_CONTEXT} ${CMAKE_DL_LIBS})
+  set_target_properties(simulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY simulated)
+
   file(GLOB tests CONFIGURE_DEPENDS tests/test_*.py)
   foreach(test IN LISTS tests)
     cmake_path(GET test STEM name)
@@ -43,4 +50,6 @@ if(LANEFOLD_BUILD_TESTS)
     set_tests_properties(python.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${site} TIMEOUT 900
                          SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
   endforeach()
+  set_property(TEST python.test_simulated_gpu APPEND PROPERTY
+               ENVIRONMENT LANEFOLD_SIMULATED_DRIVER=$<TARGET_SONAME_FILE:simulated_driver>)
 endif()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -66,7 +67,52 @@ def run(bench: Bench) -> None:
         calls = {"lanefold": larger, "NumPy": lambda: pool[np.abs(pool).argmax()]}
         bench.compare("CPU whole", "a Python function: the larger magnitude", calls, pool.nbytes)
 
+    _run_two_arrays(bench, *pool.reshape(2, -1))
+
     if bench.wants("calls: sum of 100 values on the CPU"):
         case, x = AxisCase("sum", (100,), None), pool[:100]
         case.check(lf.sum(x), x.sum(dtype="float64"))
         bench.compare("calls", "sum of 100 values on the CPU", _calls(case, x), target=2)
+    _run_small_calls(bench, pool[:100].reshape(10, 10))
+
+
+def _run_two_arrays(bench: Bench, x: Any, y: Any) -> None:
+    y = np.abs(y)
+    cases: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+        "vecdot": (lf.vecdot, np.dot),
+        "weighted mean": (lambda x, y: lf.mean(x, weights=y), lambda x, y: np.average(x, None, y)),
+        "covariance": (lf.covariance, lambda x, y: np.dot(x - x.mean(), y - y.mean()) / x.size),
+    }
+    if find_spec("numba"):
+        cases["map_reduce of a squared difference"] = (
+            partial(lf.map_reduce, lambda a, b: (a - b) * (a - b), "sum"),
+            lambda x, y: np.square(x - y).sum(),
+        )
+    for name, (ours, numpys) in cases.items():
+        if bench.wants(f"CPU two arrays: {name}"):
+            np.testing.assert_allclose(ours(x, y), numpys(x.astype(float), y.astype(float)), 1e-3)
+            calls: dict[str, Call] = {
+                "lanefold": partial(ours, x, y),
+                "NumPy": partial(numpys, x, y),
+            }
+            bench.compare("CPU two arrays", name, calls, x.nbytes + y.nbytes)
+
+
+def _run_small_calls(bench: Bench, x: Any) -> None:
+    keywords = {"axis": 0, "keepdims": True, "dtype": np.float64, "where": x > 0, "initial": 1}
+    for keyword, value in keywords.items():
+        name = f"sum of 100 values on the CPU, with {keyword}"
+        if bench.wants(f"calls: {name}"):
+            functions: dict[str, Callable[..., Any]] = {"lanefold": lf.sum, "NumPy": np.sum}
+            calls: dict[str, Call] = {
+                who: partial(f, x, **{keyword: value}) for who, f in functions.items()
+            }
+            np.testing.assert_allclose(calls["lanefold"](), calls["NumPy"](), atol=1e-4)
+            bench.compare("calls", name, calls, target=1)
+    if bench.wants(f"calls: {(name := 'min and max of 100 values on the CPU')}"):
+        calls = {
+            "lanefold": partial(lf.reduce, x, ("min", "max")),
+            "NumPy": lambda: (np.min(x), np.max(x)),
+        }
+        assert calls["lanefold"]() == calls["NumPy"]()
+        bench.compare("calls", name, calls, target=1)

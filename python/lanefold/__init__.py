@@ -6,26 +6,41 @@ lives, and give an array of its library. Keywords, result types and errors are N
 communicator, a call reduces all the ranks' arrays as one sequence.
 """
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from ._accumulator import Accumulator
 from ._core import __version__ as __version__
-from ._general import reduce, reduce_segments
+from ._general import map_reduce, reduce, reduce_segments
+from ._pairs import average, correlation, covariance, vecdot
 from ._reductions import (
     all,
     any,
     argmax,
     argmin,
+    bit_and,
+    bit_or,
+    bit_xor,
+    count,
     count_nonzero,
+    first,
+    last,
     max,
+    max_abs,
     min,
     nanargmax,
     nanargmin,
+    nancount,
+    nanfirst,
+    nanlast,
     nanmax,
     nanmin,
     nanprod,
     nansum,
     prod,
     sum,
+    sum_squares,
 )
+from ._reductions import remaining_functions as _remaining_functions
 from ._statistics import logsumexp, mean, nanmean, nanstd, nanvar, norm, std, var
 from ._threads import get_num_threads, set_num_threads
 
@@ -35,14 +50,28 @@ __all__ = [
     "any",
     "argmax",
     "argmin",
+    "average",
+    "bit_and",
+    "bit_or",
+    "bit_xor",
+    "correlation",
+    "count",
     "count_nonzero",
+    "covariance",
+    "first",
     "get_num_threads",
+    "last",
     "logsumexp",
+    "map_reduce",
     "max",
+    "max_abs",
     "mean",
     "min",
     "nanargmax",
     "nanargmin",
+    "nancount",
+    "nanfirst",
+    "nanlast",
     "nanmax",
     "nanmean",
     "nanmin",
@@ -57,5 +86,18 @@ __all__ = [
     "set_num_threads",
     "std",
     "sum",
+    "sum_squares",
     "var",
+    "vecdot",
 ]
+
+# A row of the table of operators needs no line above. Naming it there only tells type checkers.
+_remaining = _remaining_functions()
+globals().update(_remaining)
+__all__ += sorted(_remaining)
+
+if _TYPE_CHECKING:
+    from ._named import Named as _Named
+
+    def __getattr__(name: str) -> _Named:
+        return _remaining[name]

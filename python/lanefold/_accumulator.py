@@ -11,7 +11,15 @@ import numpy as np
 from . import _core
 from ._formats import FORMAT, migrated
 from ._function import Function
-from ._general import Op, by_name, operation_for
+from ._general import by_name, operation_for
+from ._hints import (
+    ArrayLike,
+    DType,
+    Initials,
+    Op,
+    Result,
+    Stream,
+)
 from ._libraries import NUMPY, Array
 from ._operation import inits_of
 from ._programs import Part, forests_of
@@ -28,16 +36,29 @@ _DIGEST_MAKER = f"{sys.implementation.cache_tag} {_core.__version__}"
 class Accumulator:
     """Reduces chunks one after another, with the bits of one call over all their values.
 
-    `op` and the keywords are as in `reduce`. With `offset` it starts at that value of a sequence,
-    to be merged with its neighbours. It can be copied and pickled, and a method that raises leaves
-    it as it was.
+    It can be copied and pickled, and a method that raises leaves it as it was.
+
+    Parameters
+    ----------
+    op, dtype, ddof, correction, exact
+        As in `reduce`.
+    offset : int
+        The index at which it starts in a longer sequence, to be merged with its neighbours.
+
+    Examples
+    --------
+    >>> total = lf.Accumulator("mean")
+    >>> total.add([1.0, 2.0])
+    >>> total.add([6.0])
+    >>> float(total.result())
+    3.0
     """
 
     def __init__(
         self,
         op: Op,
         *,
-        dtype: Any = None,
+        dtype: DType = None,
         offset: int = 0,
         ddof: float = 0,
         correction: float | None = None,
@@ -65,7 +86,7 @@ class Accumulator:
         """The number of its values, masked ones included."""
         return self._forest[1] - self._forest[0]
 
-    def add(self, chunk: Any, *, where: Any = True, stream: Any = None) -> None:
+    def add(self, chunk: ArrayLike, *, where: ArrayLike = True, stream: Stream = None) -> None:
         """Append an array's values, in row-major order. On a GPU it waits for the stream."""
         call = _core.Call(self._operation, (chunk,), self._dtype, None, None, where, stream, 0)
         prepared = call.prepared
@@ -84,7 +105,7 @@ class Accumulator:
         self._require_types(other._types, "other")
         self._take(self._types or other._types, other._forest, other._seen)
 
-    def result(self, initial: Any = None) -> Any:
+    def result(self, initial: Initials = None) -> Result:
         """The result so far, as NumPy scalars. The values must start at 0. More may follow.
 
         Several operators take a tuple as `initial`, with a value or None for each.

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ._core import Call
+from ._core import AxisOrder, Call
 from ._function import Function
 from ._libraries import beside
 from ._masks import choose_order, masked_results
 from ._operation import Operation
 from ._operators import require_initial
-from ._ranks import over_ranks, shared
+from ._ranks import failing_together, over_ranks, shared
 
 
 def call(
@@ -26,18 +26,28 @@ def call(
     where: object = True,
     stream: object = None,
     comm: Any = None,
+    order: object = "K",
+    weights: object = None,
     correction: float = 0.0,
 ) -> Any:
     """Reduce along axes."""
     if operation.gives_position and isinstance(axis, tuple):
         raise shared(comm, TypeError("argmin and argmax take one axis or None, not a tuple"))
+    if order not in ("K", "C"):
+        raise shared(comm, ValueError(f"order must be 'K' or 'C', not {order!r}"))
+    if weights is not None:
+        with failing_together(comm):
+            operation, arrays = operation.with_weights, (*arrays, weights)
     if comm is not None:
         check = partial(Call, operation, arrays, dtype, out, initial, where, stream, correction)
         results = over_ranks(comm, axis, bool(keepdims), check)
     else:
         checked = Call(operation, arrays, dtype, out, initial, where, stream, correction)
-        if checked.is_masked_array:
+        if order == "C":
+            checked.order = AxisOrder.row_major
+        elif checked.is_masked_array:
             choose_order(checked, axis)
+        if checked.is_masked_array:
             results = masked_results(checked, _over_axes(axis, bool(keepdims)), True)
         else:
             results = checked.over_axes(axis, bool(keepdims))

@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 from ._call import call, over_segments
 from ._core import Call
-from ._function import Binary, operator_of
+from ._docstrings import documented
+from ._function import operator_of
+from ._hints import (
+    ArrayLike,
+    Axis,
+    Communicator,
+    DType,
+    Initials,
+    Op,
+    Order,
+    Outs,
+    Result,
+    ScalarFunction,
+    Stream,
+)
+from ._map import MAX_INPUTS
 from ._named import Named
 from ._operation import Operation, operation_of
 from ._operators import BUILTINS, EXACT, Operator
-from ._ranks import shared
+from ._ranks import failing_together
 from ._statistics import correction_of
+from ._user_code import code_of
 
-#: One of lanefold's functions or its name, several of those, or an associative function of two
-#: values.
-Op = str | Sequence[str | Callable[..., Any]] | Binary
+#: The operators that `op` may name.
+_OF_ONE_ARRAY = {name: each for name, each in BUILTINS.items() if not each.two_arrays}
 
 
 def by_name(op: Op) -> Any:
@@ -26,12 +40,25 @@ def by_name(op: Op) -> Any:
     return op.__name__ if isinstance(op, Named) else op
 
 
-def _named(name: Any, exact: bool) -> Operator:
+def _named(name: object) -> Operator:
     if not isinstance(name, str):
         raise TypeError(f"op takes a name, several names or one function, not {name!r}")
-    if name not in BUILTINS:
-        raise ValueError(f"there is no operator {name!r}; the names are {', '.join(BUILTINS)}")
-    return EXACT[name] if exact and name in EXACT else BUILTINS[name]
+    if name in _OF_ONE_ARRAY:
+        return _OF_ONE_ARRAY[name]
+    if name in BUILTINS:
+        raise ValueError(f"{name} takes two arrays; call lanefold.{name}(x, y)")
+    raise ValueError(f"there is no operator {name!r}; the names are {', '.join(_OF_ONE_ARRAY)}")
+
+
+def _exact(operators: tuple[Operator, ...]) -> tuple[Operator, ...]:
+    """The sums become exact; or if there is none, the means."""
+    chosen = [each for each in operators if EXACT.get(each.name) and each.row]
+    chosen = [each for each in chosen if each.is_sum] or chosen
+    if not chosen:
+        raise TypeError(
+            f"exact goes with {' or '.join(name for name in EXACT if name in _OF_ONE_ARRAY)}"
+        )
+    return tuple(EXACT[each.name] if each in chosen else each for each in operators)
 
 
 def operation_for(op: Op, exact: bool, correction: float) -> Operation:
@@ -39,74 +66,153 @@ def operation_for(op: Op, exact: bool, correction: float) -> Operation:
     op = by_name(op)
     several = isinstance(op, tuple)
     names = op if isinstance(op, tuple) else (op,)
-    operators = (
-        (operator_of(op),) if callable(op) else tuple([_named(each, exact) for each in names])
-    )
+    operators = (operator_of(op),) if callable(op) else tuple(map(_named, names))
     if not operators:
         raise ValueError("op names no operator")
-    if exact and not any(operator.is_exact for operator in operators):
-        raise TypeError(f"exact goes with {' or '.join(EXACT)}")
-    operation = operation_of(operators, several)
+    operation = operation_of(_exact(operators) if exact else operators, several)
     if correction and not operation.takes_correction:
         raise TypeError("ddof and correction go with var, std or their nan forms")
     return operation
 
 
+@documented
 def reduce(
-    a: Any,
+    a: ArrayLike,
     op: Op,
-    axis: Any = None,
+    axis: Axis = None,
     *,
-    dtype: Any = None,
-    out: Any = None,
+    dtype: DType = None,
+    out: Outs = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: Initials = None,
+    where: ArrayLike = True,
     ddof: float = 0,
     correction: float | None = None,
     exact: bool = False,
-    stream: Any = None,
-    comm: Any = None,
-) -> Any:
+    weights: ArrayLike | None = None,
+    order: Order = "K",
+    stream: Stream = None,
+    comm: Communicator | None = None,
+) -> Result:
     """Reduce with a named operator, with several in one pass, or with a function.
 
-    The values are first cast to `dtype`. Several names give a tuple, and take one as `out` and as
-    `initial`. `exact` is for the sums among them, and `ddof` for the spreads. lanefold's own
-    functions count as their names. Any other must be associative; Numba compiles it. It keeps the
-    array's type, and needs `initial` where there may be no values.
+    Several names give a tuple, and take one as `out` and as `initial`. `exact` is for the sums
+    among them, or for the means if there is no sum, and `ddof` for the spreads. Numba compiles a
+    function, which keeps the array's type, and needs `initial` where there may be no values.
+
+    Examples
+    --------
+    >>> low, high = lf.reduce([3, 1, 4, 1, 5], ("min", "max"))
+    >>> int(low), int(high)
+    (1, 5)
     """
     correction = correction_of(ddof, correction, comm)
-    try:
+    with failing_together(comm):
         operation = operation_for(op, exact, correction)
-    except Exception as error:
-        shared(comm, error)
-        raise
     return call(
-        operation, (a,), axis, keepdims, dtype, out, initial, where, stream, comm, correction
+        operation,
+        (a,),
+        axis,
+        keepdims,
+        dtype,
+        out,
+        initial,
+        where,
+        stream,
+        comm,
+        order,
+        weights,
+        correction,
     )
 
 
-def reduce_segments(
-    a: Any,
-    offsets: Any,
+@documented
+def map_reduce(
+    f: ScalarFunction,
     op: Op,
-    *,
-    dtype: Any = None,
-    out: Any = None,
-    initial: Any = None,
-    where: Any = True,
+    x: ArrayLike,
+    /,
+    *others: ArrayLike,
+    axis: Axis = None,
+    dtype: DType = None,
+    out: Outs = None,
+    keepdims: bool = False,
+    initial: Initials = None,
+    where: ArrayLike = True,
     ddof: float = 0,
     correction: float | None = None,
     exact: bool = False,
-    stream: Any = None,
-) -> Any:
+    order: Order = "K",
+    stream: Stream = None,
+    comm: Communicator | None = None,
+) -> Result:
+    """`reduce` of what `f` makes of each place of some arrays, with no temporary array.
+
+    The values have the type that Numba finds for the result of `f`. It sees a half type as float32,
+    and never sees a value that is masked out.
+
+    Examples
+    --------
+    >>> x, y = np.array([1.0, 2.0, 4.0]), np.array([1.0, 0.0, 1.0])
+    >>> float(lf.map_reduce(lambda a, b: (a - b) * (a - b), "sum", x, y))
+    13.0
+    """
+    correction = correction_of(ddof, correction, comm)
+    with failing_together(comm):
+        if not callable(f):
+            raise TypeError(f"f must be a function, not {type(f).__name__}")
+        if len(others) >= MAX_INPUTS:
+            raise TypeError(f"map_reduce takes at most {MAX_INPUTS} arrays, not {1 + len(others)}")
+        plain = operation_for(op, exact, correction)
+        operation = operation_of(plain.operators, plain.several, code_of(f))
+    return call(
+        operation,
+        (x, *others),
+        axis,
+        keepdims,
+        dtype,
+        out,
+        initial,
+        where,
+        stream,
+        comm,
+        order,
+        None,
+        correction,
+    )
+
+
+@documented
+def reduce_segments(
+    a: ArrayLike,
+    offsets: ArrayLike,
+    op: Op,
+    *,
+    dtype: DType = None,
+    out: Outs = None,
+    initial: Initials = None,
+    where: ArrayLike = True,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    weights: ArrayLike | None = None,
+    stream: Stream = None,
+) -> Result:
     """Reduce each `a[offsets[k]:offsets[k + 1]]`. `op` is as in `reduce`.
 
     An empty segment gives the result of nothing, and an index counts from its segment's start.
     Offsets that fall or pass the end raise ValueError on the CPU, and are clamped on a GPU.
+
+    Examples
+    --------
+    >>> lf.reduce_segments([3, 1, 4, 1, 5], [0, 2, 2, 5], "sum").tolist()
+    [4, 0, 10]
     """
     correction = correction_of(ddof, correction)
     operation = operation_for(op, exact, correction)
+    arrays: tuple[object, ...] = (a,)
+    if weights is not None:
+        operation, arrays = operation.with_weights, (a, weights)
     return over_segments(
-        Call(operation, (a,), dtype, out, initial, where, stream, correction), offsets
+        Call(operation, arrays, dtype, out, initial, where, stream, correction), offsets
     )

@@ -23,9 +23,10 @@ def _where_of(call: _core.Call) -> Array | bool:
 
 def has_nothing(call: _core.Call, run: Run) -> NDArray[np.bool_]:
     """Whether each result of a masked array has no value."""
-    hidden = call.arrays[0].hidden
-    assert hidden is not None
-    arrays = (np.broadcast_to(hidden, call.shape),)
+    masks = [array.hidden for array in call.arrays if array.hidden is not None]
+    *others, last = (np.broadcast_to(mask, call.shape) for mask in masks)
+    # `all` reads only the last array, and the others leave out what they hide.
+    arrays = (*(np.ma.MaskedArray(mask, mask) for mask in others), last)
     every = _core.Call(ALONE["all"], arrays, None, None, None, _where_of(call), None, 0)
     return np.asarray(run(every)[0])
 
@@ -44,7 +45,9 @@ def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list
         data = np.asarray(results[k])
         if operator.never_masked or (operator.gives_position and data.min(initial=0) >= 0):
             continue
-        may_lack_freedom = operator.takes_correction and call.correction > 0
+        may_lack_freedom = (
+            operator.takes_correction and call.correction > 0 and call.operation.is_plain
+        )
         if not call.hiding_masks or (call.inits and call.inits[k]):
             mask = np.zeros(data.shape, bool)
         # A variance with no degree of freedom is not finite, so most need no second pass.
@@ -70,7 +73,7 @@ def choose_order(call: _core.Call, axis: object) -> None:
     A sum follows the layout of its values only if their mask shares it. The two masks are never
     joined, but their corners show the order in which NumPy would lay out that one's axes.
     """
-    if not call.has_where or len(call.shape) < 2:
+    if not call.has_where or len(call.shape) < 2 or not call.operation.is_plain:
         return
     x, where = call.arrays[0], call.arrays[-1]
     assert x.hidden is not None

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import update_wrapper
+from types import MethodType
 from typing import Any
 
+from ._docstrings import docstring_of
 from ._operation import ALONE
+
+#: Each of them, by its name.
+FUNCTIONS: dict[str, Named] = {}
 
 
 class Named:
@@ -19,7 +24,12 @@ class Named:
         self._operation = ALONE[name]
         self.__name__ = self.__qualname__ = name
         self.__module__ = "lanefold"
-        self.__doc__ = self._operation.operators[0].summary
+        self.__doc__ = docstring_of(self._operation.operators[0], self.__call__)
+        FUNCTIONS[name] = self
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        """In a class it is a method, as any function would be."""
+        return self if instance is None else MethodType(self, instance)
 
     def __repr__(self) -> str:
         return f"<function lanefold.{self.__name__}>"

@@ -7,14 +7,16 @@ from functools import cached_property, lru_cache
 
 from . import _core
 from ._function import Function
-from ._libraries import CPU, Array, describe, new_result, out_beside, where_beside
-from ._operators import BUILTINS, EXACT, Inits, Operator, require_initial
-from ._programs import Part, Signature, cpu_program, forests_of, gpu_program, on_kernels
-from ._promotion import types_of
+from ._libraries import CPU, Array, describe, input_beside, new_result, out_beside, where_beside
+from ._map import map_of
+from ._operators import BUILTINS, EXACT, Inits, Operator, require_initial, weighted
+from ._programs import Input, Part, Signature, cpu_program, forests_of, gpu_program, on_kernels
+from ._promotion import common_type, types_of
 from ._types import Type, type_of_argument
+from ._user_code import UserCode, value_type
 
-#: The operators that one program takes.
-_MAX_PARTS = 8
+#: The operators that one program takes, and the arrays that it reads and writes.
+_MAX_PARTS, _MAX_ARRAYS = 8, 16
 
 
 class Prepared:
@@ -29,10 +31,12 @@ class Prepared:
 
     @cached_property
     def programs(self) -> tuple[_core.Program, ...]:
-        """Each takes the next eight operators."""
+        """Each takes as many of the next operators as it can."""
+        call = self.signature
+        most = min(_MAX_PARTS, _MAX_ARRAYS - len(call.inputs) - call.hiding_masks - call.has_where)
         return tuple(
-            self._program(self.signature._replace(parts=self.parts[first : first + _MAX_PARTS]))
-            for first in range(0, len(self.parts), _MAX_PARTS)
+            self._program(call._replace(parts=self.parts[first : first + most]))
+            for first in range(0, len(self.parts), most)
         )
 
     @cached_property
@@ -52,18 +56,38 @@ class Prepared:
 
 
 class Operation:
-    """The operators of a call. With `several`, the caller gets a tuple."""
+    """The operators of a call. With `several`, the caller gets a tuple.
 
-    def __init__(self, operators: tuple[Operator, ...], several: bool = False) -> None:
-        self.operators, self.several = operators, several
+    With `function`, they reduce what it makes of one value of each array.
+    """
+
+    def __init__(
+        self,
+        operators: tuple[Operator, ...],
+        several: bool = False,
+        function: UserCode | None = None,
+    ) -> None:
+        self.operators, self.several, self.function = operators, several, function
+        self.is_weighted = operators[0].is_weighted
+        #: What messages call the arrays after the first.
+        self.name_of_others = "weights" if self.is_weighted else "another input"
+        #: Whether the operators see the values of one array as they are.
+        self.is_plain = function is None and not operators[0].takes_pairs
         self.needs_values = any(each.needs_values for each in operators)
         self.gives_position = any(each.gives_position for each in operators)
         self.takes_correction = any(each.takes_correction for each in operators)
         self.has_statistic = any(each.statistic and not each.skips_nan for each in operators)
         #: Whether a call on the CPU may raise once it has some results.
-        self.may_raise = any(op.refuses_all_nan or isinstance(op, Function) for op in operators)
+        self.may_raise = function is not None or any(
+            op.refuses_all_nan or op.refuses_zero_weights or isinstance(op, Function)
+            for op in operators
+        )
         #: What `prepare` has given. The native module fills it.
         self.prepared: dict[bytes, Prepared] = {}
+
+    @cached_property
+    def with_weights(self) -> Operation:
+        return Operation(tuple(map(weighted, self.operators)), self.several)
 
     def prepare(
         self,
@@ -74,9 +98,16 @@ class Operation:
         has_where: bool,
     ) -> Prepared:
         """It may go only by the arrays' types, forms, device and `type_rules`."""
-        cast, parts = types_of(self.operators, arrays, dtype, outs)
-        inputs = tuple((array.type, array.form) for array in arrays)
-        return Prepared(Signature(inputs, cast, hiding_masks, has_where, parts), arrays[0].device)
+        stored = [array.type for array in arrays]
+        casts = [value_type(each) for each in stored]
+        mapped = map_of(self.function, tuple(casts)) if self.function else None
+        values = mapped.result if mapped else common_type(stored, self.is_weighted)
+        cast, parts = types_of(self.operators, arrays[0].library, values, dtype, outs)
+        if not mapped:
+            casts = [cast, cast.real] if self.is_weighted else [cast] * len(arrays)
+        inputs = tuple(map(Input, stored, (array.form for array in arrays), casts))
+        signature = Signature(inputs, cast, hiding_masks, has_where, parts, mapped)
+        return Prepared(signature, arrays[0].device)
 
 
 operation_of = lru_cache(maxsize=1024)(Operation)
@@ -100,6 +131,7 @@ def inits_of(parts: Sequence[Part], initial: object) -> Inits:
 
 _core.connect(
     describe=describe,
+    input_beside=input_beside,
     where_beside=where_beside,
     out_beside=out_beside,
     new_result=new_result,

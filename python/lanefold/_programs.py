@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from . import _core
 from ._compiler import compiled, linked
-from ._function import Function, value_type
+from ._function import Function
+from ._map import Map
 from ._operators import Operator
 from ._types import PLAIN, TYPES, Form, Type
+from ._user_code import value_type
 
 
 class Part(NamedTuple):
@@ -29,16 +31,31 @@ class Part(NamedTuple):
         return self.result.encode(value)
 
 
+class Input(NamedTuple):
+    """An array of values: how it is stored, and the type to which it is cast."""
+
+    stored: Type
+    form: Form
+    cast: Type
+
+    @property
+    def cxx(self) -> str:
+        flip = f"flip<{self.form.negated:d}, {self.form.conjugated:d}>"
+        return f"one_input<{self.stored.cxx}, {flip}, {self.cast.cxx}>"
+
+
 class Signature(NamedTuple):
     """All of a call that chooses code. It holds no text of the caller's."""
 
-    #: How each array of values is stored.
-    inputs: tuple[tuple[Type, Form], ...]
+    inputs: tuple[Input, ...]
+    #: The type of the values that the operators take.
     cast: Type
     #: The number of masked arrays' masks, which mark the values to leave out.
     hiding_masks: int
     has_where: bool
     parts: tuple[Part, ...]
+    #: What makes one value of one from each input.
+    map: Map | None = None
     #: For kernels that stop at a slice's states: the type of each part's values.
     states_of: tuple[Type, ...] = ()
 
@@ -47,8 +64,11 @@ class Signature(NamedTuple):
 def cpu_program(call: Signature) -> _core.CpuProgram:
     """The program for the CPU. A function's code lives as long as `call` does."""
     program, cast = _core.CpuProgram(call.hiding_masks, call.has_where), call.cast
-    for stored, form in call.inputs:
-        program.add_input(stored.code, *form, cast.code)
+    for each in call.inputs:
+        program.add_input(each.stored.code, *each.form, each.cast.code)
+    if call.map:
+        loop = call.map.cpu_loop(call.hiding_masks > 0 or call.has_where)
+        program.map_inputs(loop, call.map.result.code, cast.code)
     for operator, result, output in call.parts:
         types = cast.code, result.code, output.code
         if isinstance(operator, Function):
@@ -61,7 +81,7 @@ def cpu_program(call: Signature) -> _core.CpuProgram:
 
 def keeper_of(cast: Type, parts: tuple[Part, ...]) -> _core.CpuProgram:
     """The masked program, whose states can stand for those of any slice, on any device."""
-    return cpu_program(Signature(((cast, PLAIN),), cast, 0, True, parts))
+    return cpu_program(Signature((Input(cast, PLAIN, cast),), cast, 0, True, parts))
 
 
 @lru_cache(maxsize=1024)
@@ -82,7 +102,7 @@ def _source(call: Signature, definition: str) -> str:
     def recipe(operator: Operator) -> str:
         if isinstance(operator, Function):
             return f"folding<{value_type(call.cast).cxx}>"
-        return "named<row{{{}}}, {:d}>".format(*operator.recipe(call.cast))
+        return "named<row{{{}}}, {:d}, {:d}>".format(*operator.recipe(call.cast))
 
     recipes = [recipe(part.operator) for part in call.parts]
     for k, values in enumerate(call.states_of):
@@ -92,9 +112,12 @@ def _source(call: Signature, definition: str) -> str:
         for each, part in zip(recipes, call.parts, strict=True)
     )
     kernels = "slice_kernels_of" if call.states_of else "kernels_of"
-    ((stored, form),) = call.inputs
-    flip = f"flip<{form.negated:d}, {form.conjugated:d}>"
-    arguments = ", ".join((stored.cxx, flip, call.cast.cxx, f"{call.has_where:d}", *parts))
+    inputs = call.inputs[-1].cxx
+    for earlier in reversed(call.inputs[:-1]):
+        inputs = f"zipped_inputs<{earlier.cxx}, {inputs}>"
+    if call.map:
+        inputs = f"mapped_inputs<{inputs}, {call.map.result.cxx}, {call.cast.cxx}>"
+    arguments = ", ".join((inputs, f"{call.has_where:d}", *parts))
     return (
         "#include <kernel/program.hpp>\n"
         "namespace lanefold::detail::python {\n"
@@ -115,11 +138,12 @@ def facts(call: Signature, architecture: int) -> bytes:
 def cubin(call: Signature, architecture: int, kernel: str) -> bytes:
     """One of the call's kernels."""
     source = _source(call, f"LF_DETAIL_ENTRY(chosen::{kernel})")
-    operator = call.parts[0].operator
-    if not isinstance(operator, Function):
+    functions = [call.map.lto_ir(architecture)] if call.map else []
+    if isinstance(operator := call.parts[0].operator, Function):
+        functions.append(operator.lto_ir(value_type(call.cast), architecture))
+    if not functions:
         return compiled(source, architecture, "CUBIN")
-    step = operator.lto_ir(value_type(call.cast), architecture)
-    return linked((compiled(source, architecture, "LTOIR"), step), architecture)
+    return linked((compiled(source, architecture, "LTOIR"), *functions), architecture)
 
 
 @lru_cache(maxsize=1024)

@@ -11,8 +11,7 @@ import functools
 import math
 import pickle
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,14 +91,18 @@ def shared(comm: Any, error: Exception) -> Exception:
     return error
 
 
-@contextmanager
-def _failing_together(comm: Any) -> Iterator[None]:
-    """Work that an exchange follows."""
-    try:
-        yield
-    except Exception as error:
-        shared(comm, error)
-        raise
+class failing_together:
+    """Around work that an exchange follows: `shared` for whatever it raises."""
+
+    def __init__(self, comm: Any) -> None:
+        self._comm = comm
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception):
+            shared(self._comm, error)
 
 
 def _exchange(comm: Any, forests: _core.Forests, mine: _Report) -> _Report:
@@ -122,10 +125,11 @@ def _exchange(comm: Any, forests: _core.Forests, mine: _Report) -> _Report:
 
 
 def _terms_of(call: _core.Call) -> dict[str, Any]:
-    parts = call.prepared.parts
+    parts, function = call.prepared.parts, call.operation.function
     return {
         "lanefold's version": _core.__version__,
         "the operator": ", ".join(part.operator.description for part in parts),
+        "the function": function and function.description,
         "the type of the values": call.prepared.cast.name,
         "the type of the result": ", ".join(part.result.name for part in parts),
         "the correction": repr(call.correction),
@@ -139,7 +143,7 @@ def over_ranks(
     """The results of the call that `check` gives, over all the ranks' arrays in rank order."""
     _require_communicator(comm)
     rank = comm.Get_rank()
-    with _failing_together(comm):
+    with failing_together(comm):
         call = check()
         if _core.result_shape(call.shape, axis, False):
             raise ValueError("with comm the whole array is reduced, so axis may keep no dimension")
@@ -150,7 +154,7 @@ def over_ranks(
     whole = _exchange(comm, forests, _Report(rank, _terms_of(call), seen, packet))
     if whole.packet is None:
         offset = _values_before(comm, math.prod(call.shape))
-        with _failing_together(comm):
+        with failing_together(comm):
             packet = forests.pack(rank, forest_of(call, offset))
         whole = _exchange(comm, forests, _Report(rank, {}, whole.seen, packet))
 

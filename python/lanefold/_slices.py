@@ -43,12 +43,13 @@ def results_of(
     if whole[1] == 0:
         require_initial("a zero-size array has", operators, inits)
     if seen & _WHERE:
-        require_initial("where may leave nothing, which has", operators, inits, positions=False)
+        require_initial("where may leave nothing, which has", operators, inits, is_empty=False)
     nothing = seen & (_MASKED_ARRAY | _SOME_VALUE) == _MASKED_ARRAY
     masked = []
     for k, operator in enumerate(operators):
         hidden = nothing and not (inits and inits[k]) and not operator.never_masked
-        if seen & _MASKED_ARRAY and operator.takes_correction and correction > 0:
+        may_lack_freedom = operator.takes_correction and correction > 0 and not operator.takes_pairs
+        if seen & _MASKED_ARRAY and may_lack_freedom:
             tests = (*parts[:k], Part(freedom_test_of(operator), BOOL, BOOL), *parts[k + 1 :])
             hidden = any(forests_of(cast, tests).finish(whole, correction, inits, False)[k])
         masked.append(hidden)

@@ -13,7 +13,17 @@ _MAX_THREADS = 1024
 def set_num_threads(threads: int) -> None:
     """Limit the threads of each later call on the CPU. No result depends on it.
 
-    0 is the default: all that the process may use, or `OMP_NUM_THREADS` if that is fewer.
+    Parameters
+    ----------
+    threads : int
+        0 is the default: all that the process may use, or `OMP_NUM_THREADS` if that is fewer.
+
+    Examples
+    --------
+    >>> lf.set_num_threads(1)
+    >>> lf.get_num_threads()
+    1
+    >>> lf.set_num_threads(0)
     """
     if not 0 <= operator.index(threads) <= _MAX_THREADS:
         raise ValueError(f"threads is {threads}, and must be from 0 to {_MAX_THREADS}")
@@ -21,7 +31,18 @@ def set_num_threads(threads: int) -> None:
 
 
 def get_num_threads() -> int:
-    """The most threads that a call on the CPU uses."""
+    """The most threads that a call on the CPU uses.
+
+    Returns
+    -------
+    int
+        The limit that was set, or else the default.
+
+    Examples
+    --------
+    >>> lf.get_num_threads() >= 1
+    True
+    """
     return _core.thread_limit() or _core.default_threads()
 
 

@@ -7,7 +7,7 @@ import typing as _typing
 
 import numpy as _np
 
-from . import _core, _extras, _function, _libraries, _operation
+from . import _core, _extras, _function, _hints, _libraries, _operation
 
 __all__ = ["Reduce", "reduce"]
 
@@ -30,12 +30,12 @@ def _head(x: _libraries.Array, size: int) -> _libraries.Array:
 class Reduce:
     """A reduction by an associative function of two values, which is compiled at first use."""
 
-    def __init__(self, functor: _function.Binary) -> None:
+    def __init__(self, functor: _hints.ScalarFunction) -> None:
         if not callable(functor):
             raise TypeError(f"Reduce needs a function of two values, not {type(functor).__name__}")
         self._functor = functor
 
-    def __reduce__(self) -> tuple[type, tuple[_function.Binary]]:
+    def __reduce__(self) -> tuple[type, tuple[_hints.ScalarFunction]]:
         return type(self), (self._functor,)
 
     @_functools.cached_property

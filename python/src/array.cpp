@@ -170,6 +170,25 @@ nb::handle array_argument::description() {
   return described;
 }
 
+void broadcast_together(std::span<array_argument> arrays) {
+  extents common;
+  common.rank = 0;
+  for (const extents& each : arrays) common.rank = greater(common.rank, each.rank);
+  std::fill_n(common.shape, common.rank, 1);
+  for (const extents& each : arrays) {
+    int64_t* extent = common.shape + common.rank - each.rank;
+    for (int k = 0; k < each.rank; ++k, ++extent) {
+      if (*extent == 1) *extent = each.shape[k];
+      if (each.shape[k] == 1 || each.shape[k] == *extent) continue;
+      nb::list shapes;
+      for (const extents& array : arrays) shapes.append(array.as_tuple());
+      raise_error(PyExc_ValueError,
+                  "the inputs could not be broadcast together: their shapes are %R", shapes.ptr());
+    }
+  }
+  for (memory& each : arrays) each.broadcast_to(common, "an input");
+}
+
 int read_axes(nb::handle axis, int rank, int64_t* axes) {
   if (axis.is_none()) {
     std::iota(axes, axes + rank, 0);

@@ -60,6 +60,9 @@ struct array_argument : memory {
   nb::handle description();
 };
 
+/// Gives the arrays one shape, by NumPy's rules, or refuses them.
+void broadcast_together(std::span<array_argument> arrays);
+
 /// Sets the axes that NumPy's `axis` names, and returns their number. It raises what NumPy does.
 int read_axes(nb::handle axis, int rank, int64_t* axes);
 extents read_extents(nb::handle shape);

@@ -83,12 +83,7 @@ call::call(nb::object what, const nb::tuple& inputs, nb::handle dtype, nb::handl
            nb::handle initial, nb::handle where, nb::handle stream, double given_correction)
     : operation(std::move(what)), correction(given_correction), _values(inputs.size()) {
   _read.reserve(2 * _values + 2);  // So no array moves.
-  for (const nb::handle values : inputs) {
-    array_argument& array = _read.emplace_back();
-    if (!stream.is_none() || !array.read_plain(values)) {
-      array.read_described(values, call_python(package.describe, values, stream));
-    }
-  }
+  _read_values(inputs, stream);
   array_argument& like = _read.front();
   if (like.device != host_device) {
     _stream = nb::cast<std::uintptr_t>(attribute<"stream">(like.described));
@@ -101,6 +96,27 @@ call::call(nb::object what, const nb::tuple& inputs, nb::handle dtype, nb::handl
   _prepare(dtype);
   if (!initial.is_none())
     inits = call_python(package.inits_of, attribute<"parts">(prepared), initial);
+}
+
+void call::_read_values(const nb::tuple& inputs, nb::handle stream) {
+  if (_values == 0 || _values > max_inputs) {
+    raise_error(PyExc_TypeError, "a call reads 1 to %d arrays, not %zu", max_inputs, _values);
+  }
+  array_argument& like = _read.emplace_back();
+  if (const nb::handle first = inputs[0]; !stream.is_none() || !like.read_plain(first)) {
+    like.read_described(first, call_python(package.describe, first, stream));
+  }
+  if (_values == 1) return;
+  for (std::size_t k = 1; k < _values; ++k) {
+    const nb::handle values = inputs[k];
+    array_argument& array = _read.emplace_back();
+    if (like.device != host_device || !array.read_plain(values)) {
+      const nb::object name = attribute<"name_of_others">(operation);
+      array.read_described(values,
+                           call_python(package.input_beside, like.description(), values, name));
+    }
+  }
+  broadcast_together(_read);
 }
 
 void call::_read_masks(nb::handle where) {
@@ -166,10 +182,10 @@ nb::list call::descriptions() {
   return all;
 }
 
-void call::_require_initial(const char* situation, bool positions) const {
+void call::_require_initial(const char* situation, bool is_empty) const {
   if (!nb::cast<bool>(attribute<"needs_values">(operation))) return;
   call_python(package.require_initial, nb::str(situation), attribute<"operators">(operation), inits,
-              nb::bool_(positions));
+              nb::bool_(is_empty));
 }
 
 template <class Run>
@@ -257,17 +273,18 @@ void call::_execute_programs(const decltype(request::cut)& cut, bool is_rehearsa
   const int64_t count = segmented != nullptr ? segmented->offsets.shape[0] - 1 : 0;
   const auto programs = nb::borrow<nb::tuple>(attribute<"programs">(prepared));
   for (std::size_t done = 0; const nb::handle each : programs) {
+    const auto& code = nb::cast<const program&>(each);
     builder request(*this, cut, done);
-    for (int k = 0; k < max_parts && done < _results.targets.size(); ++k) {
+    for (int k = 0; k < code.parts(); ++k) {
       const memory& array = _results.targets[done++].written;
       layout& output = request.add_output(array, _read.front().device == host_device);
       if (segmented == nullptr) continue;
       output.data = static_cast<std::byte*>(array.data) + first * array.strides[0];
       output.shape = &count;
     }
-    request.made.requires_positions = segmented == nullptr && !is_masked_array;
+    request.made.requires_defined = segmented == nullptr && !is_masked_array;
     request.made.is_rehearsal = is_rehearsal;
-    nb::cast<const program&>(each).execute(request.made);
+    code.execute(request.made);
   }
 }
 

@@ -43,9 +43,10 @@ class call {
  private:
   class builder;
 
+  void _read_values(const nb::tuple& inputs, nb::handle stream);
   void _read_masks(nb::handle where);
   void _prepare(nb::handle dtype);
-  void _require_initial(const char* situation, bool positions) const;
+  void _require_initial(const char* situation, bool is_empty) const;
   /// Makes the results, calls `execute_programs(is_rehearsal)` once or twice, and delivers.
   template <class Run>
   nb::list _compute(const extents& shape, const Run& execute_programs);

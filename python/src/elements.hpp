@@ -34,6 +34,8 @@ constexpr int alignment_of(element type) {
   return with_type(type, []<class T>(type_tag<T>) { return int{alignof(T)}; });
 }
 
+/// The most arrays of values that a call reads.
+inline constexpr int max_inputs = 4;
 /// The bytes of the widest element.
 inline constexpr int max_element_bytes = 16;
 

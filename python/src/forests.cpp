@@ -57,12 +57,12 @@ struct forests {
   }
 
   nb::list finish(const nb::tuple& all, double correction, nb::handle inits,
-                  bool requires_positions) const {
+                  bool requires_defined) const {
     settings given[max_parts];
     read_settings(given, correction, inits, 0);
     program_request request{};
     request.given = given;
-    request.requires_positions = requires_positions;
+    request.requires_defined = requires_defined;
     nb::list each;
     for (const packed_states& result : keeper.finish(read(all), request))
       each.append(to_bytes(result));

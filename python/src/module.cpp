@@ -12,10 +12,10 @@ void connect(const nb::kwargs& given) {
   const auto keep = [](nb::object each) { return each.release(); };
   const nb::module_ numpy = nb::module_::import_("numpy");
   package = {
-      keep(numpy.attr("ndarray")),   keep(numpy.attr("empty")),       keep(nb::dict()),
-      keep(given["describe"]),       keep(given["where_beside"]),     keep(given["out_beside"]),
-      keep(given["new_result"]),     keep(given["type_of_argument"]), keep(given["inits_of"]),
-      keep(given["require_initial"])};
+      keep(numpy.attr("ndarray")), keep(numpy.attr("empty")),     keep(nb::dict()),
+      keep(given["describe"]),     keep(given["input_beside"]),   keep(given["where_beside"]),
+      keep(given["out_beside"]),   keep(given["new_result"]),     keep(given["type_of_argument"]),
+      keep(given["inits_of"]),     keep(given["require_initial"])};
 }
 
 nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {
@@ -23,6 +23,12 @@ nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {
   int64_t axes[max_rank];
   return result_extents(input, std::span(axes, read_axes(axis, input.rank, axes)), keepdims)
       .as_tuple();
+}
+
+nb::object axes_of(nb::handle axis, int rank) {
+  int64_t axes[max_rank];
+  if (rank > max_rank) refuse("an array has ", rank, " dimensions, and the limit is ", max_rank);
+  return tuple_of(std::span<const int64_t>(axes, read_axes(axis, rank, axes)));
 }
 
 nb::bytes result_on_host(const call& self, const program& code, std::size_t size) {
@@ -61,6 +67,7 @@ void bind(nb::module_& core) {
       .def("store_results", &call::store_results);
   core.def("connect", connect);
   core.def("result_shape", result_shape, nb::arg(), optional, nb::arg());
+  core.def("axes_of", axes_of, optional, nb::arg());
   bind_operators(core);
   bind_cpu(core);
   bind_gpu(core);

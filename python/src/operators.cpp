@@ -14,8 +14,10 @@ nb::dict result_types() {
   for_each_index<element_count>([&]<int I>(constant<I>) {
     using T = element_type<I>;
     if constexpr (accepts<T>(Row)) {
-      using result = result_of<reducer_for<T, named<Row, false>>>;
-      using given = conditional_t<half_type<T> && same<result, float>, T, result>;
+      using result = result_of<reducer_for<typename named<Row>::template value<T>, named<Row>>>;
+      constexpr bool keeps_type =
+          has_trait(Row, trait::keeps_type) || (half_type<T> && same<result, float>);
+      using given = conditional_t<keeps_type, T, result>;
       all[nb::cast(element_of<T>())] = element_of<given>();
     }
   });
@@ -23,10 +25,11 @@ nb::dict result_types() {
 }
 
 template <row Row>
-nb::tuple entry(const char* name, const char* summary) {
-  using T = conditional_t<accepts<double>(Row), double, int64_t>;
-  return nb::make_tuple(name, summary, traits_of(Row),
-                        late_task<T, named<Row, false>, T>::takes_init, result_types<Row>());
+nb::tuple entry(const char* name, const char* summary, const char* example) {
+  using T = conditional_t<accepts<float>(Row), float, int64_t>;
+  using task = late_task<typename named<Row>::template value<T>, named<Row>, T>;
+  return nb::make_tuple(name, summary, example, traits_of(Row), task::takes_init,
+                        result_types<Row>());
 }
 
 }  // namespace
@@ -46,7 +49,8 @@ void bind_operators(nb::module_& core) {
   core.attr("TRAITS") = traits;
 
   nb::list rows;
-#define LF_DETAIL_ADD(name, op, traits, summary) rows.append(entry<row::name>(#name, summary));
+#define LF_DETAIL_ADD(name, op, traits, summary, example) \
+  rows.append(entry<row::name>(#name, summary, example));
   LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_ADD)
 #undef LF_DETAIL_ADD
   core.attr("OPERATORS") = rows;

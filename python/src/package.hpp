@@ -15,6 +15,7 @@ inline struct package_objects {
 
   // These have the same names in Python.
   nb::handle describe;
+  nb::handle input_beside;
   nb::handle where_beside;
   nb::handle out_beside;
   nb::handle new_result;

@@ -21,8 +21,9 @@ struct program_request : request {
   // Only for the CPU.
   /// Bit k says that output k has the other byte order.
   unsigned swapped_outputs = 0;
-  /// Whether it is an error that `nanargmin` or `nanargmax` finds no value.
-  bool requires_positions = false;
+  /// Whether it is an error that `nanargmin` or `nanargmax` finds no value, or that the weights of
+  /// a statistic sum to zero.
+  bool requires_defined = false;
   /// Whether the results are computed only to see that nothing raises, and not written.
   bool is_rehearsal = false;
 
@@ -38,6 +39,8 @@ class program {
   program(const program&) = delete;
   program& operator=(const program&) = delete;
 
+  /// The number of its operators.
+  virtual int parts() const = 0;
   /// Sets `call.op`, plans, and does the work. The caller has the GIL, which this may release.
   virtual void execute(program_request& call) const = 0;
 };

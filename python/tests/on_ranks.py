@@ -9,7 +9,7 @@ import mpi4py
 import numpy as np
 import pytest
 from reference import assert_same_bits
-from samples import cuts, values
+from samples import NAMES, cuts, values
 
 mpi4py.rc.initialize = False
 from mpi4py import MPI  # noqa: E402
@@ -33,10 +33,7 @@ def share(comm, x, seed):
 
 
 def same_bits(comm):
-    functions = [name for name in lf.__all__ if "comm" in getattr(lf, name).__annotations__]
-    functions.remove("reduce")
-    assert len(functions) == 23
-    for seed, name in enumerate(functions):
+    for seed, name in enumerate(NAMES):
         x = values(3 ** (seed % 9 + 2), seed=seed, specials=name.startswith("nan"))
         function = getattr(lf, name)
         assert_same_bits(function(share(comm, x, seed), comm=comm), function(x))
@@ -49,6 +46,13 @@ def same_bits(comm):
     keywords = {"keepdims": True, "initial": 3, "axis": (0, 1)}
     assert lf.sum(mine, out=out, where=kept, comm=comm, **keywords) is out
     assert out == lf.sum(x, out=np.zeros_like(out), where=keep, **keywords)
+    y, w = values(2000, seed=1), abs(values(2000, seed=2))
+    my_y, my_w = share(comm, y, 2), share(comm, w, 2)
+    assert_same_bits(lf.var(my_y, weights=my_w, comm=comm), lf.var(y, weights=w))
+    assert_same_bits(lf.vecdot(my_y, my_w, exact=True, comm=comm), lf.vecdot(y, w, exact=True))
+    assert_same_bits(lf.correlation(my_y, my_w, comm=comm), lf.correlation(y, w))
+    with pytest.raises(ZeroDivisionError):
+        lf.average([1.0], weights=[0], comm=comm)
     last = comm.size - 1
     assert lf.min(np.ma.array([comm.rank], mask=True) if comm.rank < last else [9], comm=comm) == 9
     assert lf.min(np.ma.array([1], mask=True), comm=comm) is np.ma.masked
@@ -67,7 +71,7 @@ def errors(comm):
         ({"a": ["x"]}, TypeError, "does not reduce"),
         ({"a": np.ones((2, 2), "float32"), "axis": 0}, ValueError, "whole array"),
         ({"axis": 3}, ValueError, "out of bounds"),
-        ({"op": "average"}, ValueError, "no operator"),
+        ({"op": "median"}, ValueError, "no operator"),
         ({"op": "argmax", "axis": (0,)}, TypeError, "one axis"),
         ({"ddof": "1"}, TypeError, "real number"),
         ({"out": np.zeros(2, "float32")}, ValueError, "shape"),
@@ -78,6 +82,7 @@ def errors(comm):
             ({"a": []}, TypeError, "float64"),
             ({"op": "max"}, ValueError, "the operator is"),
             ({"exact": True}, ValueError, "the operator is"),
+            ({"weights": np.float32(2)}, ValueError, "the operator is"),
             ({"initial": 1}, ValueError, "initial"),
         ]
     for k, (fault, kind, text) in enumerate(faults):
@@ -116,6 +121,8 @@ def function(world):
     x = values(1001, "int64")
     for seed in range(4):
         assert lf.reduce(share(world, x, seed), uneven, comm=world) == lf.reduce(x, uneven)
+    mine = share(world, x, 0)
+    assert lf.map_reduce(uneven, "sum", mine, 7, comm=world) == (3 * x + 7).sum()
     # It raises within the last rank's slice, and then where the ranks' slices meet.
     for length in (2, 1):
         with pytest.raises(RuntimeError, match="raised"):

@@ -115,7 +115,17 @@ def reduce_row(name, row, keep=True, initial=None, correction=0):
     keep = np.broadcast_to(keep, row.shape)
     if name.startswith("nan"):
         name, keep = name[3:], keep & (row == row)
-    in_sum_type = name in ("sum", "prod", "min", "max", "argmin", "argmax")
+    in_sum_type = name in (
+        "sum",
+        "prod",
+        "min",
+        "max",
+        "argmin",
+        "argmax",
+        "first",
+        "last",
+        "sum_squares",
+    )
     wide = sum_type(row.dtype) if in_sum_type else mean_type(row.dtype)
     values = [x if kept else None for x, kept in zip(row.astype(wide), keep, strict=True)]
     initial = None if initial is None else np.asarray(initial).astype(wide)[()]
@@ -132,6 +142,19 @@ def reduce_row(name, row, keep=True, initial=None, correction=0):
             return _best(values, name == "argmax")
         case "any" | "all" | "count_nonzero":
             return getattr(np, name)(row[keep] != 0)
+        case "count":
+            return keep.sum()
+        case "first" | "last":
+            kept = row[keep]
+            return kept[-(name == "last")] if kept.size else np.nan if is_inexact(wide) else 0
+        case "max_abs":
+            return (
+                max(np.abs(row[keep].astype(object)), key=lambda x: (x != x, x), default=0)
+                if is_inexact(row.dtype)
+                else np.uint64(max((abs(int(x)) for x in row[keep]), default=0))
+            )
+        case "sum_squares":
+            return _fold(np.add, [x if x is None else x * x for x in values], initial, zero) + zero
         case "mean":
             total, count = _fold(np.add, values, None, zero) + zero, real(keep.sum())
             if wide.kind == "c":
@@ -144,6 +167,41 @@ def reduce_row(name, row, keep=True, initial=None, correction=0):
         case "norm":
             return _norm(values, real)
     raise AssertionError(name)
+
+
+def _join_weighted(a, b):
+    heavier, lighter = (b, a) if a[0] < b[0] else (a, b)
+    return _join_moments(heavier, lighter)
+
+
+def _join_comoments(a, b):
+    share = b[0] / (a[0] + b[0])
+    delta = (b[1] - a[1]) + (b[2] - a[2])
+    shift = delta * share
+    return a[0] + b[0], a[1], a[2] + shift, (a[3] + b[3]) + delta[0] * shift[1] * a[0]
+
+
+def reduce_pairs(name, x, y, keep, correction=0):
+    """An operator over two rows of one real floating-point type. Weights are positive."""
+    real = x.dtype.type
+
+    def total(terms):
+        return _fold(np.add, [t if k else None for t, k in zip(terms, keep, strict=True)], None, 0)
+
+    def root(join, leaf):
+        return tree(join, [leaf(a, b) if k else None for a, b, k in zip(x, y, keep, strict=True)])
+
+    match name:
+        case "sum" | "vecdot":
+            return real(total(x * y))
+        case "mean":
+            return real(total(x * y)) / real(total(y))
+        case "var":
+            found = root(_join_weighted, lambda a, b: (b, a, real(0), real(0)))
+        case "covariance":
+            zeros = np.zeros(2, real)
+            found = root(_join_comoments, lambda a, b: (real(1), np.array([a, b]), zeros, real(0)))
+    return real("nan") if found is None else found[3] / max(found[0] - real(correction), real(0))
 
 
 def canonical(values):

@@ -1,11 +1,14 @@
 """Seeded values, and the layouts that hold them."""
 
 import numpy as np
+from lanefold._operators import BUILTINS
 from reference import BFLOAT16, is_inexact
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 NUMPY_TYPES = [*map(np.dtype, ("f4", "f8", "f2", "c8", "c16", "bool")), *INTEGERS]
 TYPES = [*NUMPY_TYPES, BFLOAT16]
+#: The operators that take one array of any real type.
+NAMES = [name for name, op in BUILTINS.items() if not (op.two_arrays or op.integers_only)]
 
 
 def values(shape, dtype="float32", seed=0, specials=False):

@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 from lanefold._operators import BUILTINS
 from reference import BFLOAT16, assert_same_bits
-from samples import LAYOUTS, TYPES, cuts, keywords_for, values
+from samples import LAYOUTS, NAMES, TYPES, cuts, keywords_for, values
 
-NAMES = [name for name in BUILTINS if "exact" not in name]
 SEVERAL = ("sum", "argmin", "var", "max")
 
 

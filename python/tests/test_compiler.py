@@ -7,26 +7,32 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from lanefold import _core
 from lanefold._cache import cached
 from lanefold._function import operator_of
+from lanefold._libraries import NUMPY, Array
+from lanefold._operation import Operation
 from lanefold._operators import BUILTINS, EXACT
-from lanefold._programs import Part, Signature, cpu_program, cubin, facts, on_kernels
+from lanefold._programs import cpu_program, cubin, facts, on_kernels
 from lanefold._types import TYPES, Form
+from lanefold._user_code import code_of
 
 FLOAT32 = TYPES["float32"]
 
 
-def signature(names, stored, cast=None, masked=False, form=Form()):  # noqa: B008
-    cast = TYPES[cast or stored]
-    operators = [
-        (BUILTINS | {"exact_sum": EXACT["sum"]}).get(name) or operator_of(name) for name in names
-    ]
-    parts = tuple(Part(op, op.results[cast], op.results[cast]) for op in operators)
-    return Signature(((TYPES[stored], form),), cast, 0, masked, parts)
+def signature(names, stored, cast=None, masked=False, form=Form(), others=(), function=None):  # noqa: B008
+    """`others` are the types of more arrays: weights, unless something else takes them."""
+    named = BUILTINS | {"exact_sum": EXACT["sum"]}
+    operators = tuple(named.get(name) or operator_of(name) for name in names)
+    operation = Operation(operators, function=function and code_of(function))
+    if others and operation.is_plain:
+        operation = operation.with_weights
+    arrays = [Array(NUMPY, None, (), (), TYPES[name], form=form) for name in (stored, *others)]
+    return operation.prepare(arrays, TYPES.get(cast), [None] * len(names), 0, masked).signature
 
 
 @pytest.fixture
@@ -50,6 +56,7 @@ def folder(tmp_path, monkeypatch):
         ("half_pieces", signature(["any", "count_nonzero"], "float16")),
         ("threads", signature(["prod", "norm", "mean"], "int32")),
         ("segments", signature(["max"], "uint64")),
+        ("whole", signature(["nanvar", "logsumexp"], "float16", others=["int8"])),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -74,11 +81,28 @@ def test_the_kernels_of_slices_compile_with_the_states_of_the_cpu(nvrtc, kernel,
     assert cpu_program(call).state_offsets()[-1] == state_bytes
 
 
-def test_a_function_is_inlined(nvrtc):
+@pytest.fixture
+def numba_cuda(nvrtc, monkeypatch):
+    """Numba asks for a device's architecture when one function calls another."""
     pytest.importorskip("numba_cuda")
-    code = cubin(signature([max], "float32"), 90, "whole")
+    dispatcher = pytest.importorskip("numba.cuda.dispatcher")
+    device = SimpleNamespace(compute_capability=(9, 0))
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: device)
+
+
+def test_a_function_is_inlined(numba_cuda):
+    code = cubin(signature([lambda a, b: max(a, b)], "float32"), 90, "whole")
     assert b"lanefold_reduce" in code
     assert b"lanefold_step" not in code
+
+
+def test_a_mapped_function_is_inlined(numba_cuda):
+    call = signature(
+        ["sum"], "float16", others=["bool", "int8"], function=lambda a, b, c: a if b else c
+    )
+    code = cubin(call, 90, "whole")
+    assert b"lanefold_reduce" in code
+    assert b"lanefold_map" not in code
 
 
 def test_a_missing_extra_is_named(folder):

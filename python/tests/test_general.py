@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import assert_same_bits, reduce_row
-from samples import INTEGERS, LAYOUTS, TYPES, keywords_for, values
+from samples import INTEGERS, LAYOUTS, NAMES, TYPES, keywords_for, values
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-NAMES = [name for name in lf.__all__ if name.islower() and name[:3] not in ("red", "get", "set")]
 REAL_TYPES = [t for t in TYPES if t.kind != "c"]
 
 
@@ -100,7 +99,11 @@ def test_bad_segments_write_nothing(x, offsets, error):
         (3, {}, TypeError),
         (("sum", max), {}, TypeError),
         ("mean", {"initial": 1}, TypeError),
-        ("mean", {"exact": True}, TypeError),
+        ("var", {"exact": True}, TypeError),
+        ("vecdot", {}, ValueError),
+        ("bit_or", {}, TypeError),
+        ("max", {"weights": [1, 2, 3]}, TypeError),
+        ("sum", {"order": "F"}, ValueError),
         ("sum", {"ddof": 1}, TypeError),
         ("nanprod", {"dtype": int}, TypeError),
         (("sum", "max"), {"out": (np.zeros((), complex), None)}, TypeError),

@@ -1,8 +1,12 @@
 """The manual's Python runs. The blocks of a page share their names."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 
+import lanefold as lf
+import numpy as np
 import pytest
 from lanefold._core import has_gpu
 
@@ -30,3 +34,14 @@ def test_blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if any(map(needs_gpu, PAGES[page]))])
 def test_blocks_with_those_for_a_gpu(page):
     exec("\n".join(PAGES[page]), {})
+
+
+@pytest.mark.parametrize("name", lf.__all__)
+def test_each_docstring_has_an_example_that_runs(name):
+    if name == "map_reduce":
+        pytest.importorskip("numba")
+    text = inspect.getdoc(getattr(lf, name))
+    examples = doctest.DocTestParser().get_doctest(text, {"lf": lf, "np": np}, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted > 0
+    assert failed == 0

@@ -45,6 +45,15 @@ void misuse([[maybe_unused]] inputs& x) {
 #ifdef BITS_OF_FLOATS  // error: bit operations need integers
   lf::reduce(cpu, x.floats, lf::bit_or);
 #endif
+#ifdef WEIGHTED_WITHOUT_ZIP  // error: weighted reduces values with real weights
+  lf::reduce(cpu, x.floats, lf::weighted(lf::mean));
+#endif
+#ifdef WEIGHTED_MAX  // error: weighted takes sums, means
+  lf::reduce(cpu, lf::zip(x.floats, x.floats), lf::weighted(lf::max));
+#endif
+#ifdef COVARIANCE_OF_COMPLEX  // error: reduce pairs of real numbers
+  lf::reduce(cpu, lf::zip(x.complex, x.complex), lf::covariance);
+#endif
 #ifdef DOT_WITHOUT_ZIP  // error: give it lf::zip(a, b)
   lf::reduce(cpu, x.floats, lf::dot);
 #endif

@@ -80,6 +80,21 @@ void reduce_columns(std::string& text, const std::vector<std::vector<float>>& in
   }
 }
 
+/// Adds a line for each input: the results of its two halves, side by side.
+void reduce_pairs(std::string& text, const std::vector<std::vector<float>>& inputs) {
+  const auto op = lf::fuse(lf::covariance(1), lf::correlation,
+                           lf::weighted(lf::fuse(lf::mean, lf::variance, lf::logsumexp)));
+  for (const std::vector<float>& input : inputs) {
+    const test::buffer<float> values(input);
+    const auto half = values.size() / 2;
+    append(text,
+           lf::reduce(executor{},
+                      lf::zip(lf::view(values.data(), half), lf::view(values.data() + half, half)),
+                      op));
+    text += '\n';
+  }
+}
+
 }  // namespace
 
 std::string RESULTS() {
@@ -92,5 +107,6 @@ std::string RESULTS() {
                        lf::skip_nan(lf::fuse(lf::sum, lf::min, lf::argmin))));
   reduce_each(text, double_inputs(), lf::fuse(lf::max, lf::variance, lf::norm2, lf::logsumexp));
   reduce_columns(text, floats);
+  reduce_pairs(text, floats);
   return text;
 }

@@ -42,14 +42,18 @@ struct in_groups {
                    lf::fuse(lf::argmin, lf::minmax, lf::stddev, lf::norm2, lf::logsumexp));
     const auto [bits, nonzero, product] = lf::reduce(
         t.wave(), static_cast<int>(x), lf::fuse(lf::bit_xor, lf::count_nonzero, lf::prod));
+    const auto [weighed, together] =
+        lf::reduce(t.wave(), lf::pair<double, float>{x, 2},
+                   lf::fuse(lf::weighted(lf::fuse(lf::variance, lf::logsumexp)), lf::correlation));
+    const auto [final_value, magnitudes] = lf::reduce(t.wave(), x, lf::fuse(lf::last, lf::norm1));
     const auto lanes = lf::simd<double, 4>::load(values);
     const auto first = lf::fold([](double left, double /*right*/) { return left; });
-    out[t.index()] = at.value + ends.max + spread + length + total +
-                     static_cast<double>(bits + nonzero + product) +
-                     lf::reduce(t.block(), lf::view(values, 999), lf::mean) +
-                     lf::reduce(t.template block<256>(), x, lf::sum_squares) +
-                     lf::reduce(lanes, lf::max_abs) + lf::reduce(lanes, first) +
-                     lf::shuffle_up(t.wave(), x, 1);
+    out[t.index()] =
+        at.value + ends.max + spread + length + total + lf::get<0>(weighed) + lf::get<1>(weighed) +
+        together + final_value + magnitudes + static_cast<double>(bits + nonzero + product) +
+        lf::reduce(t.block(), lf::view(values, 999), lf::mean) +
+        lf::reduce(t.template block<256>(), x, lf::sum_squares) + lf::reduce(lanes, lf::max_abs) +
+        lf::reduce(lanes, first) + lf::shuffle_up(t.wave(), x, 1);
   }
 };
 

@@ -199,6 +199,15 @@ std::int64_t count(const sequence<T>& all, const Predicate& holds) {
   return found;
 }
 
+template <class T>
+T end(const sequence<T>& all, bool last) {
+  std::optional<T> found;
+  all.each([&](T x, std::int64_t /*index*/) {
+    if (last || !found) found = tidy(x);
+  });
+  return found.value_or(std::integral<T> ? T(0) : T(std::numeric_limits<float>::quiet_NaN()));
+}
+
 }  // namespace model
 
 /// `lf::fuse` and `lf::skip_nan`, in forms that `expected` can take apart.
@@ -243,9 +252,12 @@ auto expected(const Op& op, const sequence<T>& all) {
   else if constexpr (is<Op, decltype(lf::argmin)>) return extreme(all, false, false);
   else if constexpr (is<Op, decltype(lf::argmax)>) return extreme(all, true, false);
   else if constexpr (is<Op, decltype(lf::max_abs)>) return model::max_abs(all);
-  else if constexpr (is<Op, decltype(lf::count_nonzero)>) return count(all, std::not_fn(is_zero));
-  else if constexpr (is<Op, decltype(lf::any)>) return count(all, std::not_fn(is_zero)) != 0;
-  else if constexpr (is<Op, decltype(lf::all)>) return count(all, is_zero) == 0;
+  else if constexpr (is<Op, decltype(lf::first)>) return model::end(all, false);
+  else if constexpr (is<Op, decltype(lf::last)>) return model::end(all, true);
+  else if constexpr (is<Op, decltype(lf::count)>) return model::count(all, [](T /*x*/) { return true; });
+  else if constexpr (is<Op, decltype(lf::count_nonzero)>) return model::count(all, std::not_fn(is_zero));
+  else if constexpr (is<Op, decltype(lf::any)>) return model::count(all, std::not_fn(is_zero)) != 0;
+  else if constexpr (is<Op, decltype(lf::all)>) return model::count(all, is_zero) == 0;
   else if constexpr (is<Op, decltype(lf::bit_and)>) return tree<T>(all, std::identity{}, [](T a, T b) { return T(a & b); }, T(-1));
   else if constexpr (is<Op, decltype(lf::bit_or)>) return tree<T>(all, std::identity{}, [](T a, T b) { return T(a | b); }, T(0));
   else if constexpr (is<Op, decltype(lf::bit_xor)>) return tree<T>(all, std::identity{}, [](T a, T b) { return T(a ^ b); }, T(0));
@@ -281,7 +293,11 @@ inline constexpr bool follows_layout =
        decltype(lf::minmax), decltype(lf::max_abs), decltype(lf::any), decltype(lf::all),
        decltype(lf::count_nonzero), decltype(lf::bit_and), decltype(lf::bit_or),
        decltype(lf::bit_xor), decltype(lf::mean), decltype(lf::variance), decltype(lf::stddev),
-       decltype(lf::norm2), decltype(lf::logsumexp)>;
+       decltype(lf::norm2), decltype(lf::logsumexp), decltype(lf::norm1), decltype(lf::norm_inf),
+       decltype(lf::exact_dot), decltype(lf::exact_mean), decltype(lf::count),
+       decltype(lf::covariance), decltype(lf::correlation)>;
+template <class Op>
+inline constexpr bool follows_layout<lf::detail::weighted_op<Op>> = follows_layout<Op>;
 template <class Op>
 inline constexpr bool follows_layout<skipping<Op>> = follows_layout<Op>;
 template <class... Ops>

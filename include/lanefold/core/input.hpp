@@ -1,4 +1,4 @@
-// The inputs of a reduction besides a view: `generate`, `zip` and `where`.
+// The inputs of a reduction besides a view: `generate`, `zip`, `where` and `row_major`.
 #pragma once
 
 #include <lanefold/core/ranges.hpp>
@@ -17,6 +17,11 @@ template <class Join, class A, class B>
 struct joined_input {
   A _first;
   B _second;
+};
+
+template <class Input>
+struct row_major_input {
+  Input _input;
 };
 
 /// A temporary range that was given to `zip` or `where`. Some ranges cannot be read while const.
@@ -39,6 +44,17 @@ inline constexpr int capacity_of<owned_input<Range>> = 1;
 template <class Join, class A, class B>
 inline constexpr int capacity_of<joined_input<Join, A, B>> =
     greater(capacity_of<A>, capacity_of<B>);
+template <class Input>
+inline constexpr int capacity_of<row_major_input<Input>> = capacity_of<Input>;
+
+/// Whether an input, or one inside it, has been given to `row_major`.
+template <class T>
+inline constexpr bool asks_row_major = false;
+template <class Input>
+inline constexpr bool asks_row_major<row_major_input<Input>> = true;
+template <class Join, class A, class B>
+inline constexpr bool asks_row_major<joined_input<Join, A, B>> =
+    asks_row_major<A> || asks_row_major<B>;
 
 template <class T>
 concept own_input = capacity_of<T> > 0;
@@ -74,6 +90,10 @@ template <class Range>
 LF_INLINE auto as_input(const owned_input<Range>& input) {
   return detail::as_input(input._range);
 }
+template <class Input>
+LF_INLINE auto as_input(const row_major_input<Input>& input) {
+  return row_major_input<decltype(as_input(input._input))>{as_input(input._input)};
+}
 template <class Join, class A, class B>
 LF_INLINE auto as_input(const joined_input<Join, A, B>& input) {
   using joined =
@@ -90,6 +110,10 @@ LF_INLINE array_source<plain_t<T>> source_of(const view<T, Capacity>& input) {
 template <class F>
 LF_INLINE generated_source<F> source_of(const generated_input<F>& input) {
   return {input._function, 0, 1};
+}
+template <class Input>
+LF_INLINE auto source_of(const row_major_input<Input>& input) {
+  return source_of(input._input);
 }
 template <class Join, class A, class B>
 LF_INLINE auto source_of(const joined_input<Join, A, B>& input) {
@@ -146,6 +170,14 @@ template <detail::input Mask, detail::input Input>
 LF_INLINE auto where(Mask&& mask, Input&& input) {
   return detail::join_inputs<detail::mask_values>(static_cast<Mask&&>(mask),
                                                   static_cast<Input&&>(input));
+}
+
+/// `input`, of which several axes are taken in row-major order, whatever their strides.
+LF_DETAIL_CALLS_USER_CODE
+template <detail::input Input>
+LF_INLINE auto row_major(Input&& input) {
+  using ordered = detail::row_major_input<decltype(detail::kept(static_cast<Input&&>(input)))>;
+  return ordered{detail::kept(static_cast<Input&&>(input))};
 }
 
 /// One thread's value or array, which drops out unless `keep` is set.

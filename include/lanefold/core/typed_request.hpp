@@ -35,6 +35,10 @@ template <class F>
 void add_layouts(layout*& to, const generated_input<F>& input, const char* name) {
   *to++ = {name, nullptr, 0, 1, 1, &input._size, &unit_stride};
 }
+template <class Input>
+void add_layouts(layout*& to, const row_major_input<Input>& input, const char* name) {
+  add_layouts(to, input._input, name);
+}
 template <class Join, class A, class B>
 void add_layouts(layout*& to, const joined_input<Join, A, B>& input, const char* name) {
   add_layouts(to, input._first, same<Join, mask_values> ? "mask" : name);
@@ -85,6 +89,7 @@ class typed_request : public request {
     add_layouts(next, output, "output");
     inputs = {_arrays, source_type::arrays};
     outputs = {_arrays + source_type::arrays, sink_type::arrays};
+    if (asks_row_major<Input>) order = axis_order::row_major;
   }
   typed_request(const typed_request&) = delete;
   typed_request& operator=(const typed_request&) = delete;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/cpu/tile.hpp>
+#include <lanefold/ops/covariance.hpp>
 #include <lanefold/ops/logsumexp.hpp>
 
 namespace lanefold::detail::on_cpu {
@@ -63,6 +64,28 @@ struct planes<moments<T>> {
   void set(int64_t i, const moments<T>& s) const {
     count[i] = s.count, first[i] = s.first, offset[i] = s.offset, squares[i] = s.squares;
   }
+};
+
+template <float_or_double T, int Sums>
+struct planes<comoments<T, Sums>> {
+  T* count;
+  int64_t capacity;
+
+  explicit planes(states block) : count(block.as<T>()), capacity(block.capacity) {}
+  comoments<T, Sums> operator[](int64_t i) const {
+    comoments<T, Sums> s{count[i], {_at(1, i), _at(2, i)}, {_at(3, i), _at(4, i)}, {}};
+    for_each_index<Sums>([&]<int K>(constant<K>) { s.sums[K] = _at(5 + K, i); });
+    return s;
+  }
+  void set(int64_t i, const comoments<T, Sums>& s) const {
+    count[i] = s.count;
+    _at(1, i) = s.first[0], _at(2, i) = s.first[1];
+    _at(3, i) = s.offset[0], _at(4, i) = s.offset[1];
+    for_each_index<Sums>([&]<int K>(constant<K>) { _at(5 + K, i) = s.sums[K]; });
+  }
+
+ private:
+  T& _at(int field, int64_t i) const { return count[field * capacity + i]; }
 };
 
 template <int I, class R>

@@ -10,6 +10,13 @@ template <class R>
 inline constexpr bool is_count = same<R, count_leaf<typename R::value>>;
 
 template <class R>
+inline constexpr bool is_end = false;
+template <class T, bool Last>
+inline constexpr bool is_end<end_leaf<T, Last>> = true;
+template <class Leaf>
+inline constexpr bool is_end<sparse<Leaf>> = is_end<Leaf>;
+
+template <class R>
 inline constexpr bool is_real_sum = false;
 template <floating T, class A>
 inline constexpr bool is_real_sum<sum_leaf<T, A>> = true;
@@ -127,6 +134,8 @@ enum class route {
   /// Any other map. Its function joins the reader, and is called where a leaf stages its values.
   apply,
   count,
+  /// `first` or `last`, which reads only as far as a value that is kept.
+  end,
   /// A sum or product whose values are converted for its accumulator's kernel.
   convert,
   sparse_moments,
@@ -153,6 +162,7 @@ constexpr route route_of() {
   else if constexpr (widens<R, Reader>) return route::widen;
   else if constexpr (is_mapped<R>) return route::apply;
   else if constexpr (is_count<R>) return route::count;
+  else if constexpr (is_end<R>) return route::end;
   else if constexpr (converts_first<R>) return route::convert;
   else if constexpr (is_sparse_moments<R>) return route::sparse_moments;
   // A fuse stages only so that a user's function is called once for all of its parts.
@@ -227,6 +237,8 @@ constexpr costs costs_of() {
     return costs_of<decltype(R::inner), applied<R, Reader>>();
   } else if constexpr (way == route::count) {
     return {};
+  } else if constexpr (way == route::end) {
+    return {.pass_bytes = 1, .passes = 1};
   } else if constexpr (way == route::convert) {
     return costs_of<typename converted<R>::type, Reader>();
   } else if constexpr (way == route::sparse_moments) {

@@ -38,6 +38,30 @@ inline void count_values(const tile& shape, int64_t* counts) {
   }
 }
 
+template <class T, bool Last, class Reader>
+void find_ends(const end_leaf<T, Last>& /*leaf*/, const tile& shape, const Reader& reader,
+               states out) {
+  const int values = shape.values();
+  for (int k = 0; k < shape.outputs(); ++k) {
+    for (int passed = 0; passed < values; ++passed) {
+      const int i = Last ? values - 1 - passed : passed;
+      const auto x = shape.across ? reader.line(i)[k] : reader.line(k)[i];
+      if constexpr (is_masked<value_of<Reader>>) {
+        if (!x.keep && passed + 1 < values) continue;
+        planes<masked<T>>(out).set(k, x.keep ? x : blank<masked<T>>());
+      } else {
+        planes<T>(out).set(k, x);
+      }
+      break;
+    }
+  }
+}
+template <class Leaf, class Reader>
+void find_ends(const sparse<Leaf>& masked_leaf, const tile& shape, const Reader& reader,
+               states out) {
+  find_ends(masked_leaf.leaf, shape, reader, out);
+}
+
 template <int N, bool Across, class R, class Reader>
 void walk(const R& reducer, tile& shape, const Reader& reader, states out);
 
@@ -95,6 +119,8 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
   } else if constexpr (way == route::count) {
     count_values(shape, out.as<int64_t>());
+  } else if constexpr (way == route::end) {
+    find_ends(reducer, shape, reader, out);
   } else if constexpr (way == route::convert) {
     walk<N, Across>(typename converted<R>::type{}, shape, reader, out);
   } else if constexpr (way == route::sparse_moments) {

@@ -100,6 +100,10 @@ template <class Port, class F>
 LF_INLINE int64_t range_size(const generated_input<F>& range, typename Port::site /*at*/) {
   return range._size;
 }
+template <class Port, class Input>
+LF_INLINE int64_t range_size(const row_major_input<Input>& range, typename Port::site at) {
+  return range_size<Port>(range._input, at);
+}
 template <class Port, class Join, class A, class B>
 LF_INLINE int64_t range_size(const joined_input<Join, A, B>& range, typename Port::site at) {
   const int64_t first = range_size<Port>(range._first, at);

@@ -151,6 +151,19 @@ struct product_type {
   using type = conditional_t<complex_number<A> || complex_number<B>, complex<real>, real>;
 };
 
+template <class A, class B>
+using product_t = typename product_type<native_t<A>, native_t<B>>::type;
+
+/// A product that is rounded before any sum takes it. Integers wrap.
+template <real_number T>
+LF_INLINE T real_product(T a, T b) {
+  if constexpr (integer<T>) {
+    return add_or_multiply<true>(a, b);
+  } else {
+    return ieee::rounded_product(a, b);
+  }
+}
+
 /// conj(a) b, rounded.
 struct conjugate_product {
   static constexpr bool _total = true;
@@ -158,15 +171,12 @@ struct conjugate_product {
   template <class A, class B>
   LF_INLINE auto operator()(const pair<A, B>& x) const {
     static_assert(number<native_t<A>> && number<native_t<B>>, "lanefold: dot needs numbers");
-    using P = typename product_type<native_t<A>, native_t<B>>::type;
-    const auto a = detail::convert<P>(x.first);
-    const auto b = detail::convert<P>(x.second);
-    if constexpr (complex_number<P>) {
+    const auto a = detail::convert<product_t<A, B>>(x.first);
+    const auto b = detail::convert<product_t<A, B>>(x.second);
+    if constexpr (complex_number<product_t<A, B>>) {
       return conj(a) * b;
-    } else if constexpr (integer<P>) {
-      return add_or_multiply<true>(a, b);
     } else {
-      return ieee::rounded_product(a, b);
+      return real_product(a, b);
     }
   }
 };
@@ -185,12 +195,14 @@ struct square {
   }
 };
 
-struct dot_op : builtin<dot_op> {
+/// `Sum` over the products of pairs.
+template <class Sum>
+struct dot_op : builtin<dot_op<Sum>> {
   template <class T>
   LF_INLINE auto _over() const {
     constexpr bool is_pair = requires(const T& x) { x.second; };
     static_assert(is_pair, "lanefold: dot reduces pairs: give it lf::zip(a, b)");
-    return if_valid<is_pair, T>(lanefold::map(conjugate_product{}, sum_op<>{}));
+    return if_valid<is_pair, T>(lanefold::map(conjugate_product{}, Sum{}));
   }
 };
 
@@ -215,7 +227,7 @@ template <class Accumulator>
 LF_DETAIL_CONSTANT detail::arithmetic_op<Accumulator, true> prod_as{};
 
 /// Each product is rounded, then summed. A complex first factor is conjugated.
-LF_DETAIL_CONSTANT detail::dot_op dot{};
+LF_DETAIL_CONSTANT detail::dot_op<detail::sum_op<>> dot{};
 LF_DETAIL_CONSTANT detail::sum_squares_op sum_squares{};
 
 }  // namespace lanefold

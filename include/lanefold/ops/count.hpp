@@ -1,9 +1,10 @@
-// The number of values that are not masked out, for the operators that need it.
+// The number of values that are not masked out.
 #pragma once
 
 #include <lanefold/ops/arithmetic.hpp>
 
-namespace lanefold::detail {
+namespace lanefold {
+namespace detail {
 
 template <class T>
 struct count_leaf {
@@ -45,4 +46,10 @@ struct count_op : operator_base<count_op> {
   }
 };
 
-}  // namespace lanefold::detail
+}  // namespace detail
+
+/// The number of values of any type that are not masked out.
+LF_DETAIL_CONSTANT detail::then_op<detail::count_op, detail::unchanged, detail::refuses_init>
+    count{};
+
+}  // namespace lanefold

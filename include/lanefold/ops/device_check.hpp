@@ -74,6 +74,7 @@ LF_DEVICE void call_reducer_on_device(const R& reducer) {
     using T = typename R::value;
     const auto x = blank<conditional_t<sees_mask<decltype(R::function)>, T, unmasked_t<T>>>();
     reducer.function(x);
+    if constexpr (requires { reducer.function._on_value; }) reducer.function._on_value(x.first);
     call_reducer_on_device(reducer.inner);
   } else if constexpr (is_finished<R>) {
     if constexpr (!sees_state<decltype(R::function)>) {

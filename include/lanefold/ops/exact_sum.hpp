@@ -1,9 +1,8 @@
-// The true sum, rounded once.
+// The true sum, rounded once, and the operators that are built on it.
 #pragma once
 
-#include <lanefold/ops/arithmetic.hpp>
-#include <lanefold/ops/components.hpp>
 #include <lanefold/ops/fixed_point.hpp>
+#include <lanefold/ops/statistics.hpp>
 
 namespace lanefold {
 namespace detail {
@@ -79,10 +78,21 @@ struct exact_sum_op : builtin<exact_sum_op> {
   }
 };
 
+struct exact_mean_op : builtin<exact_mean_op> {
+  template <class T>
+  LF_INLINE auto _over() const {
+    return mean_by<T>(converting<mean_t<T>, T>(exact_sum_op{}));
+  }
+};
+
 }  // namespace detail
 
 /// In the type that `sum` gives, whatever the order or the cancellation, with no overflow on the
 /// way.
 LF_DETAIL_CONSTANT detail::exact_sum_op exact_sum{};
+/// The exact sum of the rounded products.
+LF_DETAIL_CONSTANT detail::dot_op<detail::exact_sum_op> exact_dot{};
+/// The exact sum over the count, in the type that `mean` gives.
+LF_DETAIL_CONSTANT detail::exact_mean_op exact_mean{};
 
 }  // namespace lanefold

@@ -77,26 +77,43 @@ LF_INLINE T exp_of_negative(T x) {
   return bit_cast<T>(scaled & (less(terms::least, x) ? ~bits_t<T>{0} : 0));
 }
 
-/// log(1 + x) for a finite x >= 0, however small.
+/// log(x 2^exponent) + `lost`, for a positive normal x and a small `lost`.
 template <class T>
-LF_INLINE T log_of_one_plus(T x) {
+LF_INLINE T log_of_normal(T x, int exponent, T lost) {
   using namespace ieee;
   using bits = bits_t<T>;
-  const T sum = add(T{1}, x);
-  // What rounding the sum took from its logarithm.
-  const T lost = divide(subtract(x, subtract(sum, T{1})), sum);
-  // sum = 2^k (1 + f), where 1 + f is between the square roots of 1/2 and 2.
-  const bits k =
-      (bit_cast<bits>(sum) - bit_cast<bits>(T(0x1.6a09e667f3bcdp-1))) >> format<T>::fraction_bits;
-  const T f = subtract(bit_cast<T>(bit_cast<bits>(sum) - (k << format<T>::fraction_bits)), T{1});
+  constexpr int shift = format<T>::fraction_bits;
+  constexpr bits one = bit_cast<bits>(T{1});
+  // x = 2^k (1 + f), where 1 + f is between the square roots of 1/2 and 2.
+  const bits biased_k =
+      (bit_cast<bits>(x) + one - bit_cast<bits>(T(0x1.6a09e667f3bcdp-1))) >> shift;
+  const T f = subtract(bit_cast<T>(bit_cast<bits>(x) + one - (biased_k << shift)), T{1});
   // log(1 + f) = 2 atanh(s), and 2 s = f - s f.
   const T s = divide(f, add(T{2}, f));
   const T square = rounded_product(s, s);
   const T tail = rounded_product(square, polynomial<atanh_terms<T>>(square));
   const T of_fraction = subtract(f, rounded_product(s, subtract(f, tail)));
-  const auto exponent = static_cast<T>(static_cast<int>(k));
-  const T small = add(lost, rounded_product(exponent, ln2_low<T>));
-  return add(multiply(exponent, ln2_high<T>), add(of_fraction, small));
+  const auto k = static_cast<T>(static_cast<int>(biased_k) - int{one >> shift} + exponent);
+  const T small = add(lost, rounded_product(k, ln2_low<T>));
+  return add(multiply(k, ln2_high<T>), add(of_fraction, small));
+}
+
+/// log(1 + x) for a finite x >= 0, however small.
+template <class T>
+LF_INLINE T log_of_one_plus(T x) {
+  using namespace ieee;
+  const T sum = add(T{1}, x);
+  // The last argument is what rounding the sum took from its logarithm.
+  return log_of_normal(sum, 0, divide(subtract(x, subtract(sum, T{1})), sum));
+}
+
+/// log(x) for x > 0, and NaN for any other x.
+template <class T>
+LF_INLINE T log_of_positive(T x) {
+  using namespace ieee;
+  const bool is_tiny = less(x, T(0x1p-64));
+  const T found = log_of_normal(multiply(x, is_tiny ? T(0x1p64) : T{1}), is_tiny ? -64 : 0, T{0});
+  return less(T{0}, x) ? (less(x, highest<T>()) ? found : x) : quiet_nan<T>();
 }
 
 }  // namespace lanefold::detail

@@ -1,6 +1,7 @@
-// The Euclidean norm, with no overflow or underflow on the way.
+// Norms, with no overflow or underflow on the way.
 #pragma once
 
+#include <lanefold/ops/extrema.hpp>
 #include <lanefold/ops/statistics.hpp>
 
 namespace lanefold {
@@ -82,9 +83,44 @@ struct norm2_op : builtin<norm2_op> {
   }
 };
 
+/// |x|, in the type of a norm.
+struct magnitude_of {
+  static constexpr bool _total = true;
+
+  template <real_number T>
+  LF_INLINE mean_t<T> operator()(const T& x) const {
+    return bit_cast<mean_t<T>>(magnitude_bits{}(detail::convert<mean_t<T>>(x)));
+  }
+  LF_INLINE float operator()(const complex<float>& z) const {
+    return root_as<float>{}(square_as_double{}(z));
+  }
+  LF_INLINE double operator()(const complex<double>& z) const {
+    using namespace ieee;
+    const double larger = maximum((*this)(z.re), (*this)(z.im));
+    const bool small = less(larger, norm_small), large = less(norm_large, larger);
+    const double scale = small ? norm_scale : (large ? 1 / norm_scale : 1);
+    const double undo = small ? 1 / norm_scale : (large ? norm_scale : 1);
+    const complex<double> scaled{multiply(z.re, scale), multiply(z.im, scale)};
+    return rounded_product(square_root(square_as_double{}(scaled)), undo);
+  }
+};
+
+/// `Op` over the magnitudes.
+template <class Op>
+struct of_magnitudes_op : builtin<of_magnitudes_op<Op>> {
+  template <class T>
+  LF_INLINE auto _over() const {
+    static_assert(number<T>, "lanefold: norm1 and norm_inf need numbers");
+    return if_valid<number<T>, T>(conclude(lanefold::map(magnitude_of{}, Op{})));
+  }
+};
+
 }  // namespace detail
 
 /// The square root of the sum of squared magnitudes, in the type that `stddev` gives.
 LF_DETAIL_CONSTANT detail::norm2_op norm2{};
+/// The sum of the magnitudes, and the greatest of them, in that type too.
+LF_DETAIL_CONSTANT detail::of_magnitudes_op<detail::sum_op<>> norm1{};
+LF_DETAIL_CONSTANT detail::of_magnitudes_op<detail::max_abs_op> norm_inf{};
 
 }  // namespace lanefold

@@ -24,10 +24,13 @@ struct moments {
 template <class T>
 using mean_t = conditional_t<integer_or_bool<T>, double, sum_t<T>>;
 
+/// Finishes a sum that is fused with a count, or with a sum of weights. If that is zero: NaN.
 struct divide_by_count {
-  template <class T>
-  LF_INLINE T operator()(const tuple<T, int64_t>& total) const {
-    const auto count = static_cast<real_t<T>>(total._1);
+  template <class T, class Count>
+  LF_INLINE T operator()(const tuple<T, Count>& total) const {
+    auto count = detail::convert<real_t<T>>(total._1);
+    if constexpr (!integer<Count>)
+      count = ieee::equal(count, Count{0}) ? quiet_nan<Count>() : count;
     if constexpr (complex_number<T>) {
       return canonical_nan(T{ieee::divide(total._0.re, count), ieee::divide(total._0.im, count)});
     } else {
@@ -36,14 +39,50 @@ struct divide_by_count {
   }
 };
 
+/// Finishes the state of a mean as what it divides by, in the mean's type.
+struct divisor_of {
+  static constexpr bool _sees_state = true;
+  template <class T, class Count>
+  LF_INLINE T operator()(const tuple<T, Count>& total) const {
+    return canonical_sum(detail::convert<T>(total._1));
+  }
+};
+
+/// The mean of values `T`, which `total` adds up.
+template <class T, class Sum>
+LF_INLINE auto mean_by(Sum total) {
+  static_assert(number<T>, "lanefold: mean needs numbers");
+  return if_valid<number<T>, T>(conclude(lanefold::fuse(total, count_op{}), divide_by_count{}));
+}
+
 struct mean_op : builtin<mean_op> {
   template <class T>
   LF_INLINE auto _over() const {
-    static_assert(number<T>, "lanefold: mean needs numbers");
-    return if_valid<number<T>, T>(
-        conclude(lanefold::fuse(sum_op<mean_t<T>>{}, count_op{}), divide_by_count{}));
+    return mean_by<T>(sum_op<mean_t<T>>{});
   }
 };
+
+/// The share of the right subtree in two. Most siblings are of one size, and a division is the
+/// dearest step of an update.
+template <class T>
+LF_INLINE T share_of_right(T left, T right) {
+  return ieee::equal(left, right) ? T(0.5) : ieee::divide(right, ieee::add(left, right));
+}
+
+/// Zero if `x` is finite, and else NaN.
+template <class T>
+LF_INLINE T zero_or_nan(T x) {
+  ieee::hide(x);
+  return ieee::subtract(x, x);
+}
+
+/// A sum of squares or of products, over its degrees of freedom. Of nothing: NaN.
+template <class T>
+LF_INLINE T per_freedom(T total, T count, double correction) {
+  using namespace ieee;
+  const T freedom = subtract(count, cast<T>(correction));
+  return equal(count, T{0}) ? quiet_nan<T>() : divide(total, less(freedom, T{0}) ? T{0} : freedom);
+}
 
 /// The pairwise update of Chan, Golub and LeVeque. Zeros inside the state may have either sign. An
 /// infinite value is taken as NaN, since in the update it would look like a difference that has
@@ -60,7 +99,7 @@ struct moments_leaf {
     const T apart = add(subtract(b.first, a.first), subtract(b.offset, a.offset));
     const bool only_b = equal(a.count, T{0}), only_a = equal(b.count, T{0});
     const T delta = (only_b | only_a) ? 0 : apart;
-    const T shift = rounded_product(delta, _share(a.count, b.count));
+    const T shift = rounded_product(delta, share_of_right(a.count, b.count));
     return {add(a.count, b.count), only_b ? b.first : a.first,
             only_b ? b.offset : add(a.offset, shift),
             add(add(a.squares, b.squares), rounded_product(multiply(delta, shift), a.count))};
@@ -76,12 +115,6 @@ struct moments_leaf {
   }
   LF_INLINE state finish(const state& s) const { return s; }
   LF_INLINE state identity() const { return {}; }
-
- private:
-  /// Most siblings are of one size, and a division is the dearest step.
-  LF_INLINE static T _share(T left, T right) {
-    return ieee::equal(left, right) ? T(0.5) : ieee::divide(right, ieee::add(left, right));
-  }
 };
 
 template <bool Root>
@@ -105,11 +138,8 @@ struct spread_of {
   }
   template <class T>
   LF_INLINE T _scale(T squares, T count) const {
-    using namespace ieee;
-    const T freedom = subtract(count, cast<T>(correction));
-    const T variance =
-        equal(count, T{0}) ? quiet_nan<T>() : divide(squares, less(freedom, T{0}) ? T{0} : freedom);
-    return canonical_sum(Root ? square_root(variance) : variance);
+    const T variance = per_freedom(squares, count, correction);
+    return canonical_sum(Root ? ieee::square_root(variance) : variance);
   }
 };
 

@@ -18,9 +18,11 @@ __all__ = [
     "CPU",
     "NUMPY",
     "Array",
+    "Library",
     "beside",
     "describe",
     "handle_of",
+    "input_beside",
     "is_known",
     "named",
     "new_result",
@@ -90,22 +92,37 @@ def new_result(like: Array, shape: tuple[int, ...], element: Type) -> Array:
         return like.library.empty(like, shape, element)
 
 
-def beside(like: Array, values: Any, name: str, upload: bool = True) -> Array:
-    """Another argument of a call on `like`. One in NumPy's form is copied to its GPU."""
+def _other_argument(like: Array, values: object, name: str) -> Array:
     try:
-        found = _described(values, None if like.device == CPU else like.stream)
+        return _described(values, None if like.device == CPU else like.stream)
     except TypeError as error:
         raise without_advice(name, error) from None
+
+
+def beside(like: Array, values: object, name: str, upload: bool = True) -> Array:
+    """Another argument of a call on `like`, with no mask. NumPy's is copied to its GPU."""
+    found = _other_argument(like, values, name)
     if found.hidden is not None:
         advice = "; to leave out its masked places, write where.filled(False)"
         raise TypeError(f"{name} is a masked array{advice if name == 'where' else ''}")
+    return _on_device_of(like, found, name, upload, found is values)
+
+
+def input_beside(like: Array, values: object, name: str) -> Array:
+    """Another array of values. Only a list or a scalar is copied to the GPU of `like`."""
+    found = _other_argument(like, values, name)
+    is_array = isinstance(values, (np.ndarray, Array)) or found.hidden is not None
+    return _on_device_of(like, found, name, not is_array, found is values)
+
+
+def _on_device_of(like: Array, found: Array, name: str, upload: bool, is_checked: bool) -> Array:
     if upload and found.library is NUMPY and like.device != CPU:
         host = np.require(found.owner, found.owner.dtype.newbyteorder("="), "C")
         with like.library.on_stream(like) if like.names_stream else nullcontext():
             return like.library.upload(like, host)
     if found.device != like.device:
         raise ValueError(f"{name} is not on the device of the array")
-    if like.device != CPU and found.library is not like.library and found is not values:
+    if like.device != CPU and found.library is not like.library and not is_checked:
         # Each library has streams of its own, and nothing would order them.
         raise TypeError(f"{name} is of another library than the array; convert it with from_dlpack")
     return found

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,26 @@ class Array:
     hidden: NDArray[np.bool_] | None = None
     #: Whether the caller named `stream`, so that the library does not know of it.
     names_stream: bool = False
+
+    def placed(self, axes: Sequence[int], rank: int) -> Array:
+        """A view with `rank` axes, of which `axes` are this one's. The others have extent 1."""
+
+        def spread(entries: Sequence[int], filler: int) -> tuple[int, ...]:
+            given = dict(zip(axes, entries, strict=True))
+            return tuple(given.get(k, filler) for k in range(rank))
+
+        def view(array: NDArray[Any]) -> NDArray[Any]:
+            return np.moveaxis(array[(..., *[None] * (rank - len(axes)))], range(len(axes)), axes)
+
+        shape = spread(self.shape, 1)
+        if isinstance(self.memory, np.ndarray):
+            memory: Memory = view(self.memory)
+        else:
+            address, _, strides, *rest = self.memory
+            strides = strides or [math.prod(self.shape[k + 1 :]) for k in range(len(axes))]
+            memory = address, shape, spread(strides, 0), *rest
+        hidden = view(self.hidden) if self.hidden is not None and self.hidden.ndim else self.hidden
+        return replace(self, memory=memory, shape=shape, hidden=hidden)
 
 
 def handle_of(stream: Any) -> int:

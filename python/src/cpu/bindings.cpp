@@ -8,14 +8,26 @@
 namespace lanefold::detail::python {
 
 void bind_cpu(nb::module_& core) {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const zero_weights& error) {
+      PyErr_SetString(PyExc_ZeroDivisionError, error.what());
+    }
+  });
   nb::class_<cpu_program, program>(core, "CpuProgram")
       .def(nb::init<int, bool>())
       .def("add_input", &cpu_program::add_input)
+      .def("map_inputs",
+           [](cpu_program& self, std::uintptr_t loop, element mapped, element cast) {
+             self.map_inputs(reinterpret_cast<map_loop::code>(loop), mapped, cast);
+           })
       .def("add_builtin",
-           [](cpu_program& self, int number, bool skip_nan, element cast, element result,
-              element output) {
-             self.add(builtin_part(static_cast<row>(number), skip_nan, self.is_masked(), cast),
-                      cast, result, output);
+           [](cpu_program& self, int number, bool skip_nan, bool weighted, element cast,
+              element result, element output) {
+             const part_choice choice{static_cast<row>(number), skip_nan, weighted,
+                                      self.is_masked()};
+             self.add(builtin_part(choice, cast), cast, result, output);
            })
       .def("add_function",
            [](cpu_program& self, std::uintptr_t halve, std::uintptr_t absorb, element type,

@@ -22,6 +22,9 @@ class library_part final : public part {
               void* results) const override {
     _code.finish(given, roots, count, results);
   }
+  void require_defined(on_cpu::states roots, int count, const void* results) const override {
+    if (_code.require_defined != nullptr) _code.require_defined(roots, count, results);
+  }
   void shift(std::byte* state, int64_t distance) const override { _code.shift(state, distance); }
   void as_masked(const std::byte* state, std::byte* to) const override {
     _code.as_masked(state, to);
@@ -33,11 +36,10 @@ class library_part final : public part {
 
 }  // namespace
 
-std::unique_ptr<part> builtin_part(row op, bool skip_nan, bool masked, element type) {
-  const element work =
-      with_type(type, [&]<class T>(type_tag<T>) { return work_type<T>(op, skip_nan, masked); });
+std::unique_ptr<part> builtin_part(part_choice choice, element type) {
+  const element work = with_type(type, [&]<class T>(type_tag<T>) { return work_type<T>(choice); });
   return std::make_unique<library_part>(
-      with_type(work, [&]<class T>(type_tag<T>) { return find_part<T>(op, skip_nan, masked); }));
+      with_type(work, [&]<class T>(type_tag<T>) { return find_part<T>(choice); }));
 }
 
 }  // namespace lanefold::detail::python

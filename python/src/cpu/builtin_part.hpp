@@ -1,6 +1,8 @@
 // The built-in operators as parts. Each group of element types is compiled in a file of its own.
 #pragma once
 
+#include <algorithm>
+
 #include <lanefold/core/slice.hpp>
 #include <lanefold/cpu/cpu.hpp>
 
@@ -11,19 +13,20 @@ namespace lanefold::detail::python {
 /// The type that the part for values `T` takes. A narrow type has parts of its own only where the
 /// library has a kernel for it; elsewhere the library would widen it too.
 template <class T>
-constexpr element work_type(row op, bool skip_nan, bool masked) {
-  const unsigned traits = traits_of(op);
-  if ((traits & trait::as_truth) != 0) return element::boolean;
-  const bool as_mean = (traits & trait::as_mean) != 0;
-  const bool has_kernel = (traits & trait::narrow_kernel) != 0 && !(as_mean && integer_or_bool<T>);
-  if (has_kernel && !skip_nan && !masked) return element_of<T>();
+constexpr element work_type(part_choice is) {
+  if (has_trait(is.op, trait::as_truth)) return element::boolean;
+  const bool as_mean = has_trait(is.op, trait::as_mean);
+  const bool has_kernel =
+      has_trait(is.op, trait::narrow_kernel) && !(as_mean && integer_or_bool<T>);
+  if (has_kernel && is == part_choice{is.op, false, false, false}) return element_of<T>();
   return as_mean ? element_of<mean_t<T>>() : element_of<sum_t<T>>();
 }
 
 template <class T>
-constexpr bool has_part(row op, bool skip_nan, bool masked) {
-  if (skip_nan && (integer_or_bool<T> || (traits_of(op) & trait::nan_form) == 0)) return false;
-  return accepts<T>(op) && work_type<T>(op, skip_nan, masked) == element_of<T>();
+constexpr bool has_part(part_choice is) {
+  if (is.skip_nan && (integer_or_bool<T> || !has_trait(is.op, trait::nan_form))) return false;
+  if (is.weighted && !has_trait(is.op, trait::takes_weights)) return false;
+  return accepts<T>(is.op) && work_type<T>(is) == element_of<T>();
 }
 
 /// All that depends on the operator's type.
@@ -32,6 +35,7 @@ struct compiled_part {
   on_cpu::job tiles;
   void (*reduce_rest)(on_cpu::tile&, const on_cpu::operand*, on_cpu::states);
   void (*finish)(const settings&, on_cpu::states, int, void*);
+  void (*require_defined)(on_cpu::states, int, const void*);
   void (*shift)(std::byte*, int64_t);
   void (*as_masked)(const std::byte*, std::byte*);
 };
@@ -81,33 +85,78 @@ void reduce_rest(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::sta
                                       on_cpu::stored<typename Tree::value>(*arrays), out);
 }
 
-/// `Wide` is the type that the operator's masked part takes.
-template <class T, class Wide, row Row, bool SkipNan, bool Masked>
+inline void require_positions(on_cpu::states /*roots*/, int count, const void* results) {
+  if (std::ranges::min(std::span(static_cast<const int64_t*>(results), count)) < 0) {
+    throw std::invalid_argument("All-NaN slice encountered");
+  }
+}
+
+// The sum of the weights, in what the tree of a mean, a variance or a complex variance gives.
+template <class Sum, floating T>
+T weight_in(const tuple<Sum, T>& totals) {
+  return totals._1;
+}
+template <class T>
+T weight_in(const moments<T>& all) {
+  return all.count;
+}
+template <class T>
+T weight_in(const tuple<moments<T>, moments<T>>& components) {
+  return components._0.count;
+}
+
+template <class Tree, class Result>
+void require_weights(on_cpu::states roots, int count, const void* results) {
+  if (roots.data == nullptr) throw zero_weights();
+  for (int k = 0; k < count; ++k) {
+    if (!is_nan(static_cast<const Result*>(results)[k])) continue;
+    if (weight_in(blank<Tree>().finish(on_cpu::read_state<Tree>(roots, k))) == 0) {
+      throw zero_weights();
+    }
+  }
+}
+
+template <class T, part_choice Is>
 compiled_part compile_part() {
-  using recipe = named<Row, SkipNan>;
+  using recipe = named<Is.op, Is.skip_nan, Is.weighted>;
+  using second = typename recipe::template second<T>;
+  using values = conditional_t<recipe::takes_pairs,
+                               joined_source<zip_values, array_source<T>, array_source<second>>,
+                               array_source<T>>;
   using source_type =
-      conditional_t<Masked, joined_source<mask_values, array_source<bool>, array_source<T>>,
-                    array_source<T>>;
+      conditional_t<Is.masked, joined_source<mask_values, array_source<bool>, values>, values>;
   using R = reducer_for<typename source_type::value, recipe>;
   using tree_type = typename tree_of<R>::type;
   using result = result_of<R>;
+  // The type that the operator's masked part takes.
+  using wide =
+      conditional_t<work_type<T>({Is.op, Is.skip_nan, Is.weighted, true}) == element_of<T>(), T,
+                    sum_t<T>>;
+  using masked_state =
+      typename reducer_for<masked<typename recipe::template value<wide>>, recipe>::state;
   static_assert(sizeof(typename R::state) <= max_state_bytes);
   static const source_type source{};
   static const auto tree = blank<tree_type>();
   const on_cpu::job tiles = on_cpu::job_for<true>(tree, source);
-  compiled_part made{
-      {element_of<T>(),
-       element_of<result>(),
-       tiles.needs,
-       alignof(typename R::state),
-       R::properties,
-       {},
-       SkipNan && (traits_of(Row) & trait::gives_position) != 0},
-      tiles,
-      nullptr,
-      finish_results<late_task<typename source_type::value, recipe, result>>,
-      shift_bytes<tree_type>,
-      copy_as_masked<typename R::state, typename reducer_for<masked<Wide>, recipe>::state>};
+  compiled_part made{{element_of<T>(),
+                      element_of<result>(),
+                      {},
+                      tiles.needs,
+                      alignof(typename R::state),
+                      R::properties,
+                      {}},
+                     tiles,
+                     nullptr,
+                     finish_results<late_task<typename source_type::value, recipe, result>>,
+                     nullptr,
+                     shift_bytes<tree_type>,
+                     copy_as_masked<typename R::state, masked_state>};
+  if (recipe::takes_pairs) made.is.second = element_of<second>();
+  if (Is.skip_nan && has_trait(Is.op, trait::gives_position))
+    made.require_defined = require_positions;
+  if constexpr (Is.weighted && !Is.skip_nan && has_trait(Is.op, trait::statistic)) {
+    made.require_defined = require_weights<tree_type, result>;
+  }
   if constexpr (float_or_double<typename R::value>) {
     if constexpr (on_cpu::costs_of_rest<tree_type, 0, tree_type, on_cpu::stored<T>>().passes == 0) {
       made.is.summary = on_cpu::summary_of<tree_type>;
@@ -118,25 +167,21 @@ compiled_part compile_part() {
 }
 
 template <class T>
-compiled_part find_part(row op, bool skip_nan, bool masked) {
+compiled_part find_part(part_choice wanted) {
   compiled_part (*found)() = nullptr;
-  for_each_index<4 * row_count>([&]<int I>(constant<I>) {
-    constexpr auto each = static_cast<row>(I / 4);
-    constexpr bool skips = I % 2 != 0, masks = I / 2 % 2 != 0;
-    if constexpr (has_part<T>(each, skips, masks)) {
-      if (each == op && skips == skip_nan && masks == masked) {
-        using wide = conditional_t<work_type<T>(each, skips, true) == element_of<T>(), T, sum_t<T>>;
-        found = compile_part<T, wide, each, skips, masks>;
-      }
+  for_each_index<8 * row_count>([&]<int I>(constant<I>) {
+    constexpr part_choice each{static_cast<row>(I / 8), (I & 1) != 0, (I & 2) != 0, (I & 4) != 0};
+    if constexpr (has_part<T>(each)) {
+      if (each == wanted) found = compile_part<T, each>;
     }
   });
   if (found == nullptr) refuse("the operator does not take this element type");
   return found();
 }
 
-extern template compiled_part find_part<float>(row, bool, bool);
-extern template compiled_part find_part<double>(row, bool, bool);
-extern template compiled_part find_part<complex<float>>(row, bool, bool);
-extern template compiled_part find_part<complex<double>>(row, bool, bool);
+extern template compiled_part find_part<float>(part_choice);
+extern template compiled_part find_part<double>(part_choice);
+extern template compiled_part find_part<complex<float>>(part_choice);
+extern template compiled_part find_part<complex<double>>(part_choice);
 
 }  // namespace lanefold::detail::python

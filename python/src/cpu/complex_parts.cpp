@@ -2,7 +2,7 @@
 
 namespace lanefold::detail::python {
 
-template compiled_part find_part<complex<float>>(row, bool, bool);
-template compiled_part find_part<complex<double>>(row, bool, bool);
+template compiled_part find_part<complex<float>>(part_choice);
+template compiled_part find_part<complex<double>>(part_choice);
 
 }  // namespace lanefold::detail::python

@@ -20,7 +20,7 @@ part::traits traits_for(bool masked, element type) {
   needs.alignment = cache_line_bytes;
   needs.pass_bytes = size;
   needs.across = true;
-  return {type, type, needs, alignment_of(type), 0, {}, false};
+  return {type, type, std::nullopt, needs, alignment_of(type), 0, {}};
 }
 
 class folding_part final : public part {

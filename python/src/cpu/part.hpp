@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <stdexcept>
 
 #include <lanefold/cpu/walk.hpp>
 
@@ -12,10 +14,13 @@ namespace lanefold::detail::python {
 
 using on_cpu::summary_offsets;
 
-/// The largest state of a part: that of a complex exact sum.
-inline constexpr int max_state_bytes = 2 * sizeof(fixed_point<double>);
-/// The most arrays of values that a call reads.
-inline constexpr int max_inputs = 4;
+/// The largest state of a part: that of a complex exact mean with weights.
+inline constexpr int max_state_bytes = 3 * sizeof(fixed_point<double>);
+
+/// Python gets it as a ZeroDivisionError.
+struct zero_weights : std::domain_error {
+  zero_weights() : std::domain_error("Weights sum to zero, can't be normalized") {}
+};
 
 class part {
  public:
@@ -23,20 +28,20 @@ class part {
     /// The types that it takes and gives.
     element value;
     element result;
+    /// If it reduces pairs, the type of their second.
+    std::optional<element> second;
     on_cpu::demands needs;
     int state_alignment;
     unsigned properties;
     /// Its leaves that `summary_kernel` could serve, if the others read no values.
     summary_offsets summary;
-    /// Whether it gives the position -1 for values that are all NaN.
-    bool may_lack_position;
   };
   const traits is;
 
   explicit part(const traits& all) : is(all) {}
   virtual ~part() = default;
 
-  /// `arrays` has the mask, if there is one, and then the values.
+  /// `arrays` has the mask, if there is one, and then the values, in one array or two.
   virtual void reduce(on_cpu::tile& shape, const on_cpu::operand* arrays,
                       on_cpu::states out) const = 0;
   /// The same for the leaves that are not in `is.summary`.
@@ -47,6 +52,9 @@ class part {
   /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
   virtual void finish(const settings& given, on_cpu::states roots, int count,
                       void* results) const = 0;
+  /// Throws if one of those results is a position among NaNs alone, or has weights that sum to 0.
+  virtual void require_defined(on_cpu::states /*roots*/, int /*count*/,
+                               const void* /*results*/) const {}
 
   // These take one state, with no alignment.
   /// Adds to the index in it, if it has one.
@@ -55,9 +63,19 @@ class part {
   virtual void as_masked(const std::byte* state, std::byte* to) const = 0;
 };
 
+/// The arguments of `named`, at run time, and whether the values have a mask.
+struct part_choice {
+  row op;
+  bool skip_nan;
+  bool weighted;
+  bool masked;
+
+  bool operator==(const part_choice&) const = default;
+};
+
 /// The part for values `type`. It may take another type, to which they convert with no change in
 /// the result.
-std::unique_ptr<part> builtin_part(row op, bool skip_nan, bool masked, element type);
+std::unique_ptr<part> builtin_part(part_choice choice, element type);
 
 /// A function's loops, which Numba has compiled. Each returns whether the function raised.
 struct function_loops {

@@ -71,16 +71,26 @@ void cpu_program::add_input(element stored, bool byte_swapped, bool negated, boo
   if (negated || conjugated) passes.push_back(flip_pass(stored, negated, conjugated));
   add_cast(passes, stored, cast);
   if (passes.size() > 1) _widest_pass = std::max({_widest_pass, bytes_of(stored), bytes_of(cast)});
+  _casts.push_back(cast);
+}
+
+void cpu_program::map_inputs(map_loop::code loop, element mapped, element cast) {
+  _map = {loop, bytes_of(mapped)};
+  add_cast(_after_map, mapped, cast);
+  _widest_pass = std::max({_widest_pass, bytes_of(mapped), bytes_of(cast)});
+  // A tile of the widest input must fit the cache too, however narrow the results are.
+  for (const element each : _casts) _widest_pass = greater(_widest_pass, bytes_of(each));
 }
 
 void cpu_program::add(std::unique_ptr<part> op, element cast, element result, element output) {
   if (_steps.size() == max_parts) refuse("one pass takes at most ", max_parts, " operators");
   const part::traits is = op->is;
   step& next = _steps.emplace_back(step{std::move(op), 0, {}, {}, result, output, false});
-  add_cast(next.before, cast, is.value);
+  add_cast(next.before[0], cast, is.value);
+  if (is.second) add_cast(next.before[1], _casts.back(), *is.second);
   add_cast(next.after, is.result, result);
   add_cast(next.after, result, output);
-  if (!next.before.empty())
+  if (!next.before[0].empty())
     _widest_pass = std::max({_widest_pass, bytes_of(cast), bytes_of(is.value)});
   _properties &= is.properties;
   _plan_tiles();
@@ -93,7 +103,7 @@ void cpu_program::_plan_tiles() {
     const part::traits& is = each.op->is;
     size = divide_up(size, is.state_alignment) * is.state_alignment;
     each.offset = static_cast<std::size_t>(size);
-    each.is_summarised = each.before.empty() && _summary.take(is.summary, size);
+    each.is_summarised = each.before[0].empty() && _summary.take(is.summary, size);
     if (each.is_summarised) _summary_type = is.value;
     size += is.needs.state_size;
     alignment = greater(alignment, is.state_alignment);
@@ -181,12 +191,21 @@ void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
         through(std::span(_inputs[k]).subspan(loads ? 0 : 1), shape, arrays[masks + k], rooms);
   }
 
-  if (_summary.pays()) call_summary(_summary, {_summary_type, shape, prepared[1], out});
+  // The parts read the last input, or the last two.
+  operand* last = prepared + _inputs.size();
+  if (_map) {
+    std::byte* const mapped = rooms.next();
+    (*_map)(shape, _casts, prepared + 1, masks != 0 ? prepared : nullptr, mapped);
+    *last = through(_after_map, shape, {mapped, shape.length}, rooms);
+  }
+
+  if (_summary.pays()) call_summary(_summary, {_summary_type, shape, *last, out});
   for (const step& each : _steps) {
     tile_rooms own;
-    operand taken[1 + max_inputs] = {prepared[0]};
-    for (std::size_t k = 1; k <= _inputs.size(); ++k) {
-      taken[k] = through(each.before, shape, prepared[k], own);
+    const int count = each.op->is.second ? 2 : 1;
+    operand taken[3] = {prepared[0]};
+    for (int k = 0; k < count; ++k) {
+      taken[1 + k] = through(each.before[k], shape, last[k + 1 - count], own);
     }
     const auto reduce = each.is_summarised ? &part::reduce_rest : &part::reduce;
     ((*each.op).*reduce)(shape, taken + (masks == 0 ? 1 : 0), out.field(each.offset));
@@ -206,11 +225,9 @@ void cpu_program::_write(std::size_t k, states roots, int count, const layout& o
   const auto unit = static_cast<int64_t>(output.element_size);
   const bool is_swapped = (now.call.swapped_outputs >> k & 1) != 0;
   const auto finish = [&](int done, int size, std::byte* to) {
-    each.op->finish(now.given[k],
-                    roots.data != nullptr ? roots.field(each.offset).from(done) : roots, size, to);
-    if (!each.op->is.may_lack_position || !now.call.requires_positions) return;
-    const std::span found(reinterpret_cast<const int64_t*>(to), size);
-    if (std::ranges::min(found) < 0) throw std::invalid_argument("All-NaN slice encountered");
+    const states mine = roots.data != nullptr ? roots.field(each.offset).from(done) : roots;
+    each.op->finish(now.given[k], mine, size, to);
+    if (now.call.requires_defined) each.op->require_defined(mine, size, to);
   };
   if (each.after.empty() && !is_swapped && !now.call.is_rehearsal &&
       unit == bytes_of(each.output) &&

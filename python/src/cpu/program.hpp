@@ -1,6 +1,7 @@
 // A call's operators on the CPU, put together at run time as one of the library's jobs:
 //
-//   a tile -> passes (byte order, sign, cast) -> for each part: a pass to its type -> its kernel
+//   a tile of each input -> passes (byte order, sign, cast) -> a user's function, if there is one
+//                        -> for each part: a pass to its type -> its kernel
 //
 // The parts' states lie as those of a fuse do.
 #pragma once
@@ -10,6 +11,7 @@
 
 #include <lanefold/core/byte_forest.hpp>
 
+#include "cpu/map_loop.hpp"
 #include "cpu/part.hpp"
 #include "cpu/passes.hpp"
 #include "request.hpp"
@@ -28,10 +30,13 @@ class cpu_program final : public program {
 
   /// Adds an array of values, and says how its bytes become values of type `cast`.
   void add_input(element stored, bool byte_swapped, bool negated, bool conjugated, element cast);
-  /// Adds a part over values of type `cast`. Its result is rounded to `result`, and then stored as
-  /// `output`.
+  /// Has the inputs so far go through a loop that gives values `mapped`, which are then cast.
+  void map_inputs(map_loop::code loop, element mapped, element cast);
+  /// Adds a part over values of type `cast`, which are those of the last input, or of the last two
+  /// if it takes pairs. Its result is rounded to `result`, and then stored as `output`.
   void add(std::unique_ptr<part> op, element cast, element result, element output);
 
+  int parts() const override { return static_cast<int>(_steps.size()); }
   void execute(program_request& call) const override;
 
   // For slices of a longer sequence.
@@ -51,7 +56,8 @@ class cpu_program final : public program {
     std::unique_ptr<part> op;
     /// Where its state lies in the program's.
     std::size_t offset;
-    std::vector<pass> before;
+    /// For its values, and for the seconds of its pairs.
+    std::vector<pass> before[2];
     std::vector<pass> after;
     element result;
     element output;
@@ -83,7 +89,11 @@ class cpu_program final : public program {
   bool _has_where;
   /// For each array of values. The first pass loads from a generator's addresses.
   std::vector<std::vector<pass>> _inputs;
-  /// The widest element that those passes write, but for the first. 0 if there are no others.
+  /// The types after those passes.
+  std::vector<element> _casts;
+  std::optional<map_loop> _map;
+  std::vector<pass> _after_map;
+  /// The widest element that a pass or the map writes, but for a load. 0 if there is none.
   int _widest_pass = 0;
   std::vector<step> _steps;
   unsigned _properties = ~0U;

@@ -2,7 +2,7 @@
 
 namespace lanefold::detail::python {
 
-template compiled_part find_part<float>(row, bool, bool);
-template compiled_part find_part<double>(row, bool, bool);
+template compiled_part find_part<float>(part_choice);
+template compiled_part find_part<double>(part_choice);
 
 }  // namespace lanefold::detail::python

@@ -18,6 +18,7 @@ class gpu_program final : public program {
 
   gpu_program(int device, const program_facts& facts, compiler compile);
 
+  int parts() const override { return _facts.parts; }
   /// It waits only if the request has results `returned`.
   void execute(program_request& call) const override;
 

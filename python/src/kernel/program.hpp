@@ -9,6 +9,9 @@
 
 /// A Python function, which nvJitLink inlines: *out = f(*left, *right).
 extern "C" __device__ void lanefold_step(void* out, const void* left, const void* right);
+/// The function of a `map_reduce`, likewise: *out = f(*a, *b, *c, *d), with as many as it takes.
+extern "C" __device__ void lanefold_map(void* out, const void* a, const void* b, const void* c,
+                                        const void* d);
 
 namespace lanefold::detail::python {
 
@@ -21,11 +24,21 @@ struct linked_function {
   }
 };
 
-/// `Recipe`, over values that are cast to `T`.
+/// `Recipe`, over values that are cast to `T`; or over pairs whose firsts are.
 template <class T, class Recipe>
 struct casting {
+  static constexpr bool _total = true;
+  template <class From>
+  LF_INLINE T operator()(const From& x) const {
+    return cast_to<T>{}(x);
+  }
+  template <class A, class B>
+  LF_INLINE auto operator()(const pair<A, B>& x) const {
+    return zip_values{}((*this)(x.first), cast_to<typename Recipe::template second<T>>{}(x.second));
+  }
+
   LF_INLINE static auto make(double correction) {
-    return lanefold::map(cast_to<T>{}, Recipe::make(correction));
+    return lanefold::map(casting{}, Recipe::make(correction));
   }
 };
 
@@ -80,29 +93,70 @@ struct fused_task {
   }
 };
 
-/// Reads values `Stored`, applies `Flip`, casts them to `Cast`, and gives them to each part.
-template <class Stored, class Flip, class Cast, bool Masked, class First, class... Rest>
+// Inputs have a `source`, and are a function from its values to those that the parts take.
+
+/// Reads values `Stored`, applies `Flip`, and casts them to `Cast`.
+template <class Stored, class Flip, class Cast>
+struct one_input {
+  static constexpr bool _total = true;
+  using source = array_source<Stored>;
+  LF_INLINE Cast operator()(const Stored& x) const { return cast_to<Cast>{}(Flip{}(x)); }
+};
+
+/// Gives pairs. With more than two inputs, the second of a pair is a pair.
+template <class First, class Rest>
+struct zipped_inputs {
+  static constexpr bool _total = true;
+  using source = joined_source<zip_values, typename First::source, typename Rest::source>;
+  LF_INLINE auto operator()(const typename source::value& x) const {
+    return zip_values{}(First{}(x.first), Rest{}(x.second));
+  }
+};
+
+/// Gives `lanefold_map` of the inputs' values, which is of type `Mapped`, as a `Cast`.
+template <class Inputs, class Mapped, class Cast>
+struct mapped_inputs {
+  using source = typename Inputs::source;
+  LF_INLINE Cast operator()(const typename source::value& x) const {
+    const auto values = Inputs{}(x);
+    const void* from[4] = {};
+    _locate<0>(values, from);
+    Mapped out;
+    lanefold_map(&out, from[0], from[1], from[2], from[3]);
+    return cast_to<Cast>{}(out);
+  }
+
+ private:
+  template <int K, class Values>
+  LF_INLINE static void _locate(const Values& values, const void** from) {
+    if constexpr (K + 1 < source::arrays) {
+      from[K] = &values.first;
+      _locate<K + 1>(values.second, from);
+    } else {
+      from[K] = &values;
+    }
+  }
+};
+
+/// Gives the values of `Inputs` to each part.
+template <class Inputs, bool Masked, class First, class... Rest>
 struct program {
-  struct prepare {
-    static constexpr bool _total = true;
-    LF_INLINE Cast operator()(const Stored& x) const { return cast_to<Cast>{}(Flip{}(x)); }
-  };
   LF_INLINE static auto make(double correction) {
     if constexpr (sizeof...(Rest) == 0) {
-      return lanefold::map(prepare{}, First::make(correction));
+      return lanefold::map(Inputs{}, First::make(correction));
     } else {
-      return lanefold::map(prepare{}, fuse(First::make(correction), Rest::make(correction)...));
+      return lanefold::map(Inputs{}, fuse(First::make(correction), Rest::make(correction)...));
     }
   }
 
-  using values = array_source<Stored>;
+  using values = typename Inputs::source;
   using source =
       conditional_t<Masked, joined_source<mask_values, array_source<bool>, values>, values>;
   using sink = conditional_t<sizeof...(Rest) == 0, typename First::sink,
                              split_sink<typename First::sink, typename Rest::sink...>>;
   static constexpr int parts = 1 + sizeof...(Rest);
   template <class Part>
-  using alone = program<Stored, Flip, Cast, Masked, Part>;
+  using alone = program<Inputs, Masked, Part>;
   using task =
       conditional_t<parts == 1, late_task<typename source::value, program, typename First::result>,
                     fused_task<typename source::value, program, alone<First>, alone<Rest>...>>;

@@ -16,26 +16,31 @@ LF_DETAIL_OPERATOR_TRAITS(LF_DETAIL_MASK)
 #undef LF_DETAIL_MASK
 }  // namespace trait
 
-#define LF_DETAIL_NAME(name, op, traits, summary) name,
+#define LF_DETAIL_NAME(name, op, traits, summary, example) name,
 enum class row { LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_NAME) _end };
 #undef LF_DETAIL_NAME
 inline constexpr int row_count = static_cast<int>(row::_end);
 
 LF_INLINE constexpr unsigned traits_of(row number) {
   using namespace trait;
-#define LF_DETAIL_TRAITS(name, op, traits, summary) traits,
+#define LF_DETAIL_TRAITS(name, op, traits, summary, example) traits,
   constexpr unsigned all[] = {LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_TRAITS)};
 #undef LF_DETAIL_TRAITS
   return all[static_cast<int>(number)];
 }
 
+LF_INLINE constexpr bool has_trait(row number, unsigned any_of) {
+  return (traits_of(number) & any_of) != 0;
+}
+
 /// Whether a row's operator takes values `T`.
 template <class T>
 LF_INLINE constexpr bool accepts(row number) {
+  if (has_trait(number, trait::of_halves) && !half_type<T> && !same<T, float>) return false;
   const unsigned refusals = complex_number<T> ? trait::real_only | trait::integers_only
                             : floating<T>     ? trait::integers_only
                                               : trait::inexact_only;
-  return (traits_of(number) & refusals) == 0;
+  return !has_trait(number, refusals);
 }
 
 /// What a call gives its operator beside the values.
@@ -89,7 +94,7 @@ struct index_of {
 
 template <row Row>
 LF_INLINE auto operator_in([[maybe_unused]] double correction) {
-#define LF_DETAIL_OPERATOR(name, op, traits, summary) \
+#define LF_DETAIL_OPERATOR(name, op, traits, summary, example) \
   if constexpr (Row == row::name) return op;
   LF_DETAIL_OPERATOR_TABLE(LF_DETAIL_OPERATOR)
 #undef LF_DETAIL_OPERATOR
@@ -97,12 +102,22 @@ LF_INLINE auto operator_in([[maybe_unused]] double correction) {
 
 /// A recipe makes an operator from a call's correction. This one gives a position without its
 /// value.
-template <row Row, bool SkipNan>
+template <row Row, bool SkipNan = false, bool Weighted = false>
 struct named {
+  static constexpr bool takes_pairs = Weighted || has_trait(Row, trait::two_arrays);
+  /// The type of the second of a pair whose first is a `T`.
+  template <class T>
+  using second = conditional_t<Weighted, real_t<T>, T>;
+  /// What it reduces, for an array of `T`.
+  template <class T>
+  using value = conditional_t<takes_pairs, pair<T, second<T>>, T>;
+
   LF_INLINE static auto make(double correction) {
     if constexpr (SkipNan) {
-      return skip_nan(named<Row, false>::make(correction));
-    } else if constexpr ((traits_of(Row) & trait::gives_position) != 0) {
+      return skip_nan(named<Row, false, Weighted>::make(correction));
+    } else if constexpr (Weighted) {
+      return weighted(operator_in<Row>(correction));
+    } else if constexpr (has_trait(Row, trait::gives_position)) {
       return conclude(operator_in<Row>(correction), index_of{});
     } else {
       return operator_in<Row>(correction);
