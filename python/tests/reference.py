@@ -110,6 +110,13 @@ def exact_sum(values):
     return nearest(sum(Fraction(float(x)) for x in values), values.dtype)
 
 
+_WITH_NAN_FORM = ["sum", "prod", "min", "max", "argmin", "argmax", "mean", "var", "std", "count"]
+_WITH_NAN_FORM += ["first", "last"]
+#: The operators that `reduce_row` knows.
+HAS_REFERENCE = {prefix + name for name in _WITH_NAN_FORM for prefix in ("", "nan")}
+HAS_REFERENCE |= {"any", "all", "count_nonzero", "norm", "max_abs", "sum_squares"}
+
+
 def reduce_row(name, row, keep=True, initial=None, correction=0):
     """An operator over one row, before its result is cast to the type that NumPy gives."""
     keep = np.broadcast_to(keep, row.shape)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import assert_same_bits, reduce_row
+from reference import HAS_REFERENCE, assert_same_bits, reduce_row
 from samples import INTEGERS, LAYOUTS, NAMES, TYPES, keywords_for, values
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -40,7 +40,7 @@ def test_fused_parts_write_to_their_own_outs():
 
 @settings(max_examples=200)
 @given(
-    name=st.sampled_from([name for name in NAMES if name != "logsumexp"]),
+    name=st.sampled_from([name for name in NAMES if name in HAS_REFERENCE]),
     dtype=st.sampled_from(REAL_TYPES),
     layout=st.sampled_from(list(LAYOUTS)),
     lengths=st.lists(st.sampled_from([1, 2, 3, 3, 3, 17, 70, 300]), max_size=9),

@@ -174,9 +174,25 @@ void copy_run(std::byte* to, int64_t to_step, const std::byte* from, series run,
   }
 }
 
+/// Each line repeats one element, as a broadcast array's may.
+template <int Size>
+void fill_lines(const copy& job) {
+  vectorised([&job] {
+    const int64_t count = job.along.count;
+    for (int l = 0; l < job.lines.count; ++l) {
+      unsigned_of_size<Size> value;
+      std::memcpy(&value, job.from + (job.lines.places[l] + job.along.places.origin) * Size, Size);
+      std::byte* const to = job.to + l * job.pitch * Size;
+      for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * Size, &value, Size);
+    }
+  });
+}
+
 template <int Size>
 void copy_elements(copy job, int64_t size, int64_t readable_end, lookahead& ahead) {
   if constexpr (Size != 0 && Size < side_bytes) {
+    const bool repeats = job.along.places.list == nullptr && job.along.places.stride == 0;
+    if (repeats && job.along.count * Size >= cache_line_bytes) return fill_lines<Size>(job);
     constexpr int side = side_bytes / Size;
     if (const int extra = job.lines.count % side;
         job.lines.count > side && extra != 0 && extra <= side / 2 && side > 2 &&

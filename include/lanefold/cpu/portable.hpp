@@ -72,9 +72,21 @@ stored_masked<T> transposed(const stored_masked<T>& line, int start, int count, 
           transposed(line.second, start, count, room, ahead)};
 }
 
-/// The tree over value `k` of `Count` lines, the first of which has `index`.
+template <class T>
+stored_pairs<T> transposed(const stored_pairs<T>& line, int start, int count, void* room,
+                           lookahead& ahead) {
+  lookahead idle;
+  T* const after = static_cast<T*>(room) + transposed_lines * count;
+  return {transposed(line.first, start, count, room, ahead),
+          transposed(line.second, start, count, after, idle)};
+}
+
+/// The tree over value `k` of `Count` lines, the first of which has `index`. In a large file,
+/// GCC's `flatten` may leave it a call, and the loop around it scalar.
 template <int Count, class Leaf, class Reader>
-typename Leaf::state column_tree(const Leaf& leaf, const Reader& lines, int64_t k, int64_t index) {
+[[gnu::always_inline]] inline typename Leaf::state column_tree(const Leaf& leaf,
+                                                               const Reader& lines, int64_t k,
+                                                               int64_t index) {
   if constexpr (Count == 1) {
     return leaf.lift(lines[k], index);
   } else {

@@ -66,6 +66,9 @@ using value_of = decltype(declared<Reader>()[0]);
 /// Values in memory, with their mask in an array of its own.
 template <class T>
 using stored_masked = joined<mask_values, stored<uint8_t>, stored<T>>;
+/// The two arrays of a `zip`.
+template <class T>
+using stored_pairs = joined<zip_values, stored<T>, stored<T>>;
 template <class T>
 using staged_t = conditional_t<is_masked<T>, stored_masked<unmasked_t<T>>, stored<T>>;
 

@@ -47,6 +47,9 @@ inline constexpr bool is_sparse_position<sparse<position_leaf<T, Greatest>>> = t
 
 template <class Reader>
 concept is_staged = same<Reader, staged_t<value_of<Reader>>>;
+/// The portable loops are faster over the two arrays of a `zip` than over staged pairs.
+template <class Reader>
+concept reads_pairs = same<Reader, stored_pairs<float>> || same<Reader, stored_pairs<double>>;
 /// Whether the node `R` gives a vendor's numbers our name for them, and so changes no byte.
 template <class R, class Reader>
 concept renames = is_mapped<R> && same<Reader, stored<typename R::value>> &&
@@ -165,6 +168,7 @@ constexpr route route_of() {
   else if constexpr (is_end<R>) return route::end;
   else if constexpr (converts_first<R>) return route::convert;
   else if constexpr (is_sparse_moments<R>) return route::sparse_moments;
+  else if constexpr (reads_pairs<Reader> && !is_fused<R>) return route::portable;
   // A fuse stages only so that a user's function is called once for all of its parts.
   else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) return route::stage;
   else if constexpr (summarises<R, Reader>) return route::summary;
@@ -264,7 +268,8 @@ constexpr costs costs_of() {
     return {value_size, value_size, 1, true, true, true};
   } else {
     const bool across = hook_size<R>() == 1 && state_size <= cache_line_bytes;
-    return {greater(state_size / 2, int{sizeof(value)}), 2 * value_size, 1, across, false, true};
+    const int widest = greater(state_size / 2, int{sizeof(value)});
+    return {widest, 2 * Reader::bytes, 1, across, false, true};
   }
 }
 

@@ -28,7 +28,8 @@ struct comoments_leaf {
   LF_INLINE state lift(const value& v, int64_t /*index*/) const {
     return {1, {v.first, v.second}, {}, {ieee::add(zero_or_nan(v.first), zero_or_nan(v.second))}};
   }
-  LF_INLINE state combine(const state& a, const state& b) const {
+  /// In a large file GCC would leave this a call, and the CPU's loops around it scalar.
+  __attribute__((always_inline)) LF_INLINE state combine(const state& a, const state& b) const {
     using namespace ieee;
     const bool only_b = equal(a.count, T{0}), only_a = equal(b.count, T{0});
     const T share = share_of_right(a.count, b.count);
