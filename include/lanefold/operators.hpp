@@ -11,6 +11,7 @@
 #include <lanefold/ops/logsumexp.hpp>
 #include <lanefold/ops/norm.hpp>
 #include <lanefold/ops/position.hpp>
+#include <lanefold/ops/ptp.hpp>
 #include <lanefold/ops/statistics.hpp>
 #include <lanefold/ops/weighted.hpp>
 
@@ -32,6 +33,7 @@
       "The greatest value. NaN wins, and +0 is above -0.", "7.0, 4.0") \
   ROW(max_abs, lanefold::max_abs, real_only, \
       "The greatest magnitude, in the array's type. NaN wins.", "7.0, 4.0") \
+  ROW(ptp, lanefold::ptp, real_only | needs_values, "The greatest value less the least.", "6.0, 4.0") \
   ROW(argmin, lanefold::argmin, real_only | nan_form | needs_values | gives_position | narrow_kernel, \
       "The index of the first least value, or of the first NaN.", "0, 1") \
   ROW(argmax, lanefold::argmax, real_only | nan_form | needs_values | gives_position | narrow_kernel, \

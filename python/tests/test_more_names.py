@@ -68,3 +68,12 @@ def test_a_function_in_a_class_is_a_method():
         total = lf.sum
 
     assert Values([1, 2]).total() == 3
+
+
+@pytest.mark.parametrize("dtype", [*INTEGERS, "float16", "float32", "float64"])
+def test_ptp_is_numpys(dtype):
+    x = values((70, 5), dtype, specials=True)
+    with np.errstate(invalid="ignore"):
+        assert_same_bits(lf.ptp(x, 1), np.ptp(x, 1))
+    nothing = np.nan if x.dtype.kind == "f" else 0
+    assert_same_bits(lf.ptp(x, where=False), x.dtype.type(nothing))
