@@ -69,6 +69,11 @@ void tour(const Executor& executor) {
   const auto both = lf::variance.combine(left, lf::variance.lift(3.0F, 1));
   const float spread = lf::variance.finish(both);
   require(spread == 1, "states");
+
+  const std::vector<float> heights{1, 2, 4}, areas{2, 1, 5};
+  const auto op = lf::weighted(lf::fuse(lf::mean, lf::variance));
+  const auto [average, scatter] = lf::reduce(lf::cpu{}, lf::zip(heights, areas), op);
+  require(average == 3 && scatter > 1.74F && scatter < 1.76F, "weights");
 }
 
 /// Associative, and not commutative.

@@ -76,8 +76,8 @@ TEST(Pairs, CovarianceHoldsBesideALargeCommonPart) {
 
 TEST(Pairs, CorrelationIsExactAtItsEnds) {
   const auto x = random_values<float>(1001);
-  std::vector<float> scaled;
-  for (const float each : x) scaled.push_back(-0x1p40F * each);
+  std::vector<float> scaled = x;
+  for (float& each : scaled) each *= -0x1p40F;
   const auto with = [&](const std::vector<float>& y) {
     return lf::reduce(lf::cpu{}, lf::zip(x, y), lf::correlation);
   };
