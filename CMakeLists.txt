@@ -3,6 +3,7 @@ project(lanefold VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Reductions with the same bits on any hardware")
 
 option(LANEFOLD_BUILD_TESTS "Build the tests" OFF)
+option(LANEFOLD_ALL_TESTS "With the tests, build those that take longest too" ON)
 option(LANEFOLD_BUILD_EXAMPLES "Build the examples and the demo" ${LANEFOLD_BUILD_TESTS})
 option(LANEFOLD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(LANEFOLD_BUILD_PYTHON "Build the Python package" OFF)

@@ -11,6 +11,10 @@ target_compile_definitions(_core PRIVATE LF_DETAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE lanefold ${CMAKE_DL_LIBS})
 target_compile_options(_core PRIVATE -O2 -Wall -Wextra -fno-fast-math -ffp-contract=off
                                      -fno-trapping-math)
+if(LANEFOLD_BUILD_TESTS AND NOT LANEFOLD_BUILD_BENCHMARKS)
+  # `./run pip` tests the module as users build it.
+  target_compile_options(_core PRIVATE ${LANEFOLD_QUICK_COMPILE} -DLF_DETAIL_ONE_CLONE)
+endif()
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 

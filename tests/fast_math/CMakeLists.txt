@@ -1,3 +1,7 @@
+if(NOT LANEFOLD_ALL_TESTS)
+  return()
+endif()
+
 # A file that is compiled with fast-math has the strict results, and spoils no other file's.
 set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_CXX_FLAGS_SANITIZE "")

@@ -1,5 +1,7 @@
 lanefold_add_test(gpu FOR cuda hip UNITY SOURCES memory.cpp streams.cpp)
-lanefold_add_compile_errors(host_only.cu)
+if(LANEFOLD_ALL_TESTS)
+  lanefold_add_compile_errors(host_only.cu)
+endif()
 
 # Where there is no GPU, this is all that its compilers build.
 lanefold_add_test(without_a_gpu FOR cuda hip UNITY WITHOUT_A_GPU LIBRARIES lanefold::sim

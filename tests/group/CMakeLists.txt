@@ -1,6 +1,6 @@
 set(sources launch.cpp ranges.cpp shuffles.cpp values.cpp)
 # Other operators take no other path through memory, and a sanitizer needs minutes to compile them.
-if(NOT LANEFOLD_SANITIZER)
+if(LANEFOLD_ALL_TESTS AND NOT LANEFOLD_SANITIZER)
   list(APPEND sources builtins.cpp)
 endif()
 lanefold_add_test(group UNITY SOURCES ${sources})

@@ -1,5 +1,5 @@
 # A user's program cannot link a sanitized library.
-if(LANEFOLD_SANITIZER)
+if(LANEFOLD_SANITIZER OR NOT LANEFOLD_ALL_TESTS)
   return()
 endif()
 

@@ -15,7 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   include(CheckSourceRuns)
   check_source_runs(CXX "int main() { return !__builtin_cpu_supports(\"avx2\"); }"
                     LANEFOLD_RUNS_AVX2)
-  if(LANEFOLD_RUNS_AVX2 AND NOT LANEFOLD_SANITIZER)
+  if(LANEFOLD_RUNS_AVX2 AND LANEFOLD_ALL_TESTS AND NOT LANEFOLD_SANITIZER)
     lanefold_add_test(simd_avx2 UNITY FOR host SOURCES lanes.cpp loads.cpp)
     target_compile_options(simd_avx2_test PRIVATE -mavx2)
   endif()

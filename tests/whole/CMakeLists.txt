@@ -3,15 +3,17 @@ lanefold_add_test(whole UNITY TARGETS targets
                   SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp)
 lanefold_add_test(exact UNITY SOURCES exact_sum.cpp known_bits.cpp)
 
-if(NOT LANEFOLD_SANITIZER)
+if(LANEFOLD_ALL_TESTS AND NOT LANEFOLD_SANITIZER)
   lanefold_add_test(huge SOURCES huge.cpp)
   target_compile_options(huge_test PRIVATE ${LANEFOLD_OPTIMISED})  # It runs longer than it compiles.
 endif()
 
-lanefold_add_test(native FOR host SOURCES known_bits.cpp)
-target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast -ULF_DETAIL_ONE_CLONE)
-# A sanitizer's checks would stand between the operations that this invites the compiler to fuse.
-target_compile_options(native_test PRIVATE -fno-sanitize=all)
+if(LANEFOLD_ALL_TESTS)
+  lanefold_add_test(native FOR host SOURCES known_bits.cpp)
+  target_compile_options(native_test PRIVATE -O3 -march=native -ffp-contract=fast -ULF_DETAIL_ONE_CLONE)
+  # A sanitizer's checks would stand between the operations that this invites the compiler to fuse.
+  target_compile_options(native_test PRIVATE -fno-sanitize=all)
+endif()
 
 find_path(LANEFOLD_NIST_DIR NumAcc4.dat PATHS ENV LANEFOLD_NIST_DIR NO_DEFAULT_PATH
           DOC "A folder of NIST's univariate Statistical Reference Datasets")
