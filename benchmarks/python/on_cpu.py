@@ -67,7 +67,8 @@ def run(bench: Bench) -> None:
         calls = {"lanefold": larger, "NumPy": lambda: pool[np.abs(pool).argmax()]}
         bench.compare("CPU whole", "a Python function: the larger magnitude", calls, pool.nbytes)
 
-    _run_two_arrays(bench, *pool.reshape(2, -1))
+    if find_spec("numba"):
+        _run_two_arrays(bench, *pool.reshape(2, -1))
 
     if bench.wants("calls: sum of 100 values on the CPU"):
         case, x = AxisCase("sum", (100,), None), pool[:100]
@@ -76,26 +77,40 @@ def run(bench: Bench) -> None:
     _run_small_calls(bench, pool[:100].reshape(10, 10))
 
 
+def _only_reading(x: Any, y: Any) -> Call:
+    """A loop over both arrays, on every core, that does the least that it can with them."""
+    import numba
+
+    def read(x: Any, y: Any) -> Any:
+        total = np.uint64(0)
+        for i in numba.prange(x.size):
+            total += x[i] ^ y[i]
+        return total
+
+    return partial(numba.njit(read, parallel=True), x.view(np.uint64), y.view(np.uint64))
+
+
 def _run_two_arrays(bench: Bench, x: Any, y: Any) -> None:
     y = np.abs(y)
+    reading = _only_reading(x, y)
     cases: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
         "vecdot": (lf.vecdot, np.dot),
         "weighted mean": (lambda x, y: lf.mean(x, weights=y), lambda x, y: np.average(x, None, y)),
         "covariance": (lf.covariance, lambda x, y: np.dot(x - x.mean(), y - y.mean()) / x.size),
-    }
-    if find_spec("numba"):
-        cases["map_reduce of a squared difference"] = (
+        "map_reduce of a squared difference": (
             partial(lf.map_reduce, lambda a, b: (a - b) * (a - b), "sum"),
             lambda x, y: np.square(x - y).sum(),
-        )
+        ),
+    }
     for name, (ours, numpys) in cases.items():
         if bench.wants(f"CPU two arrays: {name}"):
             np.testing.assert_allclose(ours(x, y), numpys(x.astype(float), y.astype(float)), 1e-3)
             calls: dict[str, Call] = {
                 "lanefold": partial(ours, x, y),
                 "NumPy": partial(numpys, x, y),
+                "a read": reading,
             }
-            bench.compare("CPU two arrays", name, calls, x.nbytes + y.nbytes)
+            bench.compare("CPU two arrays", name, calls, x.nbytes + y.nbytes, 0.7)
 
 
 def _run_small_calls(bench: Bench, x: Any) -> None:

@@ -9,7 +9,8 @@
 //   lift(values, state...)
 //   combine<Lifted>(left size, right share, left..., right...)   into left; `Lifted` if both are
 //   lift_pairs(values, state...)      if `lifts_pairs`: the first level along, with no shuffle
-//   lift_four(a, b, c, d, state...)   if `lifts_fours`: values are fewer to shuffle than states
+//   lift_four(a, b, c, d, state...)   if `lifts_fours`: values are fewer to shuffle than states.
+//                                     Pairs come as four first values, and then four second ones
 //   commutes                       if left and right may trade places, in a state of one vector
 //   unrolls_lines                  if a few lines across are worth a loop for each number of them
 //   ordered                        if the vectors after so many may mix their lanes in any order
@@ -32,11 +33,15 @@ namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 template <class Op, bool Along, class... V>
 class subtrees {
   using lane = typename Op::lane;
-  using value = typename Op::leaf::value;
+  using arrays = access<typename Op::leaf::value>;
+  using pointer = typename arrays::pointer;
+  using prefetcher = typename arrays::prefetcher;
+  /// From a vector to the next.
+  using distance = conditional_t<Along, int64_t, typename arrays::pitch>;
 
  public:
-  /// The subtree of 2^height vectors, `stride` values apart.
-  static HWY_INLINE void reduce(const value* from, int64_t stride, int height, lookahead& ahead,
+  /// The subtree of 2^height vectors, `stride` apart.
+  static HWY_INLINE void reduce(pointer from, distance stride, int height, prefetcher& ahead,
                                 V&... s) {
     constexpr int tallest = Along ? Op::height + 1 : Op::height - 1;
     if (height <= tallest) return _short<tallest>(from, stride, height, ahead, s...);
@@ -53,7 +58,7 @@ class subtrees {
 
   /// The subtree of `Count` vectors across the outputs, which need not be a power of two.
   template <int Count>
-  static HWY_INLINE void reduce_few(const value* from, int64_t stride, V&... s) {
+  static HWY_INLINE void reduce_few(pointer from, distance stride, V&... s) {
     constexpr int height = std::bit_width(unsigned{Count}) - 1;
     _unrolled<height, height>(from, stride, s...);
     if constexpr (Count != 1 << height) {
@@ -70,7 +75,7 @@ class subtrees {
   }
 
  private:
-  static constexpr int _vector_bytes = most_lanes<lane> * sizeof(value);
+  static constexpr int _vector_bytes = most_lanes<lane> * arrays::element_bytes;
   static constexpr int _unshuffled = Along && requires { requires Op::lifts_pairs; } ? 1 : 0;
   static constexpr bool _commutes = requires { requires Op::commutes; };
   static constexpr int _cycle = unzip_cycle<lane, _commutes>;
@@ -104,13 +109,15 @@ class subtrees {
     ((hn::Store(s, tag<lane>(), to), to += most_lanes<lane>), ...);
   }
 
-  static HWY_INLINE void _in_parts(const value* from, int height, lookahead& ahead, V&... s) {
+  static HWY_INLINE void _in_parts(pointer from, int height, prefetcher& ahead, V&... s) {
     const int spare = (height - _least_height) % _tier_height;
     int below = height - 2 - spare;
     const bool splits = int64_t{_vector_bytes} << height >= split_bytes;
     alignas(cache_line_bytes) _entry top[_parts << (_tier_height - 1)];
     _fill(from, splits ? int64_t{lanes<lane>()} << (height - 2) : 0, 1 << spare, below, top, ahead);
-    if (splits) _start_next_tracks(from, std::uintptr_t{_vector_bytes} << height);
+    for (const void* const start : arrays::addresses(from)) {
+      if (splits) _start_next_tracks(start, std::uintptr_t{_vector_bytes} << height);
+    }
     for (int k = 0; k < 1 << spare; ++k) {
       _join_entries<2, _least_height, 0>(top + _parts * k, below, s...);
       _store(top[k], s...);
@@ -125,7 +132,7 @@ class subtrees {
   }
 
   /// The processor takes a few misses to notice a track, and a like subtree usually follows.
-  static HWY_INLINE void _start_next_tracks(const value* from, std::uintptr_t bytes) {
+  static HWY_INLINE void _start_next_tracks(const void* from, std::uintptr_t bytes) {
     for (std::uintptr_t part = 0; part < _parts; part += 2) {
       const std::uintptr_t start =
           reinterpret_cast<std::uintptr_t>(from) + bytes + part * bytes / _parts;
@@ -141,8 +148,8 @@ class subtrees {
 
   /// Writes `count` subtrees of 2^height vectors from each part, in the order of memory. If `apart`
   /// is 0, they are all neighbours.
-  static HWY_NOINLINE void _fill(const value* from, int64_t apart, int count, int height,
-                                 _entry* out, lookahead& ahead) {
+  static HWY_NOINLINE void _fill(pointer from, int64_t apart, int count, int height, _entry* out,
+                                 prefetcher& ahead) {
     const int64_t size = int64_t{lanes<lane>()} << height;
     const _layout to = apart != 0 ? _layout{1, count} : _layout{_parts, 1};
     if (height == _unit) {
@@ -159,15 +166,15 @@ class subtrees {
     }
   }
   template <bool Fetches>
-  static HWY_INLINE void _fill_units(const value* from, _layout in, int count, _entry* out,
-                                     _layout to, lookahead& shared, V... s) {
-    lookahead ahead = shared;
+  static HWY_INLINE void _fill_units(pointer from, _layout in, int count, _entry* out, _layout to,
+                                     prefetcher& shared, V... s) {
+    prefetcher ahead = shared;
     for (int k = 0; k < count; ++k, from += in.step, out += to.step) {
 #pragma GCC unroll 1
       for (int part = 0; part < _parts; ++part) {
         if constexpr (Fetches) {
-          ahead.advance_by<(_vector_bytes << _unit)>();
-          ahead.follow<(_vector_bytes << _unit)>(from + part * in.apart);
+          ahead.template advance_by<(_vector_bytes << _unit)>();
+          ahead.template follow<(_vector_bytes << _unit)>(from + part * in.apart);
         }
         _unrolled<_unit, _least_height>(from + part * in.apart, lanes<lane>(), s...);
         _store(out[part * to.apart], s...);
@@ -212,43 +219,60 @@ class subtrees {
   }
 
   template <int Height>
-  static HWY_INLINE void _short(const value* from, int64_t stride, int height, lookahead& ahead,
+  static HWY_INLINE void _short(pointer from, distance stride, int height, prefetcher& ahead,
                                 V&... s) {
     if constexpr (Height > 0) {
       if (height < Height) return _short<Height - 1>(from, stride, height, ahead, s...);
     }
-    ahead.advance_by<(_vector_bytes << Height)>();
+    ahead.template advance_by<(_vector_bytes << Height)>();
     _unrolled<Height, Height>(from, stride, s...);
   }
 
   /// `Top` is the height of the whole subtree, or less.
   template <int Height, int Top>
-  static HWY_INLINE void _unrolled(const value* from, int64_t stride, V&... s) {
+  static HWY_INLINE void _unrolled(pointer from, distance stride, V&... s) {
     if constexpr (Height == 0) {
       Op::lift(from, s...);
     } else if constexpr (Height == _unshuffled) {
       Op::lift_pairs(from, s...);
     } else if constexpr (Along && Height == 2 && requires { requires Op::lifts_fours; }) {
-      auto a = load<lane>(from), c = load<lane>(from + 2 * stride);
-      auto b = load<lane>(from + stride), d = load<lane>(from + 3 * stride);
-      unzip<lane, _step<0, Top>>(a, b);
-      unzip<lane, _step<0, Top>>(c, d);
-      unzip<lane, _step<1, Top>>(a, c);
-      unzip<lane, _step<1, Top>>(b, d);
-      Op::lift_four(a, b, c, d, s...);
+      _lift_fours<Top>(from, stride, s...);
     } else {
       _unrolled<Height - 1, Top>(from, stride, s...);
       _add_right<Height - 1, Top>(from + (stride << (Height - 1)), stride, s..., s...);
     }
   }
+  template <int Top>
+  static HWY_INLINE void _lift_fours(pointer from, distance stride, V&... s) {
+    auto a = hn::Zero(tag<lane>()), b = a, c = a, d = a;
+    if constexpr (requires { from.second; }) {
+      auto e = a, f = a, g = a, h = a;
+      _load_fours<Top>(from.first, stride, a, b, c, d);
+      _load_fours<Top>(from.second, stride, e, f, g, h);
+      Op::lift_four(a, b, c, d, e, f, g, h, s...);
+    } else {
+      _load_fours<Top>(from, stride, a, b, c, d);
+      Op::lift_four(a, b, c, d, s...);
+    }
+  }
+  /// Loads four vectors, so that each lane has four neighbours.
+  template <int Top, class Element, class W>
+  static HWY_INLINE void _load_fours(const Element* from, int64_t stride, W& a, W& b, W& c, W& d) {
+    a = load<lane>(from), c = load<lane>(from + 2 * stride);
+    b = load<lane>(from + stride), d = load<lane>(from + 3 * stride);
+    unzip<lane, _step<0, Top>>(a, b);
+    unzip<lane, _step<0, Top>>(c, d);
+    unzip<lane, _step<1, Top>>(a, c);
+    unzip<lane, _step<1, Top>>(b, d);
+  }
   template <int Height, int Top>
-  static HWY_INLINE void _add_right(const value* from, int64_t stride, V&... left, V... right) {
+  static HWY_INLINE void _add_right(pointer from, distance stride, V&... left, V... right) {
     _unrolled<Height, Top>(from, stride, right...);
     join<_step<Height, Top>, Height == 0>(1 << Height, left..., right...);
   }
 
   template <int Left, int Right>
-  static HWY_INLINE void _add_few(const value* from, int64_t stride, V&... left, V... right) {
+  static HWY_INLINE void _add_few(pointer from, distance stride, V&... left, V... right) {
     reduce_few<Right>(from, stride, right...);
     Op::template combine<Left == 1>(Left, lane{Right} / (Left + Right), left..., right...);
   }

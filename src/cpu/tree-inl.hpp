@@ -20,6 +20,8 @@ class tree {
   using leaf = typename Op::leaf;
   using value = typename leaf::value;
   using state = typename leaf::state;
+  using arrays = access<value>;
+  using pointer = typename arrays::pointer;
 
  public:
   static void reduce_along(const kernel_call& call) { _along_apart(call); }
@@ -54,7 +56,7 @@ class tree {
   }
 
   struct _lifter {
-    const value* from;
+    pointer from;
     state operator()(int i) const { return leaf{}.lift(from[i], 0); }
   };
 
@@ -64,20 +66,21 @@ class tree {
     const int tail = call.shape.length % width;
     const int vectors = call.shape.length / width;
     const planes<state> out(call.out);
-    lookahead ahead = call.shape.ahead;
+    auto ahead = arrays::prefetcher_of(call.shape);
     for (int l = 0; l < call.shape.lines; ++l) {
-      const value* from = line_of<value>(call, l) + int64_t{vectors} * width;
+      pointer from = line_of<value>(call, l) + int64_t{vectors} * width;
       // With padding, a line's subtrees join as vectors, and only the last has its lanes joined. A
       // vector that starts at the tail may be read if it ends in the next line.
-      const bool padded = _pads && vectors != 0 && call.values.pitch == call.shape.length &&
+      const bool padded = _pads && vectors != 0 && arrays::pitch_of(call) == call.shape.length &&
                           l + 1 < call.shape.lines;
       state right{};
       auto gathered = splat<lane>(_unit);
       int gathered_height = 0;
       if constexpr (_pads) {
         if (tail != 0 && padded) {
-          gathered = hn::IfThenElse(hn::FirstN(tag<lane>(), static_cast<size_t>(tail)),
-                                    load<lane>(from), gathered);
+          Op::lift(from, s...);
+          gathered =
+              hn::IfThenElse(hn::FirstN(tag<lane>(), static_cast<size_t>(tail)), s..., gathered);
         }
       }
       if (tail != 0 && !padded) right = partial_tree<most_lanes<lane>>(leaf{}, _lifter{from}, tail);
@@ -104,7 +107,7 @@ class tree {
       }
       out.set(l, right);
     }
-    call.shape.ahead = ahead;
+    arrays::put_back(ahead, call.shape);
   }
 
   /// `Lines` is 0 for any number.
@@ -112,33 +115,33 @@ class tree {
   static HWY_INLINE void _across(const kernel_call& call, V... s) {
     const int lines = call.shape.lines;
     const int length = call.shape.length;
-    const operand values = call.values;
+    const pointer first_line = arrays::first_line(call);
+    const auto pitch = arrays::pitch_of(call);
     const states out = call.out;
-    lookahead ahead = call.shape.ahead;
+    auto ahead = arrays::prefetcher_of(call.shape);
     for (int next = 0; next < length; next += lanes<lane>()) {
       const int k = vector_start<lane>(next, length);
-      const value* const from = static_cast<const value*>(values.data) + k;
+      const pointer from = first_line + k;
       if constexpr (Lines != 0) {
-        ahead.advance_by<Lines * most_lanes<lane> * sizeof(value)>();
+        ahead.template advance_by<Lines * most_lanes<lane> * sizeof(value)>();
         if (ahead.follows && next * sizeof(value) % cache_line_bytes == 0) {
-          for (int l = 0; l < Lines; ++l) ahead.follow<cache_line_bytes>(from + l * values.pitch);
+          for (int l = 0; l < Lines; ++l) ahead.template follow<cache_line_bytes>(from + pitch * l);
         }
-        subtrees<Op, false, V...>::template reduce_few<Lines>(from, values.pitch, s...);
+        subtrees<Op, false, V...>::template reduce_few<Lines>(from, pitch, s...);
       } else {
         for (int rest = lines; rest != 0; rest &= rest - 1) {
           const int start = rest & (rest - 1);
-          _add_left(from + start * values.pitch, values.pitch, rest - start, lines - rest, ahead,
-                    s..., s...);
+          _add_left(from + pitch * start, pitch, rest - start, lines - rest, ahead, s..., s...);
         }
       }
       Op::store(out.from(k), lines, s...);
     }
-    call.shape.ahead = ahead;
+    arrays::put_back(ahead, call.shape);
   }
 
   /// Puts the subtree of `size` lines on the left of a state of `done` lines.
-  static HWY_INLINE void _add_left(const value* from, int64_t pitch, int size, int done,
-                                   lookahead& ahead, V&... right, V... left) {
+  static HWY_INLINE void _add_left(pointer from, typename arrays::pitch pitch, int size, int done,
+                                   typename arrays::prefetcher& ahead, V&... right, V... left) {
     subtrees<Op, false, V...>::reduce(from, pitch, trailing_zeros(static_cast<unsigned>(size)),
                                       ahead, left...);
     if (done != 0) {

@@ -10,7 +10,8 @@
 
 #include <bit>
 #include <cmath>
-#include <lanefold/cpu/kernels.hpp>
+
+#include "cpu/access.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -267,11 +268,6 @@ HWY_INLINE four_ways share_out(int count, int64_t width, int64_t apart) {
   if (apart != 0) return {apart, width, passes};
   if (count * int64_t{sizeof(T)} >= split_bytes) return {passes * width, width, passes};
   return {width, 4 * width, passes};
-}
-
-template <class T>
-HWY_INLINE const T* line_of(const kernel_call& call, int l) {
-  return static_cast<const T*>(call.values.data) + l * call.values.pitch;
 }
 
 }  // namespace lanefold::detail::on_cpu::HWY_NAMESPACE

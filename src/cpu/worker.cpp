@@ -1,5 +1,6 @@
 #include "cpu/worker.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "cpu/pool.hpp"
@@ -117,8 +118,9 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
     const int most = greater(prefetch_bytes / work.needs.state_size, 1);
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
-  const bool long_lines = work.needs.long_lines && work.inputs == 1 && sequence.rank == 1 &&
-                          sequence.inner().stride[0] == 1;
+  const bool long_lines =
+      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 &&
+      std::count(sequence.inner().stride, sequence.inner().stride + work.inputs, 1) == work.inputs;
   return {false, long_lines ? long_line_values(work) : values, 1};
 }
 
@@ -276,8 +278,7 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
       const series values{places[a], height};
       const series along = cut.across ? outputs_in(a) : values;
       const spacing starts = cut.across ? places[a] : outputs_in(a).places;
-      // No kernel reads a mask, or the first array of a zip.
-      bool too_short = cut.across && a == arrays - 1 &&
+      bool too_short = cut.across && a >= arrays - _work.needs.kernel_arrays &&
                        width * from.element_size < reach_bytes(from.element_size);
       if (too_short && is_dense(outputs_in(a), values) && places[a].stride == width) {
         too_short =

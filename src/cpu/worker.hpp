@@ -102,7 +102,7 @@ class worker {
 
   const job& _work;
   axes _sequence;
-  /// How many tiles running have had the size of the last.
+  /// The number of consecutive tiles of this size.
   int64_t _like_tiles = 0;
   int64_t _tile_values = 0;
   int _widest;

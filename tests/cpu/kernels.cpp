@@ -47,6 +47,65 @@ TEST(summary_kernel, keeps_the_sign_of_a_bound_that_is_zero) {
   }
 }
 
+template <class T>
+void expect_pairs(const std::vector<T>& x, const std::vector<T>& y) {
+  std::vector<lf::pair<T, T>> pairs(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) pairs[i] = {x[i], y[i]};
+  test::with_guard_pages<T>(x, [&](const T* firsts) {
+    test::with_guard_pages<T>(y, [&](const T* seconds) {
+      const auto expect = [&](const auto& op) {
+        test::expect_every_shape<lf::pair<T, T>>(
+            op, pairs, [&](const auto& view) { return lf::zip(view(firsts), view(seconds)); },
+            [](std::int64_t /*place*/) { return true; });
+      };
+      expect(lf::covariance);
+      expect(lf::correlation);
+      expect(lf::dot);
+      expect(lf::weighted(lf::mean));
+    });
+  });
+}
+
+// Ordinary values; then infinite ones in either array, and finite ones whose products overflow.
+template <class T>
+void expect_pairs() {
+  auto x = test::random_values<T>(test::most_values), y = x;
+  std::ranges::reverse(y);
+  expect_pairs(x, y);
+  test::random source(29);
+  const T large = std::sqrt(std::numeric_limits<T>::max()) * 4;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (source.one_in(100)) x[i] = y[i] = large;
+    if (source.one_in(100)) (source.one_in(2) ? x : y)[i] = source.one_in(2) ? INFINITY : -INFINITY;
+  }
+  expect_pairs(x, y);
+}
+
+TEST(kernels_of_pairs, give_the_reference_for_floats) { expect_pairs<float>(); }
+TEST(kernels_of_pairs, give_the_reference_for_doubles) { expect_pairs<double>(); }
+
+TEST(kernels_of_pairs, take_arrays_whose_lines_lie_differently) {
+  const std::int64_t rows = 77, columns = 300;
+  const auto values = test::random_values<float>(2 * rows * columns);
+  const float* const data = values.data();
+  for (const std::int64_t pitch : {std::int64_t{0}, 2 * columns}) {
+    for (const int axis : {0, 1}) {
+      std::vector<float> expected(axis == 0 ? columns : rows);
+      for (std::int64_t k = 0; k < std::ssize(expected); ++k) {
+        expected[k] = test::reference(lf::covariance, axis == 0 ? rows : columns, [&](auto i) {
+          const std::int64_t row = axis == 0 ? i : k, column = axis == 0 ? k : i;
+          return lf::pair<float, float>{data[row * columns + column], data[row * pitch + column]};
+        });
+      }
+      const auto both = lf::zip(lf::view(data, {rows, columns}),
+                                lf::view(data, {rows, columns}, {pitch, std::int64_t{1}}));
+      decltype(expected) actual(expected.size());
+      lf::reduce_axes(lf::cpu{}, both, {axis}, lf::covariance, actual);
+      EXPECT_TRUE(test::same_bits(actual, expected)) << "pitch " << pitch << ", axis " << axis;
+    }
+  }
+}
+
 // Each height of subtree has its own number of tiers and of levels above them.
 TYPED_TEST(float_kernels, join_subtrees_of_every_height) {
   const auto values = test::random_values<TypeParam>(4 * test::most_values);

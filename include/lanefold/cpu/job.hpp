@@ -39,13 +39,15 @@ struct demands {
   int pass_bytes;
   /// Whether tiles may run across the outputs.
   bool across;
-  /// Whether one kernel reads the array itself, so that a line may outgrow the cache.
+  /// Whether one kernel reads the arrays themselves, so that a line may outgrow the cache.
   bool long_lines;
   /// Whether every leaf has a kernel, which takes a line shorter than a vector at a vector's speed.
   bool compiled;
   /// Whether every leaf is a count or a real floating-point sum, whose kernel takes short rows and
   /// segments as they lie.
   bool sums = false;
+  /// How many of the last arrays a kernel may read as they lie: two for pairs.
+  int kernel_arrays = 1;
 };
 
 struct job {

@@ -34,6 +34,8 @@ struct kernel_call {
   tile& shape;
   operand values;
   states out;
+  /// For a kernel of pairs. `values` has the first of each.
+  operand seconds{};
 };
 
 /// Where `summary_kernel` writes what it finds beside the moments. One with no data is not wanted.
@@ -80,6 +82,10 @@ void bounds_kernel(const kernel_call& call, states greatest);
 void moments_kernel(const kernel_call& call);
 /// Float and double.
 void summary_kernel(const kernel_call& call, const summary_places& also);
+/// Pairs of floats or of doubles. It takes any tile that `sum_kernel` does.
+void products_kernel(const kernel_call& call);
+/// The same pairs. A correlation needs the squares.
+void comoments_kernel(const kernel_call& call, bool with_squares);
 void logsumexp_kernel(const kernel_call& call);
 /// It only runs along.
 void exact_kernel(const kernel_call& call);
@@ -90,6 +96,10 @@ inline constexpr int exact_passes = same<T, float> ? 1 : 2;
 void sparse_moments_kernel(const kernel_call& call);
 /// Half types: writes no states, but the tile's values as floats, line after line.
 void widen_kernel(const kernel_call& call);
+
+/// What `products_kernel` serves, if `F` multiplies.
+template <class T, class F>
+using sum_of_products = mapped<pair<T, T>, F, sum_leaf<T, T>>;
 
 template <class T, class A>
 concept has_float_sum = number<T> && !integer_or_bool<T> && same<A, sum_t<T>>;

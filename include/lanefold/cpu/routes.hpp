@@ -41,6 +41,20 @@ inline constexpr bool is_sparse_moments<sparse<moments_leaf<T>>> = true;
 template <class T>
 inline constexpr bool is_sparse_moments<sparse<unordered<moments_leaf<T>>>> = true;
 template <class R>
+inline constexpr bool sums_products = false;
+template <class T>
+inline constexpr bool sums_products<sum_of_products<T, conjugate_product>> = true;
+template <class T>
+inline constexpr bool sums_products<sum_of_products<T, times_weight<T>>> = true;
+template <class R>
+inline constexpr bool takes_weights = false;
+template <class T, class Inner>
+inline constexpr bool takes_weights<mapped<pair<T, T>, weight_as<T>, Inner>> = true;
+template <class R>
+inline constexpr bool is_comoments = false;
+template <class T, int Sums>
+inline constexpr bool is_comoments<comoments_leaf<T, Sums>> = true;
+template <class R>
 inline constexpr bool is_sparse_position = false;
 template <class T, bool Greatest>
 inline constexpr bool is_sparse_position<sparse<position_leaf<T, Greatest>>> = true;
@@ -134,6 +148,9 @@ enum class route {
   /// A conversion of half types: in the moments' kernel, or in a kernel of its own.
   widen_for_moments,
   widen,
+  /// A map of two stored arrays: to their products, which are summed, or to the second one.
+  products,
+  weights,
   /// Any other map. Its function joins the reader, and is called where a leaf stages its values.
   apply,
   count,
@@ -142,6 +159,7 @@ enum class route {
   /// A sum or product whose values are converted for its accumulator's kernel.
   convert,
   sparse_moments,
+  comoments,
   /// Computes the reader's values into a buffer, and goes on with that.
   stage,
   /// A fuse, of which `summary_kernel` serves several leaves in one pass.
@@ -163,11 +181,14 @@ constexpr route route_of() {
   else if constexpr (renames<R, Reader>) return route::rename;
   else if constexpr (widens_for_moments<R, Reader>) return route::widen_for_moments;
   else if constexpr (widens<R, Reader>) return route::widen;
+  else if constexpr (reads_pairs<Reader> && sums_products<R>) return route::products;
+  else if constexpr (reads_pairs<Reader> && takes_weights<R>) return route::weights;
   else if constexpr (is_mapped<R>) return route::apply;
   else if constexpr (is_count<R>) return route::count;
   else if constexpr (is_end<R>) return route::end;
   else if constexpr (converts_first<R>) return route::convert;
   else if constexpr (is_sparse_moments<R>) return route::sparse_moments;
+  else if constexpr (reads_pairs<Reader> && is_comoments<R>) return route::comoments;
   else if constexpr (reads_pairs<Reader> && !is_fused<R>) return route::portable;
   // A fuse stages only so that a user's function is called once for all of its parts.
   else if constexpr (!is_staged<Reader> && (!is_fused<R> || Reader::costly)) return route::stage;
@@ -191,6 +212,7 @@ struct costs {
   bool portable = false;
   /// The passes that `demands::sums` allows.
   int sums = 0;
+  int kernel_arrays = 1;
 
   constexpr costs operator+(const costs& other) const {
     return {greater(widest, other.widest),
@@ -199,7 +221,8 @@ struct costs {
             across && other.across,
             long_lines || other.long_lines,
             portable || other.portable,
-            sums + other.sums};
+            sums + other.sums,
+            greater(kernel_arrays, other.kernel_arrays)};
   }
 };
 
@@ -237,6 +260,14 @@ constexpr costs costs_of() {
     return {1, value_size, 1, true, true};
   } else if constexpr (way == route::widen) {
     return costs{sizeof(float), Reader::bytes, 1} + costs_of<decltype(R::inner), stored<float>>();
+  } else if constexpr (way == route::products || way == route::comoments) {
+    return {.pass_bytes = Reader::bytes,
+            .passes = 1,
+            .long_lines = true,
+            .sums = way == route::products,
+            .kernel_arrays = 2};
+  } else if constexpr (way == route::weights) {
+    return costs_of<decltype(R::inner), decltype(Reader::second)>();
   } else if constexpr (way == route::apply) {
     return costs_of<decltype(R::inner), applied<R, Reader>>();
   } else if constexpr (way == route::count) {
@@ -286,7 +317,8 @@ constexpr demands demands_of() {
           all.across && values >= 8 * cache_line_bytes,
           all.long_lines && all.passes == 1,
           !all.portable,
-          all.sums == all.passes};
+          all.sums == all.passes,
+          all.kernel_arrays};
 }
 
 }  // namespace lanefold::detail::on_cpu

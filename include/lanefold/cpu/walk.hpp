@@ -76,6 +76,11 @@ void walk_part(const R& fuse, tile& shape, const Reader& reader, states out) {
   }
 }
 
+template <class T>
+kernel_call call_on_pairs(tile& shape, const stored_pairs<T>& reader, states out) {
+  return {element_of<T>(), shape, reader.first.erased(), out, reader.second.erased()};
+}
+
 /// `call.out` has the states in which the leaves lie.
 inline void call_summary(const summary_offsets& leaves, const kernel_call& call) {
   const auto place = [&](int at) {
@@ -115,6 +120,10 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     buffer<float, N> wide;
     widen_kernel({element_of<value>(), shape, reader.erased(), wide.as_states()});
     walk<N, Across>(reducer.inner, shape, stored<float>({wide.data(), shape.length}), out);
+  } else if constexpr (way == route::products) {
+    products_kernel(call_on_pairs(shape, reader, out));
+  } else if constexpr (way == route::weights) {
+    walk<N, Across>(reducer.inner, shape, reader.second, out);
   } else if constexpr (way == route::apply) {
     walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
   } else if constexpr (way == route::count) {
@@ -129,6 +138,9 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
     stage<unmasked_t<value>, N> marked;
     const auto values = marked.fill(shape, applied<marker, Reader>{&node, reader});
     sparse_moments_kernel({element_of<unmasked_t<value>>(), shape, values.erased(), out});
+  } else if constexpr (way == route::comoments) {
+    comoments_kernel(call_on_pairs(shape, reader, out),
+                     same<R, comoments_leaf<decltype(value::first), 3>>);
   } else if constexpr (way == route::stage) {
     stage<value, N> staged;
     walk<N, Across>(reducer, shape, staged.fill(shape, reader), out);
