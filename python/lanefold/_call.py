@@ -2,60 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from ._core import AxisOrder, Call
+from ._core import Call, call, connect
 from ._function import Function
-from ._libraries import beside
-from ._masks import choose_order, masked_results
-from ._operation import Operation
+from ._libraries import beside, describe, input_beside, new_result, out_beside, where_beside
+from ._masks import masked_over_axes, masked_results
+from ._operation import inits_of
 from ._operators import require_initial
-from ._ranks import failing_together, over_ranks, shared
+from ._ranks import over_ranks
+from ._types import type_of_argument
 
+__all__ = ["call", "over_segments"]
 
-def call(
-    operation: Operation,
-    arrays: tuple[object, ...],
-    axis: Any,
-    keepdims: object,
-    dtype: object = None,
-    out: object = None,
-    initial: object = None,
-    where: object = True,
-    stream: object = None,
-    comm: Any = None,
-    order: object = "K",
-    weights: object = None,
-    correction: float = 0.0,
-) -> Any:
-    """Reduce along axes."""
-    if operation.gives_position and isinstance(axis, tuple):
-        raise shared(comm, TypeError("argmin and argmax take one axis or None, not a tuple"))
-    if order not in ("K", "C"):
-        raise shared(comm, ValueError(f"order must be 'K' or 'C', not {order!r}"))
-    if weights is not None:
-        with failing_together(comm):
-            operation, arrays = operation.with_weights, (*arrays, weights)
-    if comm is not None:
-        check = partial(Call, operation, arrays, dtype, out, initial, where, stream, correction)
-        results = over_ranks(comm, axis, bool(keepdims), check)
-    else:
-        checked = Call(operation, arrays, dtype, out, initial, where, stream, correction)
-        if order == "C":
-            checked.order = AxisOrder.row_major
-        elif checked.is_masked_array:
-            choose_order(checked, axis)
-        if checked.is_masked_array:
-            results = masked_results(checked, _over_axes(axis, bool(keepdims)), True)
-        else:
-            results = checked.over_axes(axis, bool(keepdims))
-    return tuple(results) if operation.several else results[0]
-
-
-def _over_axes(axis: object, keepdims: bool) -> Callable[[Call], list[Any]]:
-    return lambda checked: checked.over_axes(axis, keepdims)
+connect(
+    describe=describe,
+    input_beside=input_beside,
+    where_beside=where_beside,
+    out_beside=out_beside,
+    new_result=new_result,
+    type_of_argument=type_of_argument,
+    inits_of=inits_of,
+    require_initial=require_initial,
+    masked_over_axes=masked_over_axes,
+    over_ranks=over_ranks,
+)
 
 
 def over_segments(checked: Call, offsets: object) -> Any:

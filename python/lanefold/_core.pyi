@@ -54,6 +54,23 @@ class CpuProgram(Program):
 class GpuProgram(Program):
     def __init__(self, device: int, facts: bytes, cubin_of: Callable[[str], bytes], /) -> None: ...
 
+class OperationBase:
+    """What every call asks of an `Operation`. It also keeps what `prepare` has given."""
+
+    several: bool
+
+    def __init__(
+        self,
+        *,
+        count: int,
+        several: bool,
+        gives_position: bool,
+        needs_values: bool,
+        has_statistic: bool,
+        may_raise: bool,
+    ) -> None:
+        """`may_raise`: whether a call on the CPU may raise once it has some results."""
+
 class Call:
     """The checked arguments of a call. It gives its results once, and masks none."""
 
@@ -80,6 +97,7 @@ class Call:
         stream: object,
         correction: float,
         /,
+        weights: object = None,
     ) -> None: ...
     def over_axes(self, axis: object, keepdims: bool, /) -> list[Any]: ...
     def over_segments(self, offsets: Array, /) -> list[Any]: ...
@@ -110,6 +128,24 @@ class Marker:
     def __init__(self, device: int, stream: int, /) -> None: ...
     def has_passed(self) -> bool: ...
     def precede(self, stream: int, /) -> None: ...
+
+def call(
+    operation: Operation,
+    arrays: tuple[object, ...],
+    axis: object,
+    keepdims: object,
+    dtype: object,
+    out: object,
+    initial: object,
+    where: object,
+    stream: object,
+    comm: object,
+    order: object,
+    /,
+    weights: object = None,
+    correction: float = 0.0,
+) -> Any:
+    """Reduce along axes."""
 
 def connect(**functions: Callable[..., object]) -> None: ...
 def result_shape(shape: tuple[int, ...], axis: Any, keepdims: bool, /) -> tuple[int, ...]: ...

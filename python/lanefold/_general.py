@@ -210,9 +210,6 @@ def reduce_segments(
     """
     correction = correction_of(ddof, correction)
     operation = operation_for(op, exact, correction)
-    arrays: tuple[object, ...] = (a,)
-    if weights is not None:
-        operation, arrays = operation.with_weights, (a, weights)
     return over_segments(
-        Call(operation, arrays, dtype, out, initial, where, stream, correction), offsets
+        Call(operation, (a,), dtype, out, initial, where, stream, correction, weights), offsets
     )

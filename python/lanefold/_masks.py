@@ -63,11 +63,18 @@ def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list
     return results
 
 
+def masked_over_axes(call: _core.Call, axis: object, keepdims: bool) -> list[Any]:
+    """The same along axes."""
+    if call.order is _core.AxisOrder.shared_strides:
+        _choose_order(call, axis)
+    return masked_results(call, lambda each: each.over_axes(axis, keepdims), True)
+
+
 def _corner(mask: Any) -> Any:
     return mask[(*[slice(2)] * mask.ndim, ...)]
 
 
-def choose_order(call: _core.Call, axis: object) -> None:
+def _choose_order(call: _core.Call, axis: object) -> None:
     """Give a masked array with a `where` the order that it would have with `mask | ~where`.
 
     A sum follows the layout of its values only if their mask shares it. The two masks are never

@@ -7,12 +7,12 @@ from functools import cached_property, lru_cache
 
 from . import _core
 from ._function import Function
-from ._libraries import CPU, Array, describe, input_beside, new_result, out_beside, where_beside
+from ._libraries import CPU, Array
 from ._map import map_of
-from ._operators import BUILTINS, EXACT, Inits, Operator, require_initial, weighted
+from ._operators import BUILTINS, EXACT, Inits, Operator, weighted
 from ._programs import Input, Part, Signature, cpu_program, forests_of, gpu_program, on_kernels
 from ._promotion import common_type, types_of
-from ._types import Type, type_of_argument
+from ._types import Type
 from ._user_code import UserCode, value_type
 
 #: The operators that one program takes, and the arrays that it reads and writes.
@@ -55,7 +55,7 @@ class Prepared:
         return self.cast.name, *(part.result.name for part in self.parts)
 
 
-class Operation:
+class Operation(_core.OperationBase):
     """The operators of a call. With `several`, the caller gets a tuple.
 
     With `function`, they reduce what it makes of one value of each array.
@@ -67,23 +67,22 @@ class Operation:
         several: bool = False,
         function: UserCode | None = None,
     ) -> None:
-        self.operators, self.several, self.function = operators, several, function
+        refuses = any(each.refuses_all_nan or each.refuses_zero_weights for each in operators)
+        super().__init__(
+            count=len(operators),
+            several=several,
+            gives_position=any(each.gives_position for each in operators),
+            needs_values=any(each.needs_values for each in operators),
+            has_statistic=any(each.statistic and not each.skips_nan for each in operators),
+            may_raise=refuses or function is not None or isinstance(operators[0], Function),
+        )
+        self.operators, self.function = operators, function
         self.is_weighted = operators[0].is_weighted
         #: What messages call the arrays after the first.
         self.name_of_others = "weights" if self.is_weighted else "another input"
         #: Whether the operators see the values of one array as they are.
         self.is_plain = function is None and not operators[0].takes_pairs
-        self.needs_values = any(each.needs_values for each in operators)
-        self.gives_position = any(each.gives_position for each in operators)
         self.takes_correction = any(each.takes_correction for each in operators)
-        self.has_statistic = any(each.statistic and not each.skips_nan for each in operators)
-        #: Whether a call on the CPU may raise once it has some results.
-        self.may_raise = function is not None or any(
-            op.refuses_all_nan or op.refuses_zero_weights or isinstance(op, Function)
-            for op in operators
-        )
-        #: What `prepare` has given. The native module fills it.
-        self.prepared: dict[bytes, Prepared] = {}
 
     @cached_property
     def with_weights(self) -> Operation:
@@ -121,21 +120,10 @@ def inits_of(parts: Sequence[Part], initial: object) -> Inits:
     """What an `initial` argument gives each operator."""
     if initial is None:
         return None
-    values = initial if isinstance(initial, tuple) else (initial,)
-    if len(values) != len(parts):
+    if len(parts) == 1 and not isinstance(initial, tuple):
+        return (parts[0].encode_initial(initial),)
+    if not isinstance(initial, tuple) or len(initial) != len(parts):
         raise TypeError(
             f"initial must be a tuple, with a value or None for each of {len(parts)} operators"
         )
-    return tuple(map(Part.encode_initial, parts, values))
-
-
-_core.connect(
-    describe=describe,
-    input_beside=input_beside,
-    where_beside=where_beside,
-    out_beside=out_beside,
-    new_result=new_result,
-    type_of_argument=type_of_argument,
-    inits_of=inits_of,
-    require_initial=require_initial,
-)
+    return tuple(map(Part.encode_initial, parts, initial))

@@ -154,6 +154,11 @@ void array_argument::read_described(nb::handle values, nb::object description) {
   }
 }
 
+void array_argument::read_new(nb::handle extents, nb::handle dtype) {
+  const nb::object made = call_python(package.empty, extents, dtype);
+  if (!read_plain(made)) read_described(made, call_python(package.describe, made));
+}
+
 void array_argument::read_mask(nb::object mask) {
   read_memory(mask, *this);
   type = element::boolean;

@@ -52,6 +52,8 @@ struct array_argument : memory {
   bool read_plain(nb::handle values);
   /// Reads the adapter's description of `values`.
   void read_described(nb::handle values, nb::object description);
+  /// Makes an `ndarray`, and reads it.
+  void read_new(nb::handle extents, nb::handle dtype);
   /// Reads an `ndarray` of bools.
   void read_mask(nb::object mask);
 

@@ -6,6 +6,7 @@
 namespace lanefold::detail::python {
 
 void bind_operators(nb::module_& core);
+void bind_axes_call(nb::module_& core);
 void bind_cpu(nb::module_& core);
 void bind_gpu(nb::module_& core);
 void bind_forests(nb::module_& core);

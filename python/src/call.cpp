@@ -80,25 +80,29 @@ void read_settings(settings* to, double correction, nb::handle inits, std::size_
 }
 
 call::call(nb::object what, const nb::tuple& inputs, nb::handle dtype, nb::handle out,
-           nb::handle initial, nb::handle where, nb::handle stream, double given_correction)
-    : operation(std::move(what)), correction(given_correction), _values(inputs.size()) {
+           nb::handle initial, nb::handle where, nb::handle stream, double given_correction,
+           nb::handle weights)
+    : operation(weights.is_none() ? std::move(what) : attribute<"with_weights">(what)),
+      facts(nb::cast<operation_base&>(operation)),
+      correction(given_correction),
+      _values(inputs.size() + (weights.is_none() ? 0 : 1)) {
   _read.reserve(2 * _values + 2);  // So no array moves.
-  _read_values(inputs, stream);
+  _read_values(inputs, weights, stream);
   array_argument& like = _read.front();
   if (like.device != host_device) {
     _stream = nb::cast<std::uintptr_t>(attribute<"stream">(like.described));
   }
-  _results.read(like, out, nb::len(attribute<"operators">(operation)));
+  _results.read(like, out, facts.count);
   _read_masks(where);
   if (is_masked_array && _results.has_out()) {
     throw nb::type_error("out cannot hold the mask of a masked array's result; leave it out");
   }
   _prepare(dtype);
   if (!initial.is_none())
-    inits = call_python(package.inits_of, attribute<"parts">(prepared), initial);
+    inits = call_python(package.inits_of, attribute<"parts">(prepared->object), initial);
 }
 
-void call::_read_values(const nb::tuple& inputs, nb::handle stream) {
+void call::_read_values(const nb::tuple& inputs, nb::handle weights, nb::handle stream) {
   if (_values == 0 || _values > max_inputs) {
     raise_error(PyExc_TypeError, "a call reads 1 to %d arrays, not %zu", max_inputs, _values);
   }
@@ -108,7 +112,7 @@ void call::_read_values(const nb::tuple& inputs, nb::handle stream) {
   }
   if (_values == 1) return;
   for (std::size_t k = 1; k < _values; ++k) {
-    const nb::handle values = inputs[k];
+    const nb::handle values = k < inputs.size() ? nb::handle(inputs[k]) : weights;
     array_argument& array = _read.emplace_back();
     if (like.device != host_device || !array.read_plain(values)) {
       const nb::object name = attribute<"name_of_others">(operation);
@@ -160,19 +164,19 @@ void call::_prepare(nb::handle dtype) {
   for (const results::target& each : _results.targets) {
     signature += each.is_out ? static_cast<char>(each.array.type) : none;
   }
-  const nb::bytes entry(signature.data(), signature.size());
-  const nb::object known = attribute<"prepared">(operation);
-  prepared = nb::borrow(PyDict_GetItem(known.ptr(), entry.ptr()));
-  if (prepared) return;
+  if (const auto known = facts.prepared.find(signature); known != facts.prepared.end()) {
+    prepared = &known->second;
+    return;
+  }
 
   nb::list values, outs;
   for (std::size_t k = 0; k < _values; ++k) values.append(_read[k].description());
   for (results::target& each : _results.targets) {
     outs.append(each.is_out ? attribute<"type">(each.array.description()) : nb::none());
   }
-  prepared = call_python(attribute<"prepare">(operation), values, cast, outs,
-                         nb::int_(hiding_masks), nb::bool_(has_where));
-  known[entry] = prepared;
+  prepared_call made(call_python(attribute<"prepare">(operation), values, cast, outs,
+                                 nb::int_(hiding_masks), nb::bool_(has_where)));
+  prepared = &facts.prepared.try_emplace(signature, std::move(made)).first->second;
 }
 
 nb::list call::descriptions() {
@@ -183,7 +187,7 @@ nb::list call::descriptions() {
 }
 
 void call::_require_initial(const char* situation, bool is_empty) const {
-  if (!nb::cast<bool>(attribute<"needs_values">(operation))) return;
+  if (!facts.needs_values) return;
   call_python(package.require_initial, nb::str(situation), attribute<"operators">(operation), inits,
               nb::bool_(is_empty));
 }
@@ -192,9 +196,8 @@ template <class Run>
 nb::list call::_compute(const extents& shape, const Run& execute_programs) {
   if (has_where) _require_initial("where may leave nothing, which has", false);
   const array_argument& like = _read.front();
-  bool needs_drafts = _results.make(shape, attribute<"parts">(prepared), _read);
-  if (!needs_drafts && like.device == host_device && _results.has_out() &&
-      nb::cast<bool>(attribute<"may_raise">(operation))) {
+  bool needs_drafts = _results.make(shape, prepared->outputs, _read);
+  if (!needs_drafts && like.device == host_device && _results.has_out() && facts.may_raise) {
     // An `out` must get no result of a call that raises. A large one would need too large a draft.
     int64_t bytes = 0;
     for (const results::target& each : _results.targets) bytes += bytes_of(each.array.type);
@@ -209,8 +212,8 @@ nb::list call::_compute(const extents& shape, const Run& execute_programs) {
 nb::list call::over_axes(nb::handle axis, bool keepdims) {
   int64_t axes[max_rank];
   // NumPy lets a scalar pass for one value along an axis, except in its statistics.
-  const bool is_scalar_axis = shape().rank == 0 && PyIndex_Check(axis.ptr()) != 0 &&
-                              !nb::cast<bool>(attribute<"has_statistic">(operation));
+  const bool is_scalar_axis =
+      shape().rank == 0 && PyIndex_Check(axis.ptr()) != 0 && !facts.has_statistic;
   const int count = read_axes(axis, is_scalar_axis ? 1 : shape().rank, axes);
   const along_axes cut{std::span(axes, is_scalar_axis ? 0 : count)};
   if (std::ranges::any_of(cut.axes, [&](int64_t k) { return shape().shape[k] == 0; })) {
@@ -271,11 +274,9 @@ void call::_execute_programs(const decltype(request::cut)& cut, bool is_rehearsa
                              int64_t first) const {
   const auto* segmented = std::get_if<between_offsets>(&cut);
   const int64_t count = segmented != nullptr ? segmented->offsets.shape[0] - 1 : 0;
-  const auto programs = nb::borrow<nb::tuple>(attribute<"programs">(prepared));
-  for (std::size_t done = 0; const nb::handle each : programs) {
-    const auto& code = nb::cast<const program&>(each);
+  for (std::size_t done = 0; const program* const code : prepared->programs()) {
     builder request(*this, cut, done);
-    for (int k = 0; k < code.parts(); ++k) {
+    for (int k = 0; k < code->parts(); ++k) {
       const memory& array = _results.targets[done++].written;
       layout& output = request.add_output(array, _read.front().device == host_device);
       if (segmented == nullptr) continue;
@@ -284,7 +285,7 @@ void call::_execute_programs(const decltype(request::cut)& cut, bool is_rehearsa
     }
     request.made.requires_defined = segmented == nullptr && !is_masked_array;
     request.made.is_rehearsal = is_rehearsal;
-    code.execute(request.made);
+    code->execute(request.made);
   }
 }
 
@@ -298,7 +299,7 @@ void call::execute_returning(const program& code, const decltype(request::cut)& 
 }
 
 nb::list call::make_results(nb::handle shape) {
-  _results.make(read_extents(shape), attribute<"parts">(prepared), _read);
+  _results.make(read_extents(shape), prepared->outputs, _read);
   nb::list is_out;
   for (const results::target& each : _results.targets) is_out.append(each.is_out);
   return is_out;

@@ -1,7 +1,7 @@
 // One call from Python: it reads and checks the arguments, and turns them into requests.
 //
-// What depends on types alone is decided in Python, once for each combination: an `Operation` of
-// _operation.py keeps those decisions, and this looks them up.
+// What depends on types alone is decided in Python, once for each combination: the operation
+// keeps those decisions, and this looks them up.
 #pragma once
 
 #include "request.hpp"
@@ -13,7 +13,9 @@ namespace lanefold::detail::python {
 class call {
  public:
   nb::object operation;
-  nb::object prepared;
+  /// The same object.
+  operation_base& facts;
+  prepared_call* prepared = nullptr;
   nb::object inits = nb::none();
   double correction;
   axis_order order = axis_order::shared_strides;
@@ -22,7 +24,8 @@ class call {
   bool has_where = false;
 
   call(nb::object what, const nb::tuple& inputs, nb::handle dtype, nb::handle out,
-       nb::handle initial, nb::handle where, nb::handle stream, double given_correction);
+       nb::handle initial, nb::handle where, nb::handle stream, double given_correction,
+       nb::handle weights);
   call(const call&) = delete;
   call& operator=(const call&) = delete;
   ~call() = default;
@@ -43,7 +46,7 @@ class call {
  private:
   class builder;
 
-  void _read_values(const nb::tuple& inputs, nb::handle stream);
+  void _read_values(const nb::tuple& inputs, nb::handle weights, nb::handle stream);
   void _read_masks(nb::handle where);
   void _prepare(nb::handle dtype);
   void _require_initial(const char* situation, bool is_empty) const;

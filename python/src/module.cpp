@@ -12,10 +12,11 @@ void connect(const nb::kwargs& given) {
   const auto keep = [](nb::object each) { return each.release(); };
   const nb::module_ numpy = nb::module_::import_("numpy");
   package = {
-      keep(numpy.attr("ndarray")), keep(numpy.attr("empty")),     keep(nb::dict()),
-      keep(given["describe"]),     keep(given["input_beside"]),   keep(given["where_beside"]),
-      keep(given["out_beside"]),   keep(given["new_result"]),     keep(given["type_of_argument"]),
-      keep(given["inits_of"]),     keep(given["require_initial"])};
+      keep(numpy.attr("ndarray")), keep(numpy.attr("empty")),      keep(nb::dict()),
+      keep(given["describe"]),     keep(given["input_beside"]),    keep(given["where_beside"]),
+      keep(given["out_beside"]),   keep(given["new_result"]),      keep(given["type_of_argument"]),
+      keep(given["inits_of"]),     keep(given["require_initial"]), keep(given["masked_over_axes"]),
+      keep(given["over_ranks"])};
 }
 
 nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {
@@ -46,12 +47,18 @@ void bind(nb::module_& core) {
       .value("row_major", axis_order::row_major)
       .value("last_strides", axis_order::last_strides);
   const nb::class_<program> base(core, "Program");
+  nb::class_<operation_base>(core, "OperationBase")
+      .def(nb::init<std::size_t, bool, bool, bool, bool, bool>(), nb::kw_only(), nb::arg("count"),
+           nb::arg("several"), nb::arg("gives_position"), nb::arg("needs_values"),
+           nb::arg("has_statistic"), nb::arg("may_raise"))
+      .def_ro("several", &operation_base::several);
   nb::class_<call>(core, "Call")
       .def(nb::init<nb::object, const nb::tuple&, nb::handle, nb::handle, nb::handle, nb::handle,
-                    nb::handle, double>(),
-           nb::arg(), nb::arg(), optional, optional, optional, optional, optional, nb::arg())
+                    nb::handle, double, nb::handle>(),
+           nb::arg(), nb::arg(), optional, optional, optional, optional, optional, nb::arg(),
+           nb::arg("weights") = nb::none())
       .def_ro("operation", &call::operation)
-      .def_ro("prepared", &call::prepared)
+      .def_prop_ro("prepared", [](const call& self) { return self.prepared->object; })
       .def_ro("inits", &call::inits)
       .def_ro("correction", &call::correction)
       .def_ro("is_masked_array", &call::is_masked_array)
@@ -68,6 +75,7 @@ void bind(nb::module_& core) {
   core.def("connect", connect);
   core.def("result_shape", result_shape, nb::arg(), optional, nb::arg());
   core.def("axes_of", axes_of, optional, nb::arg());
+  bind_axes_call(core);
   bind_operators(core);
   bind_cpu(core);
   bind_gpu(core);

@@ -22,6 +22,8 @@ inline struct package_objects {
   nb::handle type_of_argument;
   nb::handle inits_of;
   nb::handle require_initial;
+  nb::handle masked_over_axes;
+  nb::handle over_ranks;
 } package;
 
 /// The element of a `Type` of _types.py.

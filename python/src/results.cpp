@@ -45,6 +45,23 @@ void spread(const std::byte*& from, const memory& array, std::byte* to, int axis
 /// A plain NumPy array gives plain NumPy results, with no adapter.
 bool is_plain(const array_argument& like) { return like.object.type().is(package.ndarray); }
 
+void make_array(results::target& to, const extents& shape, output_type& type,
+                const array_argument& like) {
+  array_argument& array = to.array;
+  if (!is_plain(like)) {
+    return array.read_described(
+        nb::none(), call_python(package.new_result, like.described, shape.as_tuple(), type.type));
+  }
+  const nb::handle dtype = type.dtype();
+  if (shape.rank > 0) return array.read_new(shape.as_tuple(), dtype);
+  to.scalar_type = &type;
+  array.rank = 0;
+  array.data = to.scalar;
+  array.type = type.code;
+  array.byte_swapped = false;
+  array.device = host_device;
+}
+
 }  // namespace
 
 void results::read(array_argument& like, nb::handle out, std::size_t count) {
@@ -68,7 +85,8 @@ void results::read(array_argument& like, nb::handle out, std::size_t count) {
 
 bool results::has_out() const { return std::ranges::any_of(targets, &target::is_out); }
 
-bool results::make(const extents& shape, nb::handle parts, std::span<array_argument> read) {
+bool results::make(const extents& shape, std::span<output_type> types,
+                   std::span<array_argument> read) {
   for (const target& each : targets) {
     const extents& given = each.array;
     if (each.is_out &&
@@ -78,21 +96,9 @@ bool results::make(const extents& shape, nb::handle parts, std::span<array_argum
     }
   }
   const bool overlap = has_out() && _overlap(read);
-  const nb::object size = shape.as_tuple();
-  for (Py_ssize_t k = 0; target & each : targets) {
-    const nb::handle part = PyTuple_GET_ITEM(parts.ptr(), k++);
-    if (!each.is_out) {
-      const nb::object type = attribute<"output">(part);
-      if (is_plain(read.front())) {
-        const nb::object made = call_python(package.empty, size, attribute<"dtype">(type));
-        if (!each.array.read_plain(made)) {
-          each.array.read_described(made, call_python(package.describe, made));
-        }
-      } else {
-        each.array.read_described(
-            nb::none(), call_python(package.new_result, read.front().described, size, type));
-      }
-    }
+  for (std::size_t k = 0; k < targets.size(); ++k) {
+    target& each = targets[k];
+    if (!each.is_out) make_array(each, shape, types[k], read.front());
     each.written = each.array;
   }
   return overlap;
@@ -145,7 +151,7 @@ nb::list results::deliver(std::span<array_argument> read) {
       if (array.described) call_python(method_of.operator()<"wrote">(array), array.described);
       all.append(array.object);
     } else if (is_plain(like)) {
-      all.append(array.rank > 0 ? array.object : nb::object(array.object[nb::tuple()]));
+      all.append(array.rank > 0 ? array.object : each.scalar_type->scalar(each.scalar));
     } else {
       all.append(
           call_python(method_of.operator()<"deliver">(like), array.described, like.described));

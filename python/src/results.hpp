@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array.hpp"
+#include "operation.hpp"
 
 namespace lanefold::detail::python {
 
@@ -17,6 +18,9 @@ class results {
     /// What a program writes: the array itself, or a draft of it.
     memory written;
     std::unique_ptr<void, decltype(&PyMem_RawFree)> draft{nullptr, PyMem_RawFree};
+    /// For a result that becomes a NumPy scalar: its type, and the memory of `array`.
+    const output_type* scalar_type = nullptr;
+    alignas(max_element_bytes) std::byte scalar[max_element_bytes];
 
     target() {}  // NOLINT(modernize-use-equals-default): that would clear a kilobyte of extents.
   };
@@ -27,9 +31,9 @@ class results {
   void read(array_argument& like, nb::handle out, std::size_t count);
   bool has_out() const;
 
-  /// Checks each `out`, and makes the other arrays. `parts` are those of _programs.py, and `read`
+  /// Checks each `out`, and makes the other arrays. `read` is
   /// all the arrays that the call reads. Returns whether an `out` on the CPU overlaps one of them.
-  bool make(const extents& shape, nb::handle parts, std::span<array_argument> read);
+  bool make(const extents& shape, std::span<output_type> types, std::span<array_argument> read);
   /// Has programs write a draft in place of each `out`, which is then left alone if they raise.
   void use_drafts();
   /// Copies the drafts, and gives what the caller gets once the programs have run or are queued.

@@ -120,6 +120,7 @@ void cpu_program::_plan_tiles() {
     _needs.across &= is.needs.across;
     _needs.compiled &= is.needs.compiled;
     _needs.sums &= is.needs.sums;
+    _needs.kernel_arrays = greater(_needs.kernel_arrays, is.needs.kernel_arrays);
     if (each.is_summarised && is.summary.spread < 0) continue;  // It rides on the moments' pass.
     _needs.pass_bytes += is.needs.pass_bytes;
     _needs.long_lines &= is.needs.long_lines && ++passes == 1;
