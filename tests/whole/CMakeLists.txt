@@ -1,6 +1,9 @@
 # Sources that use the same kernels are compiled together.
-lanefold_add_test(whole UNITY TARGETS targets
-                  SOURCES tree.cpp hard_cases.cpp bad_input.cpp users.cpp accuracy.cpp)
+set(sources tree.cpp hard_cases.cpp bad_input.cpp users.cpp)
+if(NOT LANEFOLD_SANITIZER)
+  list(APPEND sources accuracy.cpp)  # It takes no path through memory that the others do not.
+endif()
+lanefold_add_test(whole UNITY TARGETS targets SOURCES ${sources})
 lanefold_add_test(exact UNITY SOURCES exact_sum.cpp known_bits.cpp)
 
 if(LANEFOLD_ALL_TESTS AND NOT LANEFOLD_SANITIZER)
