@@ -54,7 +54,7 @@ bool gpu_agrees([[maybe_unused]] const std::vector<float>& values,
   }
   std::puts("lf::gpu                      skipped: there is no GPU");
 #else
-  std::puts("lf::gpu                      skipped: built without a CUDA compiler");
+  std::puts("lf::gpu                      skipped: built without CUDA");
 #endif
   return true;
 }

@@ -202,6 +202,7 @@ void vary(Simulator sim, std::uint64_t seed, const Body& body) {
   sim.processors = static_cast<int>(1 + scramble(seed) % 7);
   body(sim, std::to_string(sim.processors) + " processors");
 }
+#endif
 /// Every target and every thread count. The seed pairs them.
 template <class Body>
 void vary(const lf::cpu& /*cpu*/, std::uint64_t seed, const Body& body) {
@@ -214,7 +215,6 @@ void vary(const lf::cpu& /*cpu*/, std::uint64_t seed, const Body& body) {
     body(lf::cpu{.threads = threads}, name + ", " + std::to_string(threads) + " threads");
   }
 }
-#endif
 
 /// Stops at the first problem that fails.
 template <class Executor>
