@@ -32,9 +32,9 @@ __global__ void draw(T* values, int64_t count, spread how) {
     if ((any & ~format::sign) >> format::fraction_bits > format::special_exponent - 24) {
       any ^= format::sign >> 1;
     }
-    values[i] = how == spread::normal
-                    ? T(radius * cospi(static_cast<double>(mix(bits) >> 11) * 0x1p-52))
-                    : lf::detail::bit_cast<T>(any);
+    const double normal = radius * cospi(static_cast<double>(mix(bits) >> 11) * 0x1p-52);
+    values[i] = how == spread::every_exponent ? lf::detail::bit_cast<T>(any)
+                                              : T(how == spread::magnitude ? fabs(normal) : normal);
   } else if constexpr (std::is_same_v<T, bool>) {
     values[i] = (bits & 1) != 0;
   } else {

@@ -21,8 +21,9 @@ inline constexpr int64_t gib = int64_t{1} << 30;
 
 inline void check(cudaError_t status) { lf::detail::runtime::check(status, "in a benchmark"); }
 
-/// How random values are drawn.
-enum class spread { normal, every_exponent };
+/// How random values are drawn. A `magnitude` is a normal value less its sign, so it can be a
+/// weight.
+enum class spread { normal, magnitude, every_exponent };
 
 /// Launches the work on copy 0 or 1 of the input.
 using launch = std::function<void(int copy)>;
@@ -106,6 +107,7 @@ void whole_arrays(harness& h);
 void sizes(harness& h);
 void element_types(harness& h);
 void statistics(harness& h);
+void two_arrays(harness& h);
 void groups(harness& h);
 void axes(harness& h);
 void sweep(harness& h);

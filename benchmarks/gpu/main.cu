@@ -24,8 +24,8 @@ int main(int argc, char** argv) try {
   }
   bench::harness h(filter, json_path);
   for (const auto cases :
-       {bench::whole_arrays, bench::sizes, bench::element_types, bench::statistics, bench::groups,
-        bench::axes, bench::segments, bench::sweep}) {
+       {bench::whole_arrays, bench::sizes, bench::element_types, bench::statistics,
+        bench::two_arrays, bench::groups, bench::axes, bench::segments, bench::sweep}) {
     cases(h);
   }
 } catch (const std::exception& failure) {

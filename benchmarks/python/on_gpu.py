@@ -100,6 +100,51 @@ def _small_calls(bench: Bench, x: Any) -> None:
     bench.compare("calls", "sum of a JAX array of 1,024 values, not waiting", calls, wait=_wait)
 
 
+def _small_calls_with_keywords(bench: Bench, x: Any) -> None:
+    cases: dict[str, tuple[Call, Call]] = {
+        "axis": (partial(lf.sum, x, axis=0), partial(torch.sum, x, dim=0)),
+        "keepdims": (
+            partial(lf.sum, x, axis=1, keepdims=True),
+            partial(torch.sum, x, dim=1, keepdim=True),
+        ),
+        "dtype": (partial(lf.sum, x, dtype=np.float64), partial(torch.sum, x, dtype=torch.float64)),
+        "min and max fused": (partial(lf.reduce, x, ("min", "max")), partial(torch.aminmax, x)),
+    }
+    for name, (ours, torchs) in cases.items():
+        torch.testing.assert_close(ours(), torchs())
+        title = f"a tensor of 1,024 values, with {name}, not waiting"
+        bench.compare("calls", title, {"lanefold": ours, "PyTorch": torchs}, 0, 1 / 1.1, _wait)
+
+
+def _two_arrays(bench: Bench, pools: Sequence[Any]) -> None:
+    pairs = [tuple(pool.abs().view(2, -1)) for pool in pools]
+
+    def squared_difference(a: Any, b: Any) -> Any:
+        return (a - b) * (a - b)
+
+    cases: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+        "vecdot": (lf.vecdot, torch.dot),
+        "weighted mean": (lambda x, y: lf.mean(x, weights=y), lambda x, y: x.dot(y) / y.sum()),
+        "covariance": (lf.covariance, lambda x, y: (x - x.mean()).dot(y - y.mean()) / len(x)),
+        "map_reduce of a squared difference": (
+            partial(lf.map_reduce, squared_difference, "sum"),
+            partial(torch.nn.functional.mse_loss, reduction="sum"),
+        ),
+    }
+
+    def on_pair(function: Callable[..., Any], pair: Sequence[Any]) -> Call:
+        return partial(function, *pair)
+
+    for name, (ours, torchs) in cases.items():
+        expected = torchs(*(x.double() for x in pairs[0]))
+        np.testing.assert_allclose(ours(*pairs[0]).item(), expected.item(), 1e-3)
+        calls = {
+            "lanefold": _in_turn(partial(on_pair, ours), pairs),
+            "PyTorch": _in_turn(partial(on_pair, torchs), pairs),
+        }
+        bench.compare("GPU two arrays", name, calls, pools[0].nbytes, wait=_wait)
+
+
 def _first_calls(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # The driver's own cache would serve NVRTC too.
@@ -118,10 +163,13 @@ def run(bench: Bench) -> None:
     for case in AXIS_CASES:
         if bench.wants(f"GPU axes: {case.name}"):
             _axis_case(bench, case, pools)
+    if bench.wants("GPU two arrays:"):
+        _two_arrays(bench, pools)
     if bench.wants("GPU Reduce:"):
         _reduce_case(bench, "sum of 1 GiB, to the host", pools, pools[0].nbytes)
         _reduce_case(bench, "sum of 1,024 values, to the host", [pools[0][:1024]], 0)
     if bench.wants("calls: on the GPU"):
         _small_calls(bench, pools[0][:1024])
+        _small_calls_with_keywords(bench, pools[0][:1024].view(32, 32))
     if bench.wants("first:"):
         _first_calls(bench)

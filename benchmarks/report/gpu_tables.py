@@ -41,7 +41,9 @@ def setup(rows: list[Row]) -> str:
 
 def whole(rows: list[Row]) -> str:
     small = [row for row in _groups(rows, "size") if row["peer_target"]]
-    return _cases(_groups(rows, "whole") + small + _groups(rows, "statistics", "exact"))
+    return _cases(
+        _groups(rows, "whole") + small + _groups(rows, "statistics", "two arrays", "exact")
+    )
 
 
 def newest_cub(rows: list[Row]) -> str:
