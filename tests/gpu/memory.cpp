@@ -107,11 +107,15 @@ TEST(HugeMemory, RunningOutIsAnErrorAndTheNextCallWorks) {
 
 template <class Vendor, class Ours>
 void check_vendor_complex(const lf::gpu& gpu) {
-  const auto values = random_values<Ours>(10'003);
-  const buffer ours(values);
-  const lf::view theirs(reinterpret_cast<const Vendor*>(ours.data()), ours.size());
-  const Vendor mean = lf::reduce(gpu, theirs, lf::mean);
-  EXPECT_BITS(Ours(mean), reference(lf::mean, values));
+  if constexpr (std::is_trivially_copyable_v<Vendor>) {
+    const auto values = random_values<Ours>(10'003);
+    const buffer ours(values);
+    const lf::view theirs(reinterpret_cast<const Vendor*>(ours.data()), ours.size());
+    const Vendor mean = lf::reduce(gpu, theirs, lf::mean);
+    EXPECT_BITS(Ours(mean), reference(lf::mean, values));
+  } else {
+    GTEST_SKIP() << "HIP 5.2's complex types are not trivially copyable, so they are refused";
+  }
 }
 
 TEST(Memory, OfVendorsComplexTypesIsTakenAsItIs) {
