@@ -1,1 +1,2 @@
 lanefold_add_python_benchmark(bench_python)
+lanefold_add_python_benchmark(bench_matrix)

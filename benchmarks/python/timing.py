@@ -34,6 +34,28 @@ class AxisCase:
             np.testing.assert_allclose(result, expected, atol=1e-5 * np.abs(expected).max())
 
 
+def median_seconds(calls: dict[str, Call], wait: Callable[[Any], Any]) -> dict[str, float]:
+    """The time of each call, over turns of 20 ms or more. `wait` takes a turn's last result."""
+
+    def turn(call: Call, repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            result = call()
+        wait(result)
+        return (time.perf_counter() - start) / repeats
+
+    once = {who: min(turn(call, 1), turn(call, 1)) for who, call in calls.items()}
+    times: dict[str, list[float]] = {who: [] for who in calls}
+    for round_ in range(5):
+        for who, call in calls.items():
+            repeats = min(int(0.02 / once[who]) + 1, 2000)
+            if once[who] < 0.02:
+                turn(call, repeats)  # Meanwhile the last library's threads stop spinning.
+            if round_ == 0 or once[who] < 0.1:
+                times[who].append(turn(call, repeats))
+    return {who: statistics.median(each) for who, each in times.items()}
+
+
 @dataclass
 class Bench:
     pattern: str
@@ -51,31 +73,12 @@ class Bench:
         target: float | None = None,
         wait: Callable[[Any], Any] = lambda _: None,
     ) -> None:
-        """Report the median time of each call, "lanefold" among them, over turns of 20 ms or more.
+        """Report the `median_seconds` of each call, "lanefold" among them.
 
-        `wait` takes a turn's last result. `target` is the least speed-up over the first peer, or
-        over the best if `size`, the bytes read, is given.
+        `target` is the least speed-up over the first peer, or over the best if `size`, the bytes
+        read, is given.
         """
-
-        def turn(call: Call, repeats: int) -> float:
-            start = time.perf_counter()
-            for _ in range(repeats):
-                result = call()
-            wait(result)
-            return (time.perf_counter() - start) / repeats
-
-        once = {who: min(turn(call, 1), turn(call, 1)) for who, call in calls.items()}
-        times: dict[str, list[float]] = {who: [] for who in calls}
-        for round_ in range(5):
-            for who, call in calls.items():
-                repeats = min(int(0.02 / once[who]) + 1, 2000)
-                if once[who] < 0.02:
-                    turn(call, repeats)  # Meanwhile the last library's threads stop spinning.
-                if round_ == 0 or once[who] < 0.1:
-                    times[who].append(turn(call, repeats))
-        self.report(
-            group, name, {who: statistics.median(t) for who, t in times.items()}, size, target
-        )
+        self.report(group, name, median_seconds(calls, wait), size, target)
 
     def report(
         self,
