@@ -57,12 +57,12 @@
   ROW(mean, lanefold::mean, statistic | nan_form | takes_dtype | takes_weights | as_mean | narrow_kernel, \
       "The sum over the count.", "4.0, 2.0") \
   ROW(var, lanefold::variance(correction), \
-      statistic | nan_form | takes_dtype | takes_weights | takes_correction | as_mean, \
+      statistic | nan_form | takes_dtype | takes_weights | takes_correction | as_mean | narrow_kernel, \
       "The variance, in one pass.", "9.0, 4.0") \
   ROW(std, lanefold::stddev(correction), \
-      statistic | nan_form | takes_dtype | takes_weights | takes_correction | as_mean, \
+      statistic | nan_form | takes_dtype | takes_weights | takes_correction | as_mean | narrow_kernel, \
       "The square root of the variance.", "3.0, 2.0") \
-  ROW(norm, lanefold::norm2, takes_dtype | as_mean, \
+  ROW(norm, lanefold::norm2, takes_dtype | as_mean | narrow_kernel, \
       "A vector norm, with no overflow or underflow on the way.", "10.0, 5.657") \
   ROW(logsumexp, lanefold::logsumexp, real_only | takes_dtype | takes_weights | as_mean, \
       "The logarithm of the sum of the exponentials, in one pass and with no overflow on the way.", \

@@ -81,4 +81,20 @@ template <class Value>
   return access<Value>::first_line(call) + access<Value>::pitch_of(call) * l;
 }
 
+/// Value `i` of output `k`.
+template <class Value>
+Value value_at(const kernel_call& call, int k, int i) {
+  if (call.shape.cuts != nullptr) return line_of<Value>(call, 0)[call.shape.cuts[k] + i];
+  return call.shape.across ? line_of<Value>(call, i)[k] : line_of<Value>(call, k)[i];
+}
+
+/// Calls `use` with the tag of a real floating-point type.
+template <class Use>
+void with_floating(element type, const Use& use) {
+  if (type == element::float32) return use(type_tag<float>{});
+  if (type == element::float64) return use(type_tag<double>{});
+  if (type == element::float16) return use(type_tag<float16>{});
+  use(type_tag<bfloat16>{});
+}
+
 }  // namespace lanefold::detail::on_cpu

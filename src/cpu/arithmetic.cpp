@@ -6,8 +6,8 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/order_free-inl.hpp"
-#include "cpu/ragged-inl.hpp"
 #include "cpu/rows-inl.hpp"
+#include "cpu/segment_sums-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,10 +31,10 @@ struct real_arithmetic {
     s = hn::Add(s, odd);
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(lane /*size*/, lane /*share*/, V& a, V b) {
+  static HWY_INLINE void combine(lane /*size*/, V /*share*/, V& a, V b) {
     a = Multiply ? hn::Mul(a, b) : hn::Add(a, b);
   }
-  static HWY_INLINE void store(states out, int /*size*/, V s) {
+  static HWY_INLINE void store(states out, V /*size*/, V s) {
     hn::StoreU(s, tag<lane>(), out.as<lane>());
   }
   static HWY_INLINE lane first(int /*size*/, V s) { return hn::GetLane(s); }
@@ -55,12 +55,12 @@ struct complex_arithmetic {
     unzip<T>(re, im);
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& re, V& im, V b_re, V b_im) {
+  static HWY_INLINE void combine(T /*size*/, V /*share*/, V& re, V& im, V b_re, V b_im) {
     const V a_re = re;
     re = Multiply ? hn::Sub(hn::Mul(a_re, b_re), hn::Mul(im, b_im)) : hn::Add(a_re, b_re);
     im = Multiply ? hn::Add(hn::Mul(a_re, b_im), hn::Mul(im, b_re)) : hn::Add(im, b_im);
   }
-  static HWY_INLINE void store(states out, int /*size*/, V re, V im) {
+  static HWY_INLINE void store(states out, V /*size*/, V re, V im) {
     hn::StoreInterleaved2(re, im, tag<T>(), &out.as<complex<T>>()->re);
   }
   static HWY_INLINE complex<T> first(int /*size*/, V re, V im) {

@@ -33,7 +33,7 @@ struct dense_comoments {
   /// Two lifted states give products that are not finite if a value is not, so their own are left
   /// out, and need not be computed. See `_mark_infinite_values`.
   template <bool Lifted>
-  static HWY_INLINE void combine(T size, T share, V& x, V& y, V& x_offset, V& y_offset, V& products,
+  static HWY_INLINE void combine(T size, V share, V& x, V& y, V& x_offset, V& y_offset, V& products,
                                  Squares&... squares, V b_x, V b_y, V b_x_offset, V b_y_offset,
                                  V b_products, Squares... b_squares) {
     V x_delta = hn::Sub(b_x, x), y_delta = hn::Sub(b_y, y);
@@ -52,9 +52,9 @@ struct dense_comoments {
     _lift_two(x, x1, y, y1, x_offset, y_offset, products, squares...);
     _add_two(x2, x3, y2, y3, x, y, x_offset, y_offset, products, squares..., squares...);
   }
-  static HWY_INLINE void store(states out, int size, V x, V y, V x_offset, V y_offset, V products,
+  static HWY_INLINE void store(states out, V size, V x, V y, V x_offset, V y_offset, V products,
                                Squares... squares) {
-    _store_fields(out, splat(static_cast<T>(size)), x, y, x_offset, y_offset, products, squares...);
+    _store_fields(out, size, x, y, x_offset, y_offset, products, squares...);
   }
   static HWY_INLINE state first(int size, V x, V y, V x_offset, V y_offset, V products,
                                 Squares... squares) {
@@ -73,23 +73,23 @@ struct dense_comoments {
   static HWY_INLINE void _lift_two(V x0, V x1, V y0, V y1, V& x_offset, V& y_offset, V& products,
                                    Squares&... squares) {
     const V unread = x_offset = y_offset = products = hn::Zero(tag<T>());
-    combine<true>(1, 0.5, x0, y0, x_offset, y_offset, products, squares..., x1, y1, unread, unread,
-                  unread, Squares(unread)...);
+    combine<true>(1, splat<T>(0.5), x0, y0, x_offset, y_offset, products, squares..., x1, y1,
+                  unread, unread, unread, Squares(unread)...);
   }
   /// The second pack is taken by value only to declare it.
   static HWY_INLINE void _add_two(V x2, V x3, V y2, V y3, V& x, V& y, V& x_offset, V& y_offset,
                                   V& products, Squares&... squares, Squares... b_squares) {
     V b_x_offset = x2, b_y_offset = x2, b_products = x2;
     _lift_two(x2, x3, y2, y3, b_x_offset, b_y_offset, b_products, b_squares...);
-    combine<false>(2, 0.5, x, y, x_offset, y_offset, products, squares..., x2, y2, b_x_offset,
-                   b_y_offset, b_products, b_squares...);
+    combine<false>(2, splat<T>(0.5), x, y, x_offset, y_offset, products, squares..., x2, y2,
+                   b_x_offset, b_y_offset, b_products, b_squares...);
   }
   /// Takes `delta` from the distance of the first values to that of the means. Returns how far the
   /// left mean moves.
   template <bool Lifted>
-  static HWY_INLINE V _move_mean(T share, V& delta, V& offset, V b_offset) {
+  static HWY_INLINE V _move_mean(V share, V& delta, V& offset, V b_offset) {
     if (!Lifted) delta = hn::Add(delta, hn::Sub(b_offset, offset));
-    const V shift = hn::Mul(delta, splat(share));
+    const V shift = hn::Mul(delta, share);
     offset = Lifted ? shift : hn::Add(offset, shift);
     return shift;
   }

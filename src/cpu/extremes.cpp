@@ -201,6 +201,7 @@ void bounds_tile(const kernel_call& call, states greatest) {
 }
 
 void order_tile(const kernel_call& call, bool greatest, bool positions) {
+  if (call.shape.cuts != nullptr) return segment_extremes_kernel(call, greatest, positions);
   // In the order of `element`.
   static constexpr void (*kernels[])(const kernel_call&, bool, bool) = {
       order<int8_t>,   order<int16_t>,  order<int32_t>,  order<int64_t>, order<uint8_t>,
@@ -223,7 +224,8 @@ void extreme_kernel(const kernel_call& call, bool greatest) {
   HWY_DYNAMIC_DISPATCH(order_tile)(call, greatest, false);
 }
 void bounds_kernel(const kernel_call& call, states greatest) {
-  if (!call.shape.across) return HWY_DYNAMIC_DISPATCH(bounds_tile)(call, greatest);
+  if (!call.shape.across && call.shape.cuts == nullptr)
+    return HWY_DYNAMIC_DISPATCH(bounds_tile)(call, greatest);
   extreme_kernel(call, false);
   extreme_kernel({call.type, call.shape, call.values, greatest}, true);
 }

@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "cpu/logsumexp.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/short_trees-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -46,7 +47,7 @@ struct scaled_sums {
   }
   /// A zero `max` may have either sign, which no result shows.
   template <bool Lifted>
-  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& max, V& others, V b_max, V b_others) {
+  static HWY_INLINE void combine(T /*size*/, V /*share*/, V& max, V& others, V b_max, V b_others) {
     const auto rises = hn::Lt(max, b_max);
     const V scale = decay(hn::Or(hn::Sub(max, b_max), hn::SignBit(tag<T>())));
     const V all_of_lower = hn::Add(splat<T>(1), hn::IfThenElse(rises, others, b_others));
@@ -55,7 +56,7 @@ struct scaled_sums {
                  : hn::Add(hn::IfThenElse(rises, b_others, others), hn::Mul(all_of_lower, scale));
     max = hn::IfThenElse(hn::Or(rises, hn::IsNaN(b_max)), b_max, max);
   }
-  static HWY_INLINE void store(states out, int /*size*/, V max, V others) {
+  static HWY_INLINE void store(states out, V /*size*/, V max, V others) {
     const planes<scaled_sum<T>> to(out);
     hn::StoreU(max, tag<T>(), to.max);
     hn::StoreU(others, tag<T>(), to.others);
@@ -64,7 +65,10 @@ struct scaled_sums {
     return {hn::GetLane(max), hn::GetLane(others)};
   }
 
-  static void reduce(const kernel_call& call) { tree<scaled_sums, V, V>::reduce(call); }
+  static void reduce(const kernel_call& call) {
+    if (!short_trees<scaled_sums, V, V>::template reduce<T>(call))
+      tree<scaled_sums, V, V>::reduce(call);
+  }
 };
 
 void logsumexp_tile(const kernel_call& call) {

@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "cpu/moments.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/short_trees-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,11 +25,11 @@ struct dense_moments {
     offset = squares = hn::Zero(tag<T>());
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(T size, T share, V& start, V& offset, V& squares, V b_start,
+  static HWY_INLINE void combine(T size, V share, V& start, V& offset, V& squares, V b_start,
                                  V b_offset, V b_squares) {
     const V apart = hn::Sub(b_start, start);
     const V delta = Lifted ? apart : hn::Add(apart, hn::Sub(b_offset, offset));
-    const V shift = hn::Mul(delta, splat(share));
+    const V shift = hn::Mul(delta, share);
     const V between = hn::Mul(delta, shift);
     offset = Lifted ? shift : hn::Add(offset, shift);
     // Scaling up by a power of two is exact, so fusing it changes nothing.
@@ -39,7 +40,7 @@ struct dense_moments {
     const V zero = hn::Zero(tag<T>());
     V odd = offset = squares = zero;
     load_pairs(from, start, odd);
-    combine<true>(1, 0.5, start, offset, squares, odd, zero, zero);
+    combine<true>(1, splat<T>(0.5), start, offset, squares, odd, zero, zero);
   }
   static constexpr bool lifts_fours = !lifts_pairs;
   static HWY_INLINE void lift_four(V a, V b, V c, V d, V& start, V& offset, V& squares) {
@@ -47,19 +48,21 @@ struct dense_moments {
     V c_offset = zero, c_squares = zero;
     start = a;
     offset = squares = zero;
-    combine<true>(1, 0.5, start, offset, squares, b, zero, zero);
-    combine<true>(1, 0.5, c, c_offset, c_squares, d, zero, zero);
-    combine<false>(2, 0.5, start, offset, squares, c, c_offset, c_squares);
+    combine<true>(1, splat<T>(0.5), start, offset, squares, b, zero, zero);
+    combine<true>(1, splat<T>(0.5), c, c_offset, c_squares, d, zero, zero);
+    combine<false>(2, splat<T>(0.5), start, offset, squares, c, c_offset, c_squares);
   }
-  static HWY_INLINE void store(states out, int size, V start, V offset, V squares) {
-    store_moments<T>(out, splat(static_cast<T>(size)), start, offset, squares);
+  static HWY_INLINE void store(states out, V size, V start, V offset, V squares) {
+    store_moments<T>(out, size, start, offset, squares);
   }
   static HWY_INLINE moments<T> first(int size, V start, V offset, V squares) {
     return {static_cast<T>(size), hn::GetLane(start), hn::GetLane(offset), hn::GetLane(squares)};
   }
 
   static void reduce(const kernel_call& call) {
-    tree<dense_moments, V, V, V>::reduce(call);
+    if (!short_trees<dense_moments<T>, V, V, V>::template reduce<Value>(call)) {
+      tree<dense_moments, V, V, V>::reduce(call);
+    }
     mark_infinite_values<T, Value>(call);
   }
 };
@@ -105,7 +108,7 @@ struct dense_summary {
     sum = min = max = start;
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(T size, T share, V& start, V& offset, V& squares, V& sum, V& min,
+  static HWY_INLINE void combine(T size, V share, V& start, V& offset, V& squares, V& sum, V& min,
                                  V& max, V b_start, V b_offset, V b_squares, V b_sum, V b_min,
                                  V b_max) {
     spread::template combine<Lifted>(size, share, start, offset, squares, b_start, b_offset,
@@ -175,7 +178,8 @@ HWY_EXPORT(summary_tile);
 void moments_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(moments_tile)(call); }
 
 void summary_kernel(const kernel_call& call, const summary_places& also) {
-  if (!call.shape.across) return HWY_DYNAMIC_DISPATCH(summary_tile)(call, also);
+  if (!call.shape.across && call.shape.cuts == nullptr)
+    return HWY_DYNAMIC_DISPATCH(summary_tile)(call, also);
   // With no shuffles to share, a pass for each keeps its states in registers.
   const auto into = [&](states out) {
     return kernel_call{call.type, call.shape, call.values, out};

@@ -25,7 +25,7 @@ struct product_sums {
     s = hn::Mul(load<T>(from.first), load<T>(from.second));
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& a, V b) {
+  static HWY_INLINE void combine(T /*size*/, V /*share*/, V& a, V b) {
     a = hn::Add(a, b);
   }
   static HWY_INLINE T first(int /*size*/, V s) { return hn::GetLane(s); }

@@ -5,7 +5,7 @@
 
 #include "cpu/pool.hpp"
 #include "cpu/sorted_segments.hpp"
-#include "cpu/summed_segments.hpp"
+#include "cpu/tiled_segments.hpp"
 
 namespace lanefold::detail::on_cpu {
 namespace {
@@ -60,7 +60,7 @@ void execute_segments(const job& work, const plan& shape) {
   segment_problem shared{work, all,    shape.kept[0].stride + work.inputs, shape.reduced[0],
                          0,    nullptr};
   const int64_t cost = shared.cost_before(all.count);
-  // Sorted segments need more scratch than summed ones. A thread's share of the second round is up
+  // Sorted segments need more scratch than tiled ones. A thread's share of the second round is up
   // to two chunks for each item.
   const int64_t bytes =
       sorted_segments::scratch_bytes(shared, cost) + 2 * items_per_thread * work.needs.state_size;
@@ -70,11 +70,12 @@ void execute_segments(const job& work, const plan& shape) {
   shared.chunk = int64_t{1} << ceil_log2(greater<int64_t>(each, work.needs.tile_values));
   scratch memory(work.needs);
   shared.deferred = memory.integers(items);
-  const bool sums = work.needs.sums && sum_kernel_takes_segments();
+  const bool tiled = work.needs.sums ? sum_kernel_takes_segments()
+                                     : work.needs.segments && kernels_take_segments();
   parallel_for(threads, items, [&](int64_t item) {
     const int64_t begin = shared.segment_at(item * each),
                   end = shared.segment_at((item + 1) * each);
-    sums ? summed_segments(shared).reduce(begin, end) : sorted_segments(shared).reduce(begin, end);
+    tiled ? tiled_segments(shared).reduce(begin, end) : sorted_segments(shared).reduce(begin, end);
   });
   reduce_deferred(shared, threads, memory);
 }

@@ -1,36 +1,27 @@
-// The moments of values of which some are absent. Each lane then has its own count.
+// The moments of the values that are not NaN. Each lane then has its own count.
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/sparse_moments.cpp"
 #include <hwy/foreach_target.h>
 
+#include "cpu/short_trees-inl.hpp"
 #include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
-struct marked_leaf : moments_leaf<T> {
-  moments<T> lift(T x, int64_t index) const {
-    return bit_cast<bits_t<T>>(x) == absent<T> ? this->identity() : moments_leaf<T>::lift(x, index);
-  }
-};
-
 /// `moments_leaf`, lane by lane. As there, nothing reads the `first` of an empty state.
 template <class T>
 struct sparse_moments {
   using lane = T;
-  using leaf = marked_leaf<T>;
+  using leaf = moments_of_numbers<T>;
   using V = vector<T>;
   using mask = hn::Mask<tag<T>>;
   static constexpr int height = 2;
 
-  static HWY_INLINE mask is_absent(V x) {
-    const auto bits = hn::BitCast(tag<bits_t<T>>(), x);
-    return hn::RebindMask(tag<T>(), hn::Eq(bits, splat(absent<T>)));
-  }
+  static HWY_INLINE mask is_absent(V x) { return hn::IsNaN(x); }
   static HWY_INLINE V count_of(mask gone) { return hn::IfThenZeroElse(gone, splat<T>(1)); }
 
   static HWY_INLINE void lift(const T* from, V& count, V& start, V& offset, V& squares) {
@@ -51,10 +42,10 @@ struct sparse_moments {
     V c_count = c, c_offset = c, c_squares = c;
     lift_two(a, b, count, start, offset, squares);
     lift_two(c, d, c_count, c, c_offset, c_squares);
-    combine<false>(0, 0, count, start, offset, squares, c_count, c, c_offset, c_squares);
+    combine<false>(0, count, count, start, offset, squares, c_count, c, c_offset, c_squares);
   }
   template <bool Lifted>
-  static HWY_INLINE void combine(T /*size*/, T /*share*/, V& count, V& start, V& offset, V& squares,
+  static HWY_INLINE void combine(T /*size*/, V /*share*/, V& count, V& start, V& offset, V& squares,
                                  V b_count, V b_start, V b_offset, V b_squares) {
     if constexpr (Lifted) {
       lift_two(start, b_start, count, start, offset, squares);
@@ -71,7 +62,7 @@ struct sparse_moments {
       count = both;
     }
   }
-  static HWY_INLINE void store(states out, int /*size*/, V count, V start, V offset, V squares) {
+  static HWY_INLINE void store(states out, V /*size*/, V count, V start, V offset, V squares) {
     store_moments<T>(out, count, start, offset, squares);
   }
   static HWY_INLINE moments<T> first(int /*size*/, V count, V start, V offset, V squares) {
@@ -83,15 +74,19 @@ struct sparse_moments {
     for (; i + lanes<T>() <= count; i += lanes<T>()) {
       if (!hn::AllFalse(tag<T>(), is_absent(load<T>(from + i)))) return false;
     }
-    while (i < count && bit_cast<bits_t<T>>(from[i]) != absent<T>) ++i;
+    while (i < count && !is_nan(from[i])) ++i;
     return i == count;
   }
 
   static void reduce(const kernel_call& call) {
-    if (has_all(line_of<T>(call, 0), call.shape.lines * call.shape.length)) {
-      return moments_kernel(call);
+    const int length = call.shape.length;
+    const int runs = call.values.pitch == length ? 1 : call.shape.lines;
+    int full = 0;
+    while (full < runs && has_all(line_of<T>(call, full), call.shape.lines / runs * length)) ++full;
+    if (full == runs) return moments_kernel(call);
+    if (!short_trees<sparse_moments, V, V, V, V>::template reduce<T>(call)) {
+      tree<sparse_moments, V, V, V, V>::reduce(call);
     }
-    tree<sparse_moments, V, V, V, V>::reduce(call);
     mark_infinite_values<T>(call);
   }
 };

@@ -71,7 +71,7 @@ class subtrees {
   static HWY_INLINE void join(int size, V&... left, V... right) {
     int member = 0;
     ((Along && member++ < _ordered() ? unzip<lane, Step, _commutes>(left, right) : void()), ...);
-    Op::template combine<Lifted>(static_cast<lane>(size), lane{0.5}, left..., right...);
+    Op::template combine<Lifted>(static_cast<lane>(size), splat<lane>(0.5), left..., right...);
   }
 
  private:
@@ -274,7 +274,7 @@ class subtrees {
   template <int Left, int Right>
   static HWY_INLINE void _add_few(pointer from, distance stride, V&... left, V... right) {
     reduce_few<Right>(from, stride, right...);
-    Op::template combine<Left == 1>(Left, lane{Right} / (Left + Right), left..., right...);
+    Op::template combine<Left == 1>(Left, splat(lane{Right} / (Left + Right)), left..., right...);
   }
 
   static HWY_INLINE void _join_stored(const lane* from, int size, V&... right, V... left) {

@@ -65,7 +65,7 @@ class tree {
     const int width = lanes<lane>();
     const int tail = call.shape.length % width;
     const int vectors = call.shape.length / width;
-    const planes<state> out(call.out);
+    const states out = call.out;
     auto ahead = arrays::prefetcher_of(call.shape);
     for (int l = 0; l < call.shape.lines; ++l) {
       pointer from = line_of<value>(call, l) + int64_t{vectors} * width;
@@ -105,7 +105,7 @@ class tree {
         const state left = Op::first(width << height, s...);
         right = alone || padded ? left : leaf{}.combine(left, right);
       }
-      out.set(l, right);
+      write_state<leaf>(out, l, right);
     }
     arrays::put_back(ahead, call.shape);
   }
@@ -134,7 +134,7 @@ class tree {
           _add_left(from + pitch * start, pitch, rest - start, lines - rest, ahead, s..., s...);
         }
       }
-      Op::store(out.from(k), lines, s...);
+      Op::store(out.from(k), splat(static_cast<lane>(lines)), s...);
     }
     arrays::put_back(ahead, call.shape);
   }
@@ -146,7 +146,7 @@ class tree {
                                       ahead, left...);
     if (done != 0) {
       const lane share = static_cast<lane>(done) / static_cast<lane>(size + done);
-      Op::template combine<false>(static_cast<lane>(size), share, left..., right...);
+      Op::template combine<false>(static_cast<lane>(size), splat(share), left..., right...);
     }
     ((right = left), ...);
   }

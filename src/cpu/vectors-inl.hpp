@@ -48,23 +48,30 @@ HWY_INLINE V wrapping_sub(V a, V b) {
   return hn::BitCast(D(), hn::Sub(hn::BitCast(U(), a), hn::BitCast(U(), b)));
 }
 
+template <class D, half_type T>
+HWY_INLINE hn::Vec<D> load_as_floats(D d, const T* from) {
+  using theirs = conditional_t<same<T, float16>, hwy::float16_t, hwy::bfloat16_t>;
+  const hn::Rebind<theirs, D> narrow;
+  const auto wide = hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const theirs*>(from)));
+  if constexpr (same<T, float16> && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3) {
+    // Where Highway converts in software, it takes infinities and NaNs for 2^16 and more.
+    const auto special = hn::Gt(hn::Abs(wide), hn::Set(d, 65504.0F));
+    return hn::Or(wide, hn::IfThenElseZero(special, hn::Set(d, highest<float>())));
+  } else {
+    return wide;
+  }
+}
+
 /// A vector of values `T`, each widened to a `Lane`. A bool comes as 0 or 1.
 template <class Lane, class T>
 HWY_INLINE vector<Lane> load(const T* from) {
   const tag<Lane> d;
   if constexpr (same<T, bool>) {
     return hn::Min(load<Lane>(reinterpret_cast<const uint8_t*>(from)), splat<Lane>(1));
+  } else if constexpr (half_type<T> && same<Lane, double>) {
+    return hn::PromoteTo(d, load_as_floats(hn::Rebind<float, tag<Lane>>(), from));
   } else if constexpr (half_type<T>) {
-    using theirs = conditional_t<same<T, float16>, hwy::float16_t, hwy::bfloat16_t>;
-    const hn::Rebind<theirs, tag<Lane>> narrow;
-    const auto wide = hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const theirs*>(from)));
-    if constexpr (same<T, float16> && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3) {
-      // Where Highway converts in software, it takes infinities and NaNs for 2^16 and more.
-      const auto special = hn::Gt(hn::Abs(wide), splat(65504.0F));
-      return hn::Or(wide, hn::IfThenElseZero(special, splat(highest<float>())));
-    } else {
-      return wide;
-    }
+    return load_as_floats(d, from);
   } else if constexpr (sizeof(T) == sizeof(Lane)) {
     return hn::LoadU(d, reinterpret_cast<const Lane*>(from));
   } else {
@@ -96,6 +103,14 @@ HWY_INLINE void store(vector<Lane> v, To* to) {
   }
 }
 
+/// Stores lanes that hold whole numbers, from 0 to below 2^23.
+template <class Lane>
+HWY_INLINE void store_integers(vector<Lane> v, int64_t* to) {
+  using word = hwy::MakeSigned<Lane>;
+  const auto shifter = splat(static_cast<Lane>(word{1} << format<Lane>::fraction_bits));
+  store<word>(hn::BitCast(tag<word>(), hn::Xor(hn::Add(v, shifter), shifter)), to);
+}
+
 template <class T>
 HWY_INLINE void store_moments(states out, vector<T> count, vector<T> first, vector<T> offset,
                               vector<T> squares) {
@@ -120,10 +135,9 @@ void mark_infinite_values(const kernel_call& call) {
   const int outputs = call.shape.outputs();
   int suspects = 0;
   for (int k = 0; k < outputs; ++k) suspects += is_suspect(k);
-  const stored<Value> values(call.values);
   for (int k = 0; suspects != 0 && k < outputs; ++k) {
-    for (int i = 0; is_suspect(k) && i < call.shape.values(); ++i) {
-      const T x = call.shape.across ? values.line(i)[k] : values.line(k)[i];
+    for (int i = 0; is_suspect(k) && i < call.shape.values(k); ++i) {
+      const T x = value_at<Value>(call, k, i);
       if (std::isinf(x)) found.first[k] = found.squares[k] = quiet_nan<T>();
     }
   }

@@ -28,6 +28,50 @@ TYPED_TEST(float_kernels, give_the_reference) {
   test::expect_every_shape<TypeParam>(lf::variance);
 }
 
+// Alone, each of these takes a tile of segments at once.
+TYPED_TEST(float_kernels, give_the_reference_for_segments_in_tiles) {
+  test::expect_every_shape<TypeParam>(lf::fuse(lf::min, lf::max, lf::argmin, lf::argmax));
+  test::expect_every_shape<TypeParam>(lf::logsumexp);
+}
+
+template <class T, class Op>
+constexpr bool has_tree_kernel =
+    lf::detail::on_cpu::has_tree_kernel<decltype(lf::detail::bind<T>(std::declval<Op>()))>;
+
+TYPED_TEST(float_kernels, give_the_reference_for_norms) {
+  static_assert(has_tree_kernel<TypeParam, decltype(lf::norm2)>);
+  test::expect_every_shape<TypeParam>(lf::norm2);
+}
+
+TEST(norm_kernel, sums_each_class_of_doubles_apart) {
+  const auto values = test::random_values<double>(test::most_values);
+  for (const int exponent : {-1060, -502, 468, 1000}) {
+    auto scaled = values;
+    for (double& x : scaled) x = std::ldexp(x, exponent);
+    test::expect_every_shape<double>(lf::norm2, scaled);
+  }
+}
+
+// Among ordinary values: no NaN, a few, and so many that some outputs have no other value.
+template <class T, class Op>
+void expect_to_skip_nans(const Op& op) {
+  static_assert(has_tree_kernel<T, Op>);
+  test::expect_every_shape<T>(op);
+  auto values = test::random_values<T>(test::most_values);
+  test::random source(37);
+  for (const int one_in : {5000, 2}) {
+    for (T& x : values) x = source.one_in(one_in) ? NAN : x;
+    test::expect_every_shape<T>(op, values);
+  }
+}
+
+TEST(kernels_that_skip_nans, give_the_reference) {
+  expect_to_skip_nans<float>(lf::skip_nan(lf::mean));
+  expect_to_skip_nans<double>(lf::skip_nan(lf::mean));
+  expect_to_skip_nans<float>(lf::skip_nan(lf::variance));
+  expect_to_skip_nans<double>(lf::skip_nan(lf::variance));
+}
+
 // A variance shares its pass with the first sum, min and max of its fuse, wherever they stand.
 TEST(summary_kernel, gives_the_reference) {
   test::expect_every_shape<float>(lf::fuse(lf::min, lf::max, lf::mean, lf::variance));

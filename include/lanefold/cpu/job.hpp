@@ -46,6 +46,8 @@ struct demands {
   /// Whether every leaf is a count or a real floating-point sum, whose kernel takes short rows and
   /// segments as they lie.
   bool sums = false;
+  /// Whether every pass takes a tile with `cuts`, on a processor whose kernels do.
+  bool segments = false;
   /// How many of the last arrays a kernel may read as they lie: two for pairs.
   int kernel_arrays = 1;
 };

@@ -48,19 +48,16 @@ struct summary_places {
 /// A tile's staged values, and its states where a leaf has no kernel, take at most this.
 inline constexpr int stage_bytes = 32 << 10;
 
-/// A NaN that marks a masked-out value.
-template <class T>
-inline constexpr auto absent = static_cast<bits_t<T>>(-1);
-
+/// Makes a masked-out value a NaN, for `sparse_moments_kernel`. A NaN that counts becomes infinite,
+/// which gives the same moments.
 struct or_absent {
   static constexpr bool _total = true;
   static constexpr bool _sees_mask = true;
 
   template <class T>
   T operator()(const masked<T>& x) const {
-    const auto bits = bit_cast<bits_t<T>>(x.value);
-    // A NaN that counts, and happens to be the mark, becomes its neighbour.
-    return bit_cast<T>(lesser<bits_t<T>>(bits, absent<T> - 1) | (x.keep ? 0 : absent<T>));
+    const auto bits = is_nan(x.value) ? format<T>::infinity : bit_cast<bits_t<T>>(x.value);
+    return bit_cast<T>(bits | (x.keep ? 0 : ~bits_t<T>{0}));
   }
 };
 
@@ -71,12 +68,16 @@ void product_kernel(const kernel_call& call);
 bool sum_kernel_takes_rows(int element_size, int64_t length);
 /// Whether real sums take a tile with `cuts`.
 bool sum_kernel_takes_segments();
+/// Whether the kernels of extremes, positions, moments and logsumexp do, for floating point.
+bool kernels_take_segments();
 /// Integers and bools.
 void integer_sum_kernel(const kernel_call& call);
 void bitwise_kernel(const kernel_call& call, word_op operation);
 /// Real numbers.
 void extreme_kernel(const kernel_call& call, bool greatest);
 void position_kernel(const kernel_call& call, bool greatest);
+/// What those two do with short segments.
+void segment_extremes_kernel(const kernel_call& call, bool greatest, bool with_positions);
 /// Floating point: the least goes to `call.out`.
 void bounds_kernel(const kernel_call& call, states greatest);
 void moments_kernel(const kernel_call& call);
@@ -92,14 +93,59 @@ void exact_kernel(const kernel_call& call);
 /// How often it reads a tile of ordinary values.
 template <class T>
 inline constexpr int exact_passes = same<T, float> ? 1 : 2;
-/// Float and double, in lines that touch. Values with the bits `absent` drop out.
+/// Float and double. NaNs drop out.
 void sparse_moments_kernel(const kernel_call& call);
+void nan_mean_kernel(const kernel_call& call);
+/// Real floating point: the sums of `norm2`.
+void norm_kernel(const kernel_call& call);
 /// Half types: writes no states, but the tile's values as floats, line after line.
 void widen_kernel(const kernel_call& call);
 
 /// What `products_kernel` serves, if `F` multiplies.
 template <class T, class F>
 using sum_of_products = mapped<pair<T, T>, F, sum_leaf<T, T>>;
+
+// The trees that have a kernel as a whole: see `tree_of`.
+template <class T>
+using sum_of_wide_squares = mapped<T, square_as_double, sum_leaf<double, double>>;
+template <int Class>
+using sum_of_class = mapped<double, square_in_class<Class>, sum_leaf<double, double>>;
+using sums_of_classes = fused<double, sum_of_class<-1>, sum_of_class<0>, sum_of_class<1>>;
+template <class T>
+using mean_of_numbers =
+    mapped<T, mask_nan,
+           fused<masked<T>, mapped<masked<T>, or_neutral<sum_leaf<T, T>>, sum_leaf<T, T>>,
+                 mapped<masked<T>, is_kept, sum_leaf<bool, sum_t<bool>>>>>;
+template <class T>
+using moments_of_numbers = mapped<T, mask_nan, sparse<moments_leaf<T>>>;
+
+/// A reducer less the nodes on top that only finish, so that `var` and `std` share their code.
+template <class R>
+struct tree_of : type_tag<R> {};
+template <class Inner, class F, class Init>
+struct tree_of<finished<Inner, F, Init>> : tree_of<Inner> {};
+template <class T, class F, class Inner>
+struct tree_of<mapped<T, F, Inner>> : type_tag<mapped<T, F, typename tree_of<Inner>::type>> {};
+
+template <floating T>
+void call_tree_kernel(type_tag<sum_of_wide_squares<T>> /*tree*/, const kernel_call& call) {
+  norm_kernel(call);
+}
+inline void call_tree_kernel(type_tag<sums_of_classes> /*tree*/, const kernel_call& call) {
+  norm_kernel(call);
+}
+template <float_or_double T>
+void call_tree_kernel(type_tag<mean_of_numbers<T>> /*tree*/, const kernel_call& call) {
+  nan_mean_kernel(call);
+}
+template <float_or_double T>
+void call_tree_kernel(type_tag<moments_of_numbers<T>> /*tree*/, const kernel_call& call) {
+  sparse_moments_kernel(call);
+}
+
+template <class R>
+concept has_tree_kernel =
+    requires(const kernel_call& call) { call_tree_kernel(tree_of<R>{}, call); };
 
 template <class T, class A>
 concept has_float_sum = number<T> && !integer_or_bool<T> && same<A, sum_t<T>>;

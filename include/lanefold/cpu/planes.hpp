@@ -117,6 +117,19 @@ typename R::state read_state(states block, int64_t i) {
   }
 }
 
+template <class R>
+void write_state(states block, int64_t i, const typename R::state& s) {
+  if constexpr (is_mapped<R> || is_finished<R>) {
+    write_state<decltype(R::inner)>(block, i, s);
+  } else if constexpr (is_fused<R>) {
+    for_each_index<R::count>([&]<int I>(constant<I>) {
+      write_state<part_t<I, R>>(block.field(part_offset<I, R>()), i, get<I>(s));
+    });
+  } else {
+    planes<typename R::state>(block).set(i, s);
+  }
+}
+
 /// Room for `N` values that need no constructor, and for a vector that starts at the last.
 template <class T, int N>
 struct buffer {

@@ -21,6 +21,18 @@ inline constexpr bool is_real_sum = false;
 template <floating T, class A>
 inline constexpr bool is_real_sum<sum_leaf<T, A>> = true;
 
+/// Whether the kernel of a leaf takes a tile with `cuts`.
+template <class R>
+inline constexpr bool takes_segments = is_real_sum<R>;
+template <floating T, bool Greatest>
+inline constexpr bool takes_segments<extreme_leaf<T, Greatest>> = true;
+template <floating T, bool Greatest>
+inline constexpr bool takes_segments<position_leaf<T, Greatest>> = true;
+template <class T>
+inline constexpr bool takes_segments<moments_leaf<T>> = true;
+template <class T>
+inline constexpr bool takes_segments<logsumexp_leaf<T>> = true;
+
 /// A sum or product with no kernel, whose accumulator has one: its values are converted first.
 template <class R>
 struct converted {};
@@ -143,6 +155,8 @@ concept summarises =
 enum class route {
   /// A node that only finishes: its inner node does the work.
   inner,
+  /// A map or a fuse over a stored array, for all of which there is one kernel.
+  tree_kernel,
   /// A map that changes no byte.
   rename,
   /// A conversion of half types: in the moments' kernel, or in a kernel of its own.
@@ -178,6 +192,7 @@ template <class R, class Reader>
 constexpr route route_of() {
   // clang-format off
   if constexpr (is_finished<R>) return route::inner;
+  else if constexpr (is_staged<Reader> && has_tree_kernel<R>) return route::tree_kernel;
   else if constexpr (renames<R, Reader>) return route::rename;
   else if constexpr (widens_for_moments<R, Reader>) return route::widen_for_moments;
   else if constexpr (widens<R, Reader>) return route::widen;
@@ -210,8 +225,9 @@ struct costs {
   bool across = true;
   bool long_lines = false;
   bool portable = false;
-  /// The passes that `demands::sums` allows.
+  /// The passes that `demands::sums` allows, and that `demands::segments` does.
   int sums = 0;
+  int segments = 0;
   int kernel_arrays = 1;
 
   constexpr costs operator+(const costs& other) const {
@@ -222,6 +238,7 @@ struct costs {
             long_lines || other.long_lines,
             portable || other.portable,
             sums + other.sums,
+            segments + other.segments,
             greater(kernel_arrays, other.kernel_arrays)};
   }
 };
@@ -251,20 +268,29 @@ constexpr costs costs_of() {
   constexpr int value_size = sizeof(unmasked_t<value>);
   constexpr int state_size = sizeof(typename R::state);
   constexpr costs staging{
-      .widest = value_size, .pass_bytes = Reader::bytes, .passes = 1, .sums = 1};
+      .widest = value_size, .pass_bytes = Reader::bytes, .passes = 1, .sums = 1, .segments = 1};
+  constexpr costs lone_tree{
+      .pass_bytes = value_size, .passes = 1, .long_lines = true, .segments = 1};
   if constexpr (way == route::inner) {
     return costs_of<decltype(R::inner), Reader>();
   } else if constexpr (way == route::rename) {
     return costs_of<decltype(R::inner), stored<native_t<value>>>();
+  } else if constexpr (way == route::tree_kernel) {
+    // The moments' kernel first looks for NaNs, so its tile must stay in the cache.
+    costs all = lone_tree;
+    all.long_lines = !same<typename R::state, moments<value>>;
+    return all;
   } else if constexpr (way == route::widen_for_moments) {
-    return {1, value_size, 1, true, true};
+    return lone_tree;
   } else if constexpr (way == route::widen) {
-    return costs{sizeof(float), Reader::bytes, 1} + costs_of<decltype(R::inner), stored<float>>();
+    return costs{.widest = sizeof(float), .pass_bytes = Reader::bytes, .passes = 1, .segments = 1} +
+           costs_of<decltype(R::inner), stored<float>>();
   } else if constexpr (way == route::products || way == route::comoments) {
     return {.pass_bytes = Reader::bytes,
             .passes = 1,
             .long_lines = true,
             .sums = way == route::products,
+            .segments = way == route::products,
             .kernel_arrays = 2};
   } else if constexpr (way == route::weights) {
     return costs_of<decltype(R::inner), decltype(Reader::second)>();
@@ -277,7 +303,7 @@ constexpr costs costs_of() {
   } else if constexpr (way == route::convert) {
     return costs_of<typename converted<R>::type, Reader>();
   } else if constexpr (way == route::sparse_moments) {
-    return staging + costs{1, value_size, 1};
+    return staging + lone_tree;
   } else if constexpr (way == route::stage) {
     return staging + costs_of<R, staged_t<value>>();
   } else if constexpr (way == route::summary) {
@@ -291,8 +317,11 @@ constexpr costs costs_of() {
   } else if constexpr (way == route::kernel) {
     // A sum of 16-bit integers is kept in 32 bits, which hold no more than a tile's.
     const bool long_lines = !(value_size == 2 && has_integer_sum<value, typename R::state>);
-    return {
-        .pass_bytes = value_size, .passes = 1, .long_lines = long_lines, .sums = is_real_sum<R>};
+    return {.pass_bytes = value_size,
+            .passes = 1,
+            .long_lines = long_lines,
+            .sums = is_real_sum<R>,
+            .segments = takes_segments<R>};
   } else if constexpr (way == route::sparse_position) {
     return {value_size, 2 * value_size, 2};
   } else if constexpr (way == route::fold) {
@@ -318,6 +347,7 @@ constexpr demands demands_of() {
           all.long_lines && all.passes == 1,
           !all.portable,
           all.sums == all.passes,
+          all.segments == all.passes,
           all.kernel_arrays};
 }
 

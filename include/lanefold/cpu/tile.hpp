@@ -113,13 +113,14 @@ struct tile {
   lookahead ahead;
   lookahead other_ahead;
   /// Unless it is null, the one line holds so many outputs, and `reach_bytes` may be read from its
-  /// end. Output k has values [cuts[k], cuts[k + 1]). Only for `demands::sums`.
+  /// end. Output k has values [cuts[k], cuts[k + 1]). Only for `demands::segments`.
   const int32_t* cuts = nullptr;
   int segments = 0;
 
-  /// Without `cuts`.
-  int outputs() const { return across ? length : lines; }
+  int outputs() const { return cuts != nullptr ? segments : (across ? length : lines); }
+  /// Of each output, without `cuts`, and of output `k`.
   int values() const { return across ? lines : length; }
+  int values(int k) const { return cuts != nullptr ? cuts[k + 1] - cuts[k] : values(); }
 };
 
 /// One array's part of a tile. `pitch` counts the elements from a line to the next.

@@ -112,6 +112,8 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
   constexpr route way = route_of<R, Reader>();
   if constexpr (way == route::inner) {
     walk<N, Across>(reducer.inner, shape, reader, out);
+  } else if constexpr (way == route::tree_kernel) {
+    call_tree_kernel(tree_of<R>{}, {element_of<value>(), shape, reader.erased(), out});
   } else if constexpr (way == route::rename) {
     walk<N, Across>(reducer.inner, shape, stored<native_t<value>>(reader.erased()), out);
   } else if constexpr (way == route::widen_for_moments) {

@@ -71,14 +71,6 @@ void finish_results(const settings& given, on_cpu::states roots, int count, void
   }
 }
 
-/// A reducer less the nodes on top that only finish, so that `var` and `std` share their code.
-template <class R>
-struct tree_of : type_tag<R> {};
-template <class Inner, class F, class Init>
-struct tree_of<finished<Inner, F, Init>> : tree_of<Inner> {};
-template <class T, class F, class Inner>
-struct tree_of<mapped<T, F, Inner>> : type_tag<mapped<T, F, typename tree_of<Inner>::type>> {};
-
 template <class Tree>
 void reduce_rest(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out) {
   on_cpu::walk_rest<1, true, Tree, 0>(blank<Tree>(), shape,
@@ -126,7 +118,7 @@ compiled_part compile_part() {
   using source_type =
       conditional_t<Is.masked, joined_source<mask_values, array_source<bool>, values>, values>;
   using R = reducer_for<typename source_type::value, recipe>;
-  using tree_type = typename tree_of<R>::type;
+  using tree_type = typename on_cpu::tree_of<R>::type;
   using result = result_of<R>;
   // The type that the operator's masked part takes.
   using wide =

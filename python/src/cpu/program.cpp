@@ -110,7 +110,8 @@ void cpu_program::_plan_tiles() {
   }
   if (!_summary.pays()) _summary = {};
 
-  _needs = {stage_bytes, divide_up(size, alignment) * alignment, 1, 0, true, true, true, true};
+  _needs = {stage_bytes, divide_up(size, alignment) * alignment, 1, 0, true, true, true, true,
+            true};
   int passes = 0;
   for (step& each : _steps) {
     const part::traits& is = each.op->is;
@@ -120,6 +121,7 @@ void cpu_program::_plan_tiles() {
     _needs.across &= is.needs.across;
     _needs.compiled &= is.needs.compiled;
     _needs.sums &= is.needs.sums;
+    _needs.segments &= is.needs.segments;
     _needs.kernel_arrays = greater(_needs.kernel_arrays, is.needs.kernel_arrays);
     if (each.is_summarised && is.summary.spread < 0) continue;  // It rides on the moments' pass.
     _needs.pass_bytes += is.needs.pass_bytes;

@@ -3,11 +3,11 @@
 // A round cuts each segment into shards of a vector, and pads the last. As many shards as there are
 // lanes then give one vector of sums. Those of a segment are its values in the next round. With 8
 // lanes, segments of 3, 0 and 70 values are 1, 1 and 9 shards; the last goes on as 2, and then 1.
-#if defined(LF_DETAIL_RAGGED_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef LF_DETAIL_RAGGED_INL
-#undef LF_DETAIL_RAGGED_INL
+#if defined(LF_DETAIL_SEGMENT_SUMS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef LF_DETAIL_SEGMENT_SUMS_INL
+#undef LF_DETAIL_SEGMENT_SUMS_INL
 #else
-#define LF_DETAIL_RAGGED_INL
+#define LF_DETAIL_SEGMENT_SUMS_INL
 #endif
 
 #include <bit>

@@ -1,4 +1,4 @@
-// Segments for sums, whose kernel takes as many as fill a tile, in the order of memory.
+// Segments for kernels that take as many as fill a tile, in the order of memory.
 #pragma once
 
 #include "cpu/segment_problem.hpp"
@@ -6,9 +6,9 @@
 namespace lanefold::detail::on_cpu {
 
 /// One thread's run of segments.
-class summed_segments {
+class tiled_segments {
  public:
-  explicit summed_segments(segment_problem& shared)
+  explicit tiled_segments(segment_problem& shared)
       : _shared(shared),
         _work(shared.work),
         _mine(_work, shared.sequence(), 1, shared.chunk),
@@ -42,7 +42,6 @@ class summed_segments {
     return count;
   }
 
-  /// An empty segment gets a state of zeros, which finishes as an empty input does.
   void _reduce_tile(int64_t first, int count) {
     const int64_t start = _shared.all.offsets[first];
     const int length = _cuts[count];
@@ -51,7 +50,13 @@ class summed_segments {
     const bool contiguous = _shared.line.stride[widest_array(_work)] == 1;
     _mine.reading_at = contiguous ? start + _work.needs.tile_values : -1;
     _mine.reduce({false, length, 1, _cuts, count}, origin, 1, start, start + length, _roots);
-    _shared.write(first, count, _roots);
+    // An empty sum has a state of zeros, which finishes as an empty input does.
+    if (_work.needs.sums) return _shared.write(first, count, _roots);
+    for (int begin = 0, end = 0; begin < count; begin = end) {
+      const bool are_empty = _cuts[begin] == _cuts[begin + 1];
+      while (end < count && (_cuts[end] == _cuts[end + 1]) == are_empty) ++end;
+      _shared.write(first + begin, end - begin, are_empty ? states{} : _roots.from(begin));
+    }
   }
 
   void _reduce_alone(int64_t k) {
