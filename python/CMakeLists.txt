@@ -10,7 +10,7 @@ target_include_directories(_core PRIVATE src ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE LF_DETAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE lanefold ${CMAKE_DL_LIBS})
 target_compile_options(_core PRIVATE -O2 -Wall -Wextra -fno-fast-math -ffp-contract=off
-                                     -fno-trapping-math)
+                                     -fno-trapping-math -fno-math-errno)
 if(LANEFOLD_BUILD_TESTS AND NOT LANEFOLD_BUILD_BENCHMARKS)
   # `./run pip` tests the module as users build it.
   target_compile_options(_core PRIVATE ${LANEFOLD_QUICK_COMPILE} -DLF_DETAIL_ONE_CLONE)

@@ -9,6 +9,7 @@
 #include <alloca.h>
 
 #include <algorithm>
+#include <atomic>
 #include <lanefold/cpu/kernels.hpp>
 #include <memory>
 
@@ -209,15 +210,21 @@ void execute_panels(const job& work, const plan& shape) {
   }
   scratch memory(work.needs);
   const states partial = memory.blocks_of_states(chosen.panel, chosen.panels * chosen.chunks);
+  // The chunks after one that decides the only output are left out.
+  std::atomic<int64_t> needed = chosen.chunks;
   parallel_for(chosen.threads, chosen.panels * chosen.chunks, [&](int64_t item) {
+    if (item % chosen.chunks >= needed) return;
     worker mine(work, sequence, chosen.panel, bands);
     mine.in_cache = in_cache;
     panel_finder finder(work, shape, chosen, mine.memory);
     const int count = finder.find(item / chosen.chunks);
     const int64_t begin = item % chosen.chunks * chosen.chunk;
+    const states subtree = nth_block(work.needs, partial, item);
     mine.reduce(chosen.cut, finder.places, count, begin,
-                begin + lesser(chosen.chunk, shape.length - begin),
-                nth_block(work.needs, partial, item));
+                begin + lesser(chosen.chunk, shape.length - begin), subtree);
+    if (shape.outputs != 1 || !is_decided(work, subtree, 1)) return;
+    for (int64_t seen = needed; item < seen && !needed.compare_exchange_weak(seen, item + 1);) {
+    }
   });
   panel_finder finder(work, shape, chosen, memory);
   for (int64_t p = 0; p < chosen.panels; ++p) {
@@ -225,7 +232,7 @@ void execute_panels(const job& work, const plan& shape) {
       return nth_block(work.needs, partial, p * chosen.chunks + k);
     };
     const int count = finder.find(p);
-    join_subtrees(work, chosen.chunks, count, chunk);
+    join_subtrees(work, needed, count, chunk);
     work.write(work, chunk(0), count, finder.places + work.inputs);
   }
 }
@@ -283,12 +290,27 @@ bool execute_small(const job& work, const plan& shape) {
   return true;
 }
 
+/// Does a whole plan if its first few values decide it, before any thread is woken. Returns whether
+/// it did.
+bool execute_decided(const job& work, const plan& shape) {
+  const int few = lesser(1024, work.needs.tile_values);
+  if (work.needs.is_decided == nullptr || shape.length < 32 * few) return false;
+  const axes sequence{shape.reduced, shape.reduced_rank};
+  worker mine(work, sequence, 1, 1);
+  const states root = mine.memory.blocks_of_states(1);
+  mine.reduce({false, few, 1}, origins, 1, 0, few, root);
+  if (!is_decided(work, root, 1)) return false;
+  work.write(work, root, 1, origins);
+  return true;
+}
+
 }  // namespace
 
 void execute_axes(const job& work, const plan& shape) {
   if (shape.outputs != 0 && shape.length != 0) {
-    if (shape.kind != plan_case::whole || !execute_small(work, shape)) execute_panels(work, shape);
-    return;
+    const bool is_whole = shape.kind == plan_case::whole;
+    if (is_whole && (execute_decided(work, shape) || execute_small(work, shape))) return;
+    return execute_panels(work, shape);
   }
   const axes kept{shape.kept, shape.kept_rank};
   spacing places[max_arrays];

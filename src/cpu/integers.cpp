@@ -55,6 +55,19 @@ void bitwise_tile(const kernel_call& call, word_op operation) {
   bitwise<word_op::bit_xor>(call);
 }
 
+void count_tile(const tile& shape, int64_t* counts) {
+  const int32_t* const cuts = shape.cuts;
+  const int outputs = shape.outputs();
+  const auto same_for_all = splat<int64_t>(shape.values());
+  int k = 0;
+  for (; k + lanes<int64_t>() <= outputs; k += lanes<int64_t>()) {
+    store<int64_t>(cuts != nullptr ? hn::Sub(load<int64_t>(cuts + k + 1), load<int64_t>(cuts + k))
+                                   : same_for_all,
+                   counts + k);
+  }
+  for (; k < outputs; ++k) counts[k] = shape.values(k);
+}
+
 }  // namespace
 }  // namespace lanefold::detail::on_cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -64,7 +77,11 @@ namespace lanefold::detail::on_cpu {
 
 HWY_EXPORT(integer_sum_tile);
 HWY_EXPORT(bitwise_tile);
+HWY_EXPORT(count_tile);
 
+void count_kernel(const tile& shape, int64_t* counts) {
+  HWY_DYNAMIC_DISPATCH(count_tile)(shape, counts);
+}
 void integer_sum_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(integer_sum_tile)(call); }
 void bitwise_kernel(const kernel_call& call, word_op operation) {
   HWY_DYNAMIC_DISPATCH(bitwise_tile)(call, operation);

@@ -74,29 +74,13 @@ void moments_tile(const kernel_call& call) {
   dense_moments<double>::reduce(call);
 }
 
-/// The bounds are the processor's, which may lose a NaN or the sign of a zero.
-template <class T>
-struct summary_leaf {
-  using value = T;
-  struct state {
-    moments<T> spread;
-    T sum;
-    T min;
-    T max;
-  };
-
-  state lift(T x, int64_t index) const { return {moments_leaf<T>{}.lift(x, index), x, x, x}; }
-  state combine(const state& a, const state& b) const {
-    return {moments_leaf<T>{}.combine(a.spread, b.spread), a.sum + b.sum, lesser(a.min, b.min),
-            greater(a.max, b.max)};
-  }
-};
-
-/// The sum shares the moments' shuffles, and the bounds need none.
+/// The sum shares the moments' shuffles, and the bounds need none. They are the processor's, which
+/// may lose a NaN or the sign of a zero.
 template <class T>
 struct dense_summary {
   using lane = T;
-  using leaf = summary_leaf<T>;
+  using leaf =
+      fused<T, moments_leaf<T>, sum_leaf<T, T>, extreme_leaf<T, false>, extreme_leaf<T, true>>;
   using V = vector<T>;
   using spread = dense_moments<T>;
   static constexpr int height = spread::height;
@@ -125,40 +109,77 @@ struct dense_summary {
     min = hn::Min(hn::Min(a, b), hn::Min(c, d));
     max = hn::Max(hn::Max(a, b), hn::Max(c, d));
   }
+  static HWY_INLINE void store(states out, V size, V start, V offset, V squares, V sum, V min,
+                               V max) {
+    spread::store(out, size, start, offset, squares);
+    hn::StoreU(sum, tag<T>(), plane<1>(out));
+    hn::StoreU(min, tag<T>(), plane<2>(out));
+    hn::StoreU(max, tag<T>(), plane<3>(out));
+  }
   static HWY_INLINE typename leaf::state first(int size, V start, V offset, V squares, V sum, V min,
                                                V max) {
     return {spread::first(size, start, offset, squares), hn::GetLane(sum),
             join_lanes<end_of<T, false>, T>(min), join_lanes<end_of<T, true>, T>(max)};
   }
+
+  /// The states of part `I` of `leaf`.
+  template <int I>
+  static HWY_INLINE T* plane(states all) {
+    return all.field(part_offset<I, leaf>()).template as<T>();
+  }
+
+  /// Writes outputs from number `first` on, which `some` has. Returns whether a wanted bound is in
+  /// doubt: if it is zero, or there is a NaN, which shows in the sum.
+  static bool reduce(const kernel_call& call, const summary_places& also, tile& some, int first) {
+    buffer<typename leaf::state, most_segments + most_lanes<T>> room;
+    const states found = room.as_states();
+    const T* const values = some.across ? line_of<T>(call, 0) + first : line_of<T>(call, first);
+    const kernel_call part{call.type, some, {values, call.values.pitch}, found};
+    if (!short_trees<dense_summary, V, V, V, V, V, V>::template reduce<T>(part)) {
+      tree<dense_summary, V, V, V, V, V, V>::reduce(part);
+    }
+    const int count = some.outputs();
+    const auto copy = [&](const T* from, states to) {
+      if (to.data != nullptr) std::copy_n(from, count, to.as<T>() + first);
+    };
+    for (std::size_t at = 0; at < sizeof(moments<T>); at += sizeof(T)) {
+      copy(found.field(at).as<T>(), call.out.field(at));
+    }
+    copy(plane<1>(found), also.sum);
+    copy(plane<2>(found), also.min);
+    copy(plane<3>(found), also.max);
+    const auto in_doubt = [&](const T* bounds, states wanted) {
+      const T* const sums = plane<1>(found);
+      return wanted.data != nullptr &&
+             any_below(count, [=](int k) { return is_nan(sums[k]) | (bounds[k] == 0); });
+    };
+    return in_doubt(plane<2>(found), also.min) || in_doubt(plane<3>(found), also.max);
+  }
 };
 
 template <class T>
 void summarise(const kernel_call& call, const summary_places& also) {
-  using V = vector<T>;
-  constexpr int batch = 64;
-  buffer<typename summary_leaf<T>::state, batch> found;
+  const int outputs = call.shape.outputs();
   tile some = call.shape;
-  for (int done = 0; done < call.shape.lines; done += batch) {
-    some.lines = lesser(batch, call.shape.lines - done);
-    tree<dense_summary<T>, V, V, V, V, V, V>::reduce_along(
-        {call.type, some, {line_of<T>(call, done), call.values.pitch}, found.as_states()});
-    for (int k = 0, l = done; k < some.lines; ++k, ++l) {
-      auto& all = found.data()[k];
-      // Any NaN shows in the sum.
-      if ((also.min.data != nullptr && (is_nan(all.sum) || all.min == 0)) ||
-          (also.max.data != nullptr && (is_nan(all.sum) || all.max == 0))) {
-        tile line{false, 1, some.length, 0, {}, {}};
-        const auto place = [](T& x) { return states{reinterpret_cast<std::byte*>(&x), 1, 0}; };
-        bounds_kernel({call.type, line, {line_of<T>(call, l), 0}, place(all.min)}, place(all.max));
-      }
-      planes<moments<T>>(call.out).set(l, all.spread);
-      if (also.sum.data != nullptr) also.sum.as<T>()[l] = all.sum;
-      if (also.min.data != nullptr) also.min.as<T>()[l] = all.min;
-      if (also.max.data != nullptr) also.max.as<T>()[l] = all.max;
+  bool in_doubt = false;
+  for (int next = 0; next < outputs; next += most_segments) {
+    // A batch across is no narrower than a vector, unless the tile is.
+    const int first = some.across ? vector_start<T>(next, outputs) : next;
+    if (some.cuts == nullptr) {
+      (some.across ? some.length : some.lines) = lesser(most_segments, outputs - first);
     }
+    in_doubt |= dense_summary<T>::reduce(call, also, some, first);
   }
   call.shape.ahead = some.ahead;
   mark_infinite_values<T>(call);
+  if (!in_doubt) return;
+  tile again = call.shape;
+  again.ahead = {};
+  if (also.min.data != nullptr && also.max.data != nullptr) {
+    return bounds_kernel({call.type, again, call.values, also.min}, also.max);
+  }
+  const bool greatest = also.max.data != nullptr;
+  extreme_kernel({call.type, again, call.values, greatest ? also.max : also.min}, greatest);
 }
 
 void summary_tile(const kernel_call& call, const summary_places& also) {
@@ -178,16 +199,7 @@ HWY_EXPORT(summary_tile);
 void moments_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(moments_tile)(call); }
 
 void summary_kernel(const kernel_call& call, const summary_places& also) {
-  if (!call.shape.across && call.shape.cuts == nullptr)
-    return HWY_DYNAMIC_DISPATCH(summary_tile)(call, also);
-  // With no shuffles to share, a pass for each keeps its states in registers.
-  const auto into = [&](states out) {
-    return kernel_call{call.type, call.shape, call.values, out};
-  };
-  moments_kernel(call);
-  if (also.sum.data != nullptr) sum_kernel(into(also.sum), false);
-  if (also.min.data != nullptr) extreme_kernel(into(also.min), false);
-  if (also.max.data != nullptr) extreme_kernel(into(also.max), true);
+  HWY_DYNAMIC_DISPATCH(summary_tile)(call, also);
 }
 
 }  // namespace lanefold::detail::on_cpu

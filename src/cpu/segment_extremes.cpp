@@ -17,6 +17,7 @@ struct extremes {
   using lane = T;
   using leaf = extreme_leaf<T, Greatest>;
   using V = vector<T>;
+  static constexpr int height = 3;
 
   static HWY_INLINE V oriented(V x) { return Greatest ? hn::Neg(x) : x; }
 
@@ -38,6 +39,7 @@ struct positions {
   using lane = T;
   using leaf = position_leaf<T, Greatest>;
   using V = vector<T>;
+  static constexpr int height = 3;
 
   static HWY_INLINE void lift(const T* from, V& best, V& place) {
     best = load<T>(from);

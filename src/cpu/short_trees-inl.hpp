@@ -17,7 +17,7 @@
 #include <bit>
 #include <utility>
 
-#include "cpu/vectors-inl.hpp"
+#include "cpu/subtree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -224,7 +224,12 @@ class short_trees {
   template <bool Lifts>
   static HWY_INLINE void _join_shards(_work& work, const _turned* places, int first, lane unit,
                                       V... s) {
-    _subtree<Lifts, _height, 0>(places, unit, _load_counts(work.rests + first), s...);
+    const auto rests = _load_counts(work.rests + first);
+    if (Lifts && hn::AllTrue(tag<lane>(), hn::Ge(rests, splat<lane>(_span)))) {
+      subtrees<Op, false, V...>::template reduce_few<_span>(&places[0][0][0], _width, s...);
+    } else {
+      _subtree<Lifts, _height, 0>(places, unit, rests, s...);
+    }
     int m = 0;
     (store<lane>(s, work.level[m++] + first), ...);
   }

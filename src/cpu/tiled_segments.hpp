@@ -51,12 +51,22 @@ class tiled_segments {
     _mine.reading_at = contiguous ? start + _work.needs.tile_values : -1;
     _mine.reduce({false, length, 1, _cuts, count}, origin, 1, start, start + length, _roots);
     // An empty sum has a state of zeros, which finishes as an empty input does.
-    if (_work.needs.sums) return _shared.write(first, count, _roots);
+    if (_work.needs.sums || !_has_empty(count)) return _shared.write(first, count, _roots);
     for (int begin = 0, end = 0; begin < count; begin = end) {
       const bool are_empty = _cuts[begin] == _cuts[begin + 1];
       while (end < count && (_cuts[end] == _cuts[end + 1]) == are_empty) ++end;
       _shared.write(first + begin, end - begin, are_empty ? states{} : _roots.from(begin));
     }
+  }
+
+  bool _has_empty(int count) const {
+    // The loop has a fixed length, so that it is vectorised at -O2.
+    int found = 0;
+    for (int begin = 0; begin < count; begin += 16) {
+      for (int i = 0; i < 16; ++i)
+        found |= (begin + i < count) & (_cuts[begin + i] == _cuts[begin + i + 1]);
+    }
+    return found != 0;
   }
 
   void _reduce_alone(int64_t k) {

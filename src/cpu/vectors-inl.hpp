@@ -121,21 +121,32 @@ HWY_INLINE void store_moments(states out, vector<T> count, vector<T> first, vect
   store<T>(squares, to.squares);
 }
 
+/// Whether `holds(k)` for some k below `count`. A loop of a fixed length is vectorised at -O2.
+template <class Test>
+HWY_INLINE bool any_below(int count, const Test& holds) {
+  constexpr int batch = 32;
+  int found = 0, k = 0;
+  for (; k + batch <= count; k += batch) {
+    for (int i = 0; i < batch; ++i) found |= holds(k + i);
+  }
+  for (; k < count; ++k) found |= holds(k);
+  return found != 0;
+}
+
 /// `moments_leaf` takes an infinite value as NaN, and the vector loops save that step. Where it
 /// would have mattered they leave an infinity in the state, so only those outputs are read again.
 template <class T, class Value = T>
 void mark_infinite_values(const kernel_call& call) {
   const planes<moments<T>> found(call.out);
   const auto is_suspect = [&](int k) {
-    // Both loads come first, so that the count below needs no branch.
+    // Both loads come first, so that a search needs no branch.
     const T squares = found.squares[k];
     const T first = std::abs(found.first[k]);
     return squares == highest<T>() || first == highest<T>();
   };
   const int outputs = call.shape.outputs();
-  int suspects = 0;
-  for (int k = 0; k < outputs; ++k) suspects += is_suspect(k);
-  for (int k = 0; suspects != 0 && k < outputs; ++k) {
+  if (!any_below(outputs, is_suspect)) return;
+  for (int k = 0; k < outputs; ++k) {
     for (int i = 0; is_suspect(k) && i < call.shape.values(k); ++i) {
       const T x = value_at<Value>(call, k, i);
       if (std::isinf(x)) found.first[k] = found.squares[k] = quiet_nan<T>();

@@ -178,6 +178,7 @@ void worker::reduce(const tiling& cut, const spacing* outputs, int count, int64_
   for (int64_t band = 0; begin < end; begin += cut.band, ++band) {
     const auto height = static_cast<int>(lesser(cut.band, end - begin));
     _reduce_band(cut, outputs, count, begin, height, entry(depth++));
+    if (is_decided(_work, entry(depth - 1), count)) end = begin + height;
     // A right child joins its sibling, and the last band joins everything.
     for (int64_t path = begin + height == end ? -1 : band; (path & 1) != 0 && depth > 1;
          path >>= 1) {

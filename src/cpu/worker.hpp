@@ -54,6 +54,11 @@ int64_t scratch_limit(const job& work, int64_t values);
 /// As many of `threads` as stay within that, if each takes `bytes`.
 int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes);
 
+/// Whether the values after a subtree with these states need not be read.
+inline bool is_decided(const job& work, states subtree, int outputs) {
+  return work.needs.is_decided != nullptr && outputs == 1 && work.needs.is_decided(subtree);
+}
+
 /// left[0] becomes the tree over `count` neighbouring subtrees. `subtree(k)` gives their states.
 template <class Subtree>
 void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& subtree) {

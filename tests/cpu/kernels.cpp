@@ -1,5 +1,6 @@
 // Every compiled kernel, for every element type.
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "cpu/shapes.hpp"
@@ -368,6 +369,44 @@ TEST(sum_kernel, in_any_order_adds_each_value_once) {
   test::random source(5);
   for (float& x : values) x = static_cast<float>(source.between(-50, 50));
   test::expect_every_shape<float>(lf::any_order(lf::sum), values);
+}
+
+// Values past the one that decides are in pages that cannot be read.
+TEST(early_stop, leaves_later_values_unread) {
+  for (const std::int64_t at : {0, 1000, 5000}) {
+    for (const bool sought : {true, false}) {
+      std::vector<test::stored_t<bool>> values(test::most_values, !sought);
+      values[2 * at] = sought;
+      test::with_guard_pages<bool>(values, [&](const bool* data) {
+        const auto all = lf::view(data, {test::most_values}, {std::int64_t{2}});
+        const lf::cpu one{.threads = 1};
+        if (sought) {
+          EXPECT_TRUE(lf::reduce(one, all, lf::any));
+          EXPECT_EQ(lf::reduce(one, all, lf::argmax).index, at);
+        } else {
+          EXPECT_FALSE(lf::reduce(one, all, lf::all));
+          EXPECT_EQ(lf::reduce(one, all, lf::argmin).index, at);
+        }
+      });
+    }
+  }
+}
+
+TEST(early_stop, finds_the_first_deciding_value_on_any_threads) {
+  test::random source(41);
+  const std::int64_t length = 3 << 20;
+  const auto flags = std::make_unique<bool[]>(length);
+  for (int round = 0; round < 30; ++round) {
+    const lf::cpu cpu{.threads = 1 + round % 5};
+    const auto all = lf::view(flags.get(), length);
+    ASSERT_FALSE(lf::reduce(cpu, all, lf::any));
+    const std::int64_t first = source.between(0, length - 1),
+                       later = source.between(first, length - 1);
+    flags[first] = flags[later] = true;
+    ASSERT_TRUE(lf::reduce(cpu, all, lf::any));
+    ASSERT_EQ(lf::reduce(cpu, all, lf::argmax).index, first);
+    flags[first] = flags[later] = false;
+  }
 }
 
 TEST(targets, refuse_one_that_the_machine_lacks) {

@@ -50,6 +50,8 @@ struct demands {
   bool segments = false;
   /// How many of the last arrays a kernel may read as they lie: two for pairs.
   int kernel_arrays = 1;
+  /// Unless it is null: whether no later value can change a state, so that they need not be read.
+  bool (*is_decided)(states) = nullptr;
 };
 
 struct job {

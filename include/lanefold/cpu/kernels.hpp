@@ -70,6 +70,8 @@ bool sum_kernel_takes_rows(int element_size, int64_t length);
 bool sum_kernel_takes_segments();
 /// Whether the kernels of extremes, positions, moments and logsumexp do, for floating point.
 bool kernels_take_segments();
+/// Reads no values.
+void count_kernel(const tile& shape, int64_t* counts);
 /// Integers and bools.
 void integer_sum_kernel(const kernel_call& call);
 void bitwise_kernel(const kernel_call& call, word_op operation);

@@ -333,6 +333,26 @@ constexpr costs costs_of() {
   }
 }
 
+/// `is_decided` for the trees of `any` and `all`, and of a position among bools. A user's function
+/// is called for every value, since it may do more than give a result.
+template <class R>
+struct early_stop {
+  static constexpr bool (*is_decided)(states) = nullptr;
+};
+template <class Inner, class F, class Init>
+struct early_stop<finished<Inner, F, Init>> : early_stop<Inner> {};
+template <class T, total_function F, class Inner>
+struct early_stop<mapped<T, F, Inner>> : early_stop<Inner> {};
+template <word_op Operation>
+  requires(Operation != word_op::bit_xor)
+struct early_stop<bitwise_leaf<bool, Operation>> {
+  static bool is_decided(states one) { return *one.as<bool>() == (Operation == word_op::bit_or); }
+};
+template <bool Greatest>
+struct early_stop<position_leaf<bool, Greatest>> {
+  static bool is_decided(states one) { return (*one.as<comparable_t<bool>>() != 0) == Greatest; }
+};
+
 template <class R, class Reader>
 constexpr demands demands_of() {
   constexpr costs all = costs_of<R, Reader>();
@@ -348,7 +368,8 @@ constexpr demands demands_of() {
           !all.portable,
           all.sums == all.passes,
           all.segments == all.passes,
-          all.kernel_arrays};
+          all.kernel_arrays,
+          Reader::costly ? nullptr : early_stop<R>::is_decided};
 }
 
 }  // namespace lanefold::detail::on_cpu

@@ -29,15 +29,6 @@ void sparse_position_tile(const position_leaf<T, Greatest>& leaf, tile& shape,
   }
 }
 
-inline void count_values(const tile& shape, int64_t* counts) {
-  if (shape.cuts != nullptr) {
-    for (int k = 0; k < shape.segments; ++k) counts[k] = shape.cuts[k + 1] - shape.cuts[k];
-  } else {
-    const int outputs = shape.outputs(), values = shape.values();
-    for (int k = 0; k < outputs; ++k) counts[k] = values;
-  }
-}
-
 template <class T, bool Last, class Reader>
 void find_ends(const end_leaf<T, Last>& /*leaf*/, const tile& shape, const Reader& reader,
                states out) {
@@ -129,7 +120,7 @@ void walk(const R& reducer, tile& shape, const Reader& reader, states out) {
   } else if constexpr (way == route::apply) {
     walk<N, Across>(reducer.inner, shape, applied<R, Reader>{&reducer, reader}, out);
   } else if constexpr (way == route::count) {
-    count_values(shape, out.as<int64_t>());
+    count_kernel(shape, out.as<int64_t>());
   } else if constexpr (way == route::end) {
     find_ends(reducer, shape, reader, out);
   } else if constexpr (way == route::convert) {

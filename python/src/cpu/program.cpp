@@ -127,6 +127,7 @@ void cpu_program::_plan_tiles() {
     _needs.pass_bytes += is.needs.pass_bytes;
     _needs.long_lines &= is.needs.long_lines && ++passes == 1;
   }
+  if (_steps.size() == 1 && !_map) _needs.is_decided = _steps[0].op->is.needs.is_decided;
   if (_widest_pass != 0) make_room(_needs, _widest_pass);
 }
 
