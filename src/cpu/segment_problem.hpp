@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <lanefold/cpu/clones.hpp>
 
 #include "cpu/worker.hpp"
 
@@ -64,7 +65,12 @@ struct segment_problem {
 template <class To>
 void read_offsets(const offset_array& offsets, int64_t first, int count, int64_t origin, To* to) {
   const auto read = [=]<class T>(const T* all) {
-    for (int k = 0; k < count; ++k) to[k] = static_cast<To>(copy_from(all + first + k) - origin);
+    vectorised([=] {
+      const T* const from = all + first;
+      To* const into = to;
+      const int64_t size = count, start = origin;
+      for (int64_t k = 0; k < size; ++k) into[k] = static_cast<To>(copy_from(from + k) - start);
+    });
   };
   if (offsets.step == 1 && offsets.element_size == 8) {
     read(static_cast<const int64_t*>(offsets.data));

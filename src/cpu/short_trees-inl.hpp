@@ -1,9 +1,9 @@
 // The trees of a tile's segments or rows, all at once, with no branch on their lengths.
 //
-// A round cuts each sequence into shards of 8 or 16 values. As many shards as there are lanes are
+// A round cuts each sequence into shards of 16 values. As many shards as there are lanes are
 // transposed, so that each lane builds the tree of one, and leaves out what lies past its end. The
-// states of a sequence's shards are what the next round cuts. With shards of 8, sequences of 3, 0
-// and 70 values are 1, 1 and 9 shards; the last goes on as 2, and then 1.
+// states of a sequence's shards are what the next round cuts. Sequences of 3, 0 and 300 values are
+// 1, 1 and 19 shards; the last goes on as 2, and then 1.
 //
 // `Op` is as for `subtrees`, over values of its `lane` type.
 #if defined(LF_DETAIL_SHORT_TREES_INL) == defined(HWY_TARGET_TOGGLE)
@@ -56,18 +56,21 @@ class short_trees {
 
  private:
   static constexpr int _width = most_lanes<lane>;
-  static constexpr int _span = greater(_width, 8);
-  static constexpr int _height = std::countr_zero(unsigned{_span});
+  static constexpr int _height = 4;
+  static constexpr int _span = 1 << _height;
+  /// So many places of a shard are transposed at once. A second such part is often not needed.
+  static constexpr int _part = greater(_width, _span / 2);
   static constexpr int _members = sizeof...(V);
   static constexpr int _most_values = stage_bytes / sizeof(float16);
   static constexpr int _most_shards = _most_values / _span + most_segments + most_lanes<int32_t>;
+  static constexpr std::size_t _level_size = _most_shards + _span;
 
-  /// The values of a vector of shards, or a member of their states: one line for each place.
-  using _turned = lane[_span][_width];
+  /// A part of a vector of shards, or of a member of their states: one line for each place.
+  using _turned = lane[_part][_width];
 
   struct _work {
     /// The states of the last round's shards, and of the sequences that are done.
-    alignas(cache_line_bytes) lane level[_members][_most_shards + _span];
+    alignas(cache_line_bytes) lane level[_members][_level_size];
     alignas(cache_line_bytes) lane roots[_members][most_segments + _width];
     /// Where each shard starts, and how many values its sequence has from there on.
     int32_t starts[_most_shards];
@@ -108,18 +111,37 @@ class short_trees {
     return (greater(size - 1, 0) >> (below + _height)) + 1;
   }
 
+  /// Writes the sizes, and a vector of zeros after them. Returns the largest.
+  static HWY_INLINE int _measure(const int32_t* cuts, int count, int32_t* sizes) {
+    auto largests = splat(0);
+    int k = 0;
+    for (; k + lanes<int32_t>() <= count; k += lanes<int32_t>()) {
+      const auto some = hn::Sub(load<int32_t>(cuts + k + 1), load<int32_t>(cuts + k));
+      store<int32_t>(some, sizes + k);
+      largests = hn::Max(largests, some);
+    }
+    int largest = join_lanes<end_of<int32_t, true>, int32_t>(largests);
+    for (; k < count; ++k) largest = greater(largest, sizes[k] = cuts[k + 1] - cuts[k]);
+    store<int32_t>(splat(0), sizes + count);
+    return largest;
+  }
+
   template <class Value>
   static HWY_NOINLINE void _reduce(const kernel_call& call, const int32_t* cuts, int count) {
     _work work;
     _sequence open[most_segments];
     int shards = 0;
-    for (int k = 0; k < count; ++k) {
-      open[k] = {k, shards};
-      work.sizes[k] = cuts[k + 1] - cuts[k];
-      shards = work.cut(shards, cuts[k], cuts[k + 1] - cuts[k], 0);
+    if (_measure(cuts, count, work.sizes) <= _span) {
+      shards = count;
+      std::copy_n(cuts, count, work.starts);
+      std::copy_n(work.sizes, count, work.rests);
+    } else {
+      for (int k = 0; k < count; ++k) {
+        open[k] = {k, shards};
+        shards = work.cut(shards, cuts[k], work.sizes[k], 0);
+      }
     }
     work.close(shards);
-    store<int32_t>(splat(0), work.sizes + count);
 
     lookahead& ahead = call.shape.ahead;
     const std::uintptr_t step = ahead.step;
@@ -140,8 +162,7 @@ class short_trees {
 
     if (shards != count) _later_rounds(work, open, count, shards);
     _write(call.out, shards != count ? work.roots[0] : work.level[0],
-           shards != count ? std::size(work.roots[0]) : std::size(work.level[0]), work.sizes,
-           count);
+           shards != count ? std::size(work.roots[0]) : _level_size, work.sizes, count);
   }
 
   template <class Value>
@@ -149,16 +170,15 @@ class short_trees {
                                         lookahead& shared) {
     lookahead ahead = shared;
     for (int i = begin; i < end; i += _width) {
-      ahead.advance_by<_width * _span * sizeof(Value)>();
-      alignas(cache_line_bytes) _turned turned[1];
-      _transpose(values, work.starts + i, turned[0]);
-      _join_shards<true>(work, turned, i, 1, V(hn::Zero(tag<lane>()))...);
+      _join_shards<true>(work, values, i, 1, ahead, V(hn::Zero(tag<lane>()))...,
+                         V(hn::Zero(tag<lane>()))...);
     }
     shared = ahead;
   }
 
   /// No shard starts before its own place in `level`, so a round may write where it reads.
   static HWY_NOINLINE void _later_rounds(_work& work, _sequence* open, int count, int shards) {
+    lookahead idle;
     for (int below = _height;; below += _height) {
       int left = 0;
       for (int k = 0; k < count; ++k) {
@@ -179,11 +199,8 @@ class short_trees {
       }
       work.close(shards);
       for (int i = 0; i < shards; i += _width) {
-        alignas(cache_line_bytes) _turned turned[_members];
-#pragma GCC unroll 1
-        for (int m = 0; m < _members; ++m) _transpose(work.level[m], work.starts + i, turned[m]);
-        _join_shards<false>(work, turned, i, static_cast<lane>(1 << below),
-                            V(hn::Zero(tag<lane>()))...);
+        _join_shards<false>(work, work.level[0], i, static_cast<lane>(1 << below), idle,
+                            V(hn::Zero(tag<lane>()))..., V(hn::Zero(tag<lane>()))...);
       }
     }
   }
@@ -191,7 +208,7 @@ class short_trees {
   template <class Value>
   static HWY_INLINE void _transpose(const Value* from, const int32_t* starts, _turned& to) {
 #pragma GCC unroll 2
-    for (int place = 0; place < _span; place += _width) {
+    for (int place = 0; place < _part; place += _width) {
       vector<lane> square[_width];
 #pragma GCC unroll 16
       for (int i = 0; i < _width; ++i) square[i] = load<lane>(from + starts[i] + place);
@@ -219,19 +236,37 @@ class short_trees {
     }
   }
 
-  /// Writes the states of a vector of shards, from number `first` on. Each place in them has the
-  /// state of `unit` values, or if `Lifts` one value.
-  template <bool Lifts>
-  static HWY_INLINE void _join_shards(_work& work, const _turned* places, int first, lane unit,
-                                      V... s) {
-    const auto rests = _load_counts(work.rests + first);
-    if (Lifts && hn::AllTrue(tag<lane>(), hn::Ge(rests, splat<lane>(_span)))) {
-      subtrees<Op, false, V...>::template reduce_few<_span>(&places[0][0][0], _width, s...);
-    } else {
-      _subtree<Lifts, _height, 0>(places, unit, rests, s...);
+  /// Writes the states of a vector of shards, from number `first` on. If `Lifts` they are of
+  /// values, and else of the states in `level`, each of `unit` values. The packs only declare
+  /// states.
+  template <bool Lifts, class Value>
+  static HWY_INLINE void _join_shards(_work& work, const Value* from, int first, lane unit,
+                                      lookahead& ahead, V... all, V... part) {
+    constexpr int arrays = Lifts ? 1 : _members;
+    const auto size = splat<lane>(unit * _part);
+    auto rests = _load_counts(work.rests + first);
+#pragma GCC unroll 1
+    for (int place = 0; place < _span; place += _part, rests = hn::Sub(rests, size)) {
+      if (Lifts) ahead.advance_by<_width * _part * sizeof(Value)>();
+      if (place != 0 && hn::AllTrue(tag<lane>(), hn::Le(rests, splat<lane>(0)))) break;
+      alignas(cache_line_bytes) _turned turned[arrays];
+#pragma GCC unroll 1
+      for (int m = 0; m < arrays; ++m) {
+        _transpose(from + m * _level_size + place, work.starts + first, turned[m]);
+      }
+      if (Lifts && hn::AllTrue(tag<lane>(), hn::Ge(rests, size))) {
+        subtrees<Op, false, V...>::template reduce_few<_part>(turned[0][0], _width, part...);
+      } else {
+        _subtree<Lifts, std::countr_zero(unsigned{_part}), 0>(turned, unit, rests, part...);
+      }
+      if (place == 0) {
+        ((all = part), ...);
+      } else {
+        _add_values<false>(unit * _part, rests, all..., all..., part...);
+      }
     }
     int m = 0;
-    (store<lane>(s, work.level[m++] + first), ...);
+    (store<lane>(all, work.level[m++] + first), ...);
   }
 
   template <bool Lifts, int Height, int First>
@@ -252,18 +287,19 @@ class short_trees {
   static HWY_INLINE void _add_right(const _turned* places, lane unit, vector<lane> rests,
                                     V&... left, V... right) {
     _subtree<Lifts, Height, First>(places, unit, rests, right...);
-    constexpr bool lifted = Lifts && Height == 0;
-    const lane size = unit * (1 << Height);
-    const auto start = splat<lane>(unit * First);
-    const auto count = hn::Min(hn::Sub(rests, start), splat(size));
-    const auto share = lifted ? splat<lane>(0.5) : hn::Div(count, hn::Add(count, splat(size)));
-    _combine_where<lifted>(hn::Gt(rests, start), size, share, left..., left..., right...);
+    _add_values<Lifts && Height == 0>(unit * (1 << Height),
+                                      hn::Sub(rests, splat<lane>(unit * First)), left..., left...,
+                                      right...);
   }
-  template <bool Lifted, class Mask>
-  static HWY_INLINE void _combine_where(Mask wanted, lane size, vector<lane> share, V&... left,
-                                        V... both, V... right) {
+  /// Adds to states of `size` values those of the next `rests`, up to as many, where there are any.
+  template <bool Lifted>
+  static HWY_INLINE void _add_values(lane size, vector<lane> rests, V&... left, V... both,
+                                     V... right) {
+    const auto count = hn::Min(rests, splat(size));
+    const auto share = Lifted ? splat<lane>(0.5) : hn::Div(count, hn::Add(count, splat(size)));
     Op::template combine<Lifted>(size, share, both..., right...);
-    ((left = hn::IfThenElse(wanted, both, left)), ...);
+    const auto has_values = hn::Gt(rests, splat<lane>(0));
+    ((left = hn::IfThenElse(has_values, both, left)), ...);
   }
 
   /// `roots` has a line for each member, `pitch` apart.

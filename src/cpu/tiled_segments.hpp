@@ -34,11 +34,10 @@ class tiled_segments {
     const offset_array& offsets = _shared.all.offsets;
     const int64_t start = offsets[first], limit = start + _work.needs.tile_values;
     int count = 0;
-    for (int step = 64; step > 0; step /= 4) {
-      for (; count + step <= most && offsets[first + count + step] <= limit; count += step) {
-        read_offsets(offsets, first + count + 1, step, start, _cuts + count + 1);
-      }
+    for (int step = most_segments; step > 0; step /= 2) {
+      if (count + step <= most && offsets[first + count + step] <= limit) count += step;
     }
+    if (count > 1) read_offsets(offsets, first + 1, count, start, _cuts + 1);
     return count;
   }
 
