@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 import lanefold as lf
 import on_cpu
+import on_one_thread
 from lanefold._core import has_gpu
 from timing import Bench
 
@@ -25,6 +26,7 @@ def main() -> None:
     with open(options.json, "w") if options.json else nullcontext() as log:
         bench = Bench(options.only, log)
         on_cpu.run(bench)
+        on_one_thread.run(bench)
         if has_gpu() and all(map(find_spec, GPU_PEERS)):
             import on_gpu
 

@@ -31,15 +31,17 @@ def torch_call(case: AxisCase, x: Any) -> Call:
     """PyTorch's way to do a case on a tensor."""
     extra = {"correction": 0} if case.operator == "var" else {}
     axis = () if case.axis is None else (case.axis,)
-    return partial(getattr(x, case.operator), *axis, **extra)
+    name = "amax" if case.operator == "max" and axis else case.operator
+    return partial(getattr(x, name), *axis, **extra)
 
 
-def _calls(case: AxisCase, x: Any) -> dict[str, Call]:
+def calls_for(case: AxisCase, x: Any) -> dict[str, Call]:
     calls: dict[str, Call] = {
         "lanefold": partial(getattr(lf, case.operator), x, case.axis),
         "NumPy": partial(getattr(np, case.operator), x, case.axis),
     }
-    if find_spec("torch"):
+    # A tensor has no negative strides, and must be writable.
+    if find_spec("torch") and min(x.strides) > 0:
         import torch
 
         calls["PyTorch"] = torch_call(case, torch.from_numpy(x))
@@ -56,7 +58,7 @@ def run(bench: Bench) -> None:
         for case in cases:
             if bench.wants(f"{group}: {case.name}"):
                 x = pool[: np.prod(case.shape)].reshape(case.shape)
-                calls = _calls(case, x)
+                calls = calls_for(case, x)
                 precise = {"dtype": "float64"} if case.operator in ("sum", "var") else {}
                 case.check(calls["lanefold"](), getattr(np, case.operator)(x, case.axis, **precise))
                 bench.compare(group, case.name, calls, x.nbytes, target)
@@ -67,14 +69,41 @@ def run(bench: Bench) -> None:
         calls = {"lanefold": larger, "NumPy": lambda: pool[np.abs(pool).argmax()]}
         bench.compare("CPU whole", "a Python function: the larger magnitude", calls, pool.nbytes)
 
+    _run_early_stops(bench)
+    _run_exact_among_nans(bench, pool)
     if find_spec("numba"):
         _run_two_arrays(bench, *pool.reshape(2, -1))
 
     if bench.wants("calls: sum of 100 values on the CPU"):
         case, x = AxisCase("sum", (100,), None), pool[:100]
         case.check(lf.sum(x), x.sum(dtype="float64"))
-        bench.compare("calls", "sum of 100 values on the CPU", _calls(case, x), target=2)
+        bench.compare("calls", "sum of 100 values on the CPU", calls_for(case, x), target=2)
     _run_small_calls(bench, pool[:100].reshape(10, 10))
+
+
+def _run_early_stops(bench: Bench) -> None:
+    flags = np.random.default_rng(0).integers(2, size=1 << 26, dtype=bool)
+    for operator in ("any", "all", "argmax"):
+        name = f"{operator} of 2^26 random bools on the CPU"
+        if bench.wants(f"calls: {name}"):
+            calls: dict[str, Call] = {
+                "lanefold": partial(getattr(lf, operator), flags),
+                "NumPy": partial(getattr(np, operator), flags),
+            }
+            assert calls["lanefold"]() == calls["NumPy"]()
+            bench.compare("calls", name, calls)
+
+
+def _run_exact_among_nans(bench: Bench, pool: Any) -> None:
+    name = "exact nansum of 2^26 values on the CPU, 1% of them NaN"
+    if bench.wants(f"calls: {name}"):
+        x = np.where(np.random.default_rng(1).random(pool.size) < 0.01, np.nan, pool)
+        calls: dict[str, Call] = {
+            "lanefold": partial(lf.nansum, x, exact=True),
+            "our plain sum": partial(lf.sum, pool),
+        }
+        np.testing.assert_allclose(calls["lanefold"](), np.nansum(x, dtype="float64"), 1e-6)
+        bench.compare("calls", name, calls, target=0.5)
 
 
 def _only_reading(x: Any, y: Any) -> Call:

@@ -174,6 +174,45 @@ void copy_run(std::byte* to, int64_t to_step, const std::byte* from, series run,
   }
 }
 
+/// Lines whose elements are `Stride` apart: a compiler vectorises a constant stride.
+template <int Size, int Stride>
+void copy_strided(const copy& job) {
+  using element = unsigned_of_size<Size>;
+  vectorised([&] {
+    const int64_t count = job.along.count;
+    for (int l = 0; l < job.lines.count; ++l) {
+      const std::byte* const from = job.from + (job.lines.places[l] + job.along.places.origin) * Size;
+      std::byte* const to = job.to + l * job.pitch * Size;
+      LF_DETAIL_INDEPENDENT
+      for (int64_t i = 0; i < count; ++i) {
+        element x;
+        std::memcpy(&x, from + i * Stride * Size, Size);
+        std::memcpy(to + i * Size, &x, Size);
+      }
+    }
+  });
+}
+
+/// Lines of neighbours, of 32 bytes or more. They are too short for `memcpy` to be worth its start.
+void copy_lines(const copy job, int64_t size) {
+  constexpr int step = 2 * side_bytes;
+  vectorised([=] {
+    const int64_t last = job.along.count * size - step;
+    for (int l = 0; l < job.lines.count; ++l) {
+      const std::byte* const from = job.from + (job.lines.places[l] + job.along.places[0]) * size;
+      std::byte* const to = job.to + l * job.pitch * size;
+      const auto move = [=](int64_t at) {
+        vector_of<uint64_t, step>::type some;
+        std::memcpy(&some, from + at, step);
+        std::memcpy(to + at, &some, step);
+      };
+#pragma GCC unroll 2
+      for (int64_t at = 0; at < last; at += step) move(at);
+      move(last);
+    }
+  });
+}
+
 /// Each line repeats one element, as a broadcast array's may.
 template <int Size>
 void fill_lines(const copy& job) {
@@ -193,6 +232,11 @@ void copy_elements(copy job, int64_t size, int64_t readable_end, lookahead& ahea
   if constexpr (Size != 0 && Size < side_bytes) {
     const bool repeats = job.along.places.list == nullptr && job.along.places.stride == 0;
     if (repeats && job.along.count * Size >= cache_line_bytes) return fill_lines<Size>(job);
+    if (job.along.places.list == nullptr && job.along.count * Size >= cache_line_bytes &&
+        (job.lines.count == 1 || !job.lines.is_contiguous())) {
+      if (job.along.places.stride == -1) return copy_strided<Size, -1>(job);
+      if (job.along.places.stride == 2) return copy_strided<Size, 2>(job);
+    }
     constexpr int side = side_bytes / Size;
     if (const int extra = job.lines.count % side;
         job.lines.count > side && extra != 0 && extra <= side / 2 && side > 2 &&
@@ -255,10 +299,7 @@ void gather(const input_array& array, series lines, series along, int64_t readab
       for (int i = 0; i < along.count; ++i) line[i] = start + along.places[i];
     }
   } else if (along.is_contiguous() && along.count * size >= 2 * side_bytes) {
-    for (int l = 0; l < lines.count; ++l) {
-      std::memcpy(to + l * pitch * size, array.data + (lines.places[l] + along.places[0]) * size,
-                  static_cast<std::size_t>(along.count * size));
-    }
+    copy_lines(job, size);
   } else if (size == 1) {
     copy_elements<1>(job, size, readable_end, ahead);
   } else if (size == 2) {

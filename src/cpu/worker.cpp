@@ -256,6 +256,26 @@ void worker::_gather(int array, bool across, series outputs, series values, int6
   gather(from, across ? values : outputs, across ? outputs : values, end, to, pitch, ahead);
 }
 
+/// For a band of one output, of which `copied` values are done and end a run: copies the next whole
+/// runs that are evenly spaced. Returns the number of their values.
+int worker::_gather_runs(const spacing* outputs, int output, int64_t begin, int copied, int height,
+                         lookahead& ahead) {
+  const axis& outer = _sequence.all[_sequence.rank - 2];
+  const int64_t run = _sequence.inner().extent;
+  const int count = at_most(outer.extent - (begin + copied) / run % outer.extent,
+                            static_cast<int>((height - copied) / run));
+  if (count == 0) return 0;
+  spacing first[max_arrays];
+  _sequence.run_at(begin + copied, _work.inputs, first);
+  for (int a = 0; a < _work.inputs; ++a) {
+    const input_array& from = _work.input[a];
+    gather(from, {{outputs[a][output], outer.stride[a], nullptr}, count},
+           {first[a], static_cast<int>(run)}, nothing_readable,
+           _buffers[a] + int64_t{copied} * from.element_size, run, ahead);
+  }
+  return count * static_cast<int>(run);
+}
+
 void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, int64_t begin,
                           int height, states out) {
   const int arrays = _work.inputs;
@@ -315,6 +335,10 @@ void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, 
       _gather(a, cut.across, outputs_in(a), {places[a], run}, 0, length, shape.ahead);
     }
     for (int copied = run; copied < height;) {
+      if (!cut.across && width == 1) {
+        copied += _gather_runs(outputs, done, begin, copied, height, shape.ahead);
+        if (copied == height) break;
+      }
       spacing later[max_arrays];
       const auto more = static_cast<int>(
           lesser<int64_t>(_sequence.run_at(begin + copied, arrays, later), height - copied));

@@ -104,6 +104,8 @@ class worker {
   lookahead _lookahead(int array, series outputs, series values, int64_t done, int panel) const;
   void _gather(int array, bool across, series outputs, series values, int64_t skipped,
                int64_t pitch, lookahead& ahead);
+  int _gather_runs(const spacing* outputs, int output, int64_t begin, int copied, int height,
+                   lookahead& ahead);
 
   const job& _work;
   axes _sequence;

@@ -232,6 +232,30 @@ TEST(sum_kernel, reads_nothing_after_a_reversed_or_broadcast_input) {
   });
 }
 
+template <class T>
+void expect_strided_lines() {
+  const auto values = test::random_values<T>(test::most_values);
+  test::with_guard_pages<T>(values, [&](const T* data) {
+    for (const std::int64_t stride : {-1, 2}) {
+      for (const std::int64_t length : {63, 64, 1000, 40001}) {
+        // The last value is beside a page that cannot be read.
+        const T* const first = stride < 0 ? data + length - 1 : data + test::most_values - 1 - 2 * (length - 1);
+        const auto op = lf::fuse(lf::sum, lf::argmax);
+        const auto expected = test::reference(op, length, [&](auto i) { return first[i * stride]; });
+        EXPECT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, lf::view(first, {length}, {stride}), op), expected))
+            << length << " values, " << stride << " apart";
+      }
+    }
+  });
+}
+
+TEST(copies, of_reversed_and_alternate_values_give_the_reference) {
+  expect_strided_lines<std::int8_t>();
+  expect_strided_lines<lf::bfloat16>();
+  expect_strided_lines<float>();
+  expect_strided_lines<double>();
+}
+
 TEST(sum_kernel, serves_formulas_of_sums_and_counts) {
   test::expect_every_shape<float>(lf::fuse(lf::mean, lf::sum_squares));
 }
