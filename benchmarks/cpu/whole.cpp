@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "harness.hpp"
+#include "particles.hpp"
 
 namespace bench {
 namespace {
@@ -107,6 +108,30 @@ void add_sizes(const float_peers& peers) {
   }
 }
 
+template <class Op>
+void add_particles(const std::string& name, const Op& op) {
+  add_case(name + " of 2^20 particles, against a plain loop", 1 / 1.5, 1, [=](int threads) {
+    constexpr int64_t size = 1 << 20;
+    auto* const all = static_cast<particle*>(scratch_array());
+    const float* x = random_array<float>();
+    for (int64_t i = 0; i < size; ++i, x += 4) all[i] = {x[0], x[1], x[2], std::abs(x[3])};
+    const auto result = std::make_shared<lf::result_t<Op, particle>>();
+    return contest{
+        all,
+        size * int64_t{sizeof(particle)},
+        0,
+        [=] { *result = lf::reduce(lf::cpu{.threads = threads}, lf::view(all, size), op); },
+        [=] {
+          const auto reducer = lf::detail::bind<particle>(op);
+          lf::detail::forest<typename decltype(reducer)::state> trees;
+          for (int64_t i = 0; i < size; ++i) trees.push(reducer, reducer.lift(all[i], i));
+          return *result == reducer.finish(trees.root(reducer));
+        },
+        {},
+        [=] { benchmark::DoNotOptimize(plain_loop(op, all, size)); }};
+  });
+}
+
 void add_dot() {
   add_case("dot", 0, 0, [](int threads) {
     constexpr int64_t size = size_of<float> / 2;
@@ -144,6 +169,8 @@ void add_whole_cases() {
   const auto larger = [](float a, float b) { return std::abs(a) < std::abs(b) ? b : a; };
   add_array<float>("fold of a + b", 0.75, {1}, lf::fold(add, 0));
   add_array<float>("fold of the larger magnitude", 0.75, {1}, lf::fold(larger, 0));
+  add_particles("bounding box", bounding_box{});
+  add_particles("centre of mass", centre_of_mass{});
 
   add_array<double>("sum, float64", 0, {0}, lf::sum);
   add_array<double>("argmax, float64", 0, {0}, lf::argmax);

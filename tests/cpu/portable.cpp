@@ -14,6 +14,19 @@ TEST(portable_loops, keep_every_bracket_and_index) {
   test::expect_every_shape<double>(test::fingerprint{});
 }
 
+TEST(portable_loops, keep_every_bracket_and_index_of_structs) {
+  using triple = lf::array<std::uint32_t, 3>;
+  struct of_triples : test::fingerprint {
+    std::uint64_t lift(const triple& x, int64_t index) const {
+      return fingerprint::lift(x[0] + 3 * x[1] + 5 * x[2], index);
+    }
+  };
+  const auto words = test::random_values<std::uint32_t>(test::most_values);
+  std::vector<triple> values(words.size());
+  for (std::size_t i = 0; i < words.size(); ++i) values[i] = {words[i], words[i / 2], words[i / 3]};
+  test::expect_every_shape<triple>(of_triples{}, values);
+}
+
 TEST(portable_loops, fuse_no_multiplication_into_an_addition) {
   const auto rounded_twice = [](float a, float b) { return a * 0.7F + b; };
   test::expect_every_shape<float>(lf::fold(rounded_twice, 0.0F),
@@ -75,7 +88,7 @@ TEST(staging, drops_masked_values) {
   }
 }
 
-// Masked-out values are marked with this NaN.
+// Masked-out values are marked as NaNs.
 TEST(staging, counts_a_kept_nan_of_every_bit) {
   std::vector<float> values(1000, 1);
   std::vector<std::uint8_t> mask(values.size(), 1);

@@ -2,6 +2,7 @@
 // A level pairs neighbours and passes an odd one up as it is: that is the tree.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include <lanefold/core/forest.hpp>
@@ -81,6 +82,22 @@ stored_pairs<T> transposed(const stored_pairs<T>& line, int start, int count, vo
           transposed(line.second, start, count, after, idle)};
 }
 
+/// Whether it gives a user's structs, whose members make better lanes for a vector than their
+/// neighbours do. Those are not transposed.
+template <class Reader, class T = value_of<Reader>>
+concept reads_structs = same<Reader, stored<T>> && !number<T> && !requires(T x) { x.second; } &&
+                        (sizeof(T) > 8 || !std::has_single_bit(sizeof(T)));
+
+/// Reads a line as if it were transposed.
+template <class Reader>
+struct interleaved_lines {
+  Reader from;
+  int64_t start;
+
+  interleaved_lines line(int l) const { return {from, start + l}; }
+  auto operator[](int64_t k) const { return from[start + k * transposed_lines]; }
+};
+
 /// The tree over value `k` of `Count` lines, the first of which has `index`. In a large file,
 /// GCC's `flatten` may leave it a call, and the loop around it scalar.
 template <int Count, class Leaf, class Reader>
@@ -132,11 +149,18 @@ void portable_along(const Leaf& leaf, tile& shape, const Reader& reader, states 
     }
     for (int done = 0; done < count; done += batch) {
       const int width = lesser(batch, count - done);
-      const Reader turned = transposed(line, done * lines, width, room.data(), shape.ahead);
+      const auto turned = [&] {
+        if constexpr (reads_structs<Reader>) {
+          return interleaved_lines<Reader>{line, done * lines};
+        } else {
+          return transposed(line, done * lines, width, room.data(), shape.ahead);
+        }
+      }();
       vectorised([&] {
         const planes<state> to(level.as_states().from(done));
         const int64_t first = shape.first + done * lines;
         prefetching_loop<lines * Reader::bytes>(shape, width, [=, &leaf](int64_t k) {
+          if constexpr (reads_structs<Reader>) asm("");  // GCC would vectorise over k.
           to.set(k, column_tree<lines>(leaf, turned, k, first + k * lines));
         });
       });
