@@ -240,7 +240,12 @@ namespace lanefold::detail::on_cpu {
 
 HWY_EXPORT(exact_tile);
 
-void exact_kernel(const kernel_call& call) { HWY_DYNAMIC_DISPATCH(exact_tile)(call); }
+void exact_kernel(const kernel_call& call) {
+  // Longer rows are faster in blocks.
+  constexpr int most_row_values = 200;
+  const bool are_short = call.shape.cuts != nullptr || call.shape.length <= most_row_values;
+  if (!are_short || !short_exact_kernel(call)) HWY_DYNAMIC_DISPATCH(exact_tile)(call);
+}
 
 }  // namespace lanefold::detail::on_cpu
 #endif

@@ -42,7 +42,7 @@ class short_trees {
         _reduce<Value>(call, shape.cuts, shape.segments);
         return true;
       }
-      if (shape.across || shape.lines < 2 || shape.lines > most_segments || shape.length < _span ||
+      if (shape.across || shape.lines < 2 || shape.lines > most_segments || shape.length == 0 ||
           call.values.pitch != shape.length || shape.length > _most_values / shape.lines) {
         return false;
       }
@@ -149,13 +149,17 @@ class short_trees {
         divide_up<std::uintptr_t>(step * cuts[count], divide_up(shards, _width) * _width * _span);
     const Value* const values = line_of<Value>(call, 0);
     // Nothing may be read after the last row, so its last shards are taken from a copy.
-    const int in_place = call.shape.cuts != nullptr ? shards : (shards - 1) / _width * _width;
+    int in_place = shards;
+    if (call.shape.cuts == nullptr) {
+      for (--in_place; in_place > 0 && work.starts[in_place - 1] + _span > cuts[count];) --in_place;
+      in_place -= in_place % _width;
+    }
     _first_round(work, values, 0, in_place, ahead);
     if (in_place != shards) {
-      buffer<Value, _width * _span> last;
+      buffer<Value, (_width + 1) * _span> last;
       const int origin = work.starts[in_place];
       std::copy(values + origin, values + cuts[count], last.data());
-      for (int i = in_place; i < in_place + _width; ++i) work.starts[i] -= origin;
+      for (int i = in_place; i < divide_up(shards, _width) * _width; ++i) work.starts[i] -= origin;
       _first_round(work, last.data(), in_place, shards, ahead);
     }
     ahead.step = step;

@@ -115,7 +115,8 @@ int long_line_values(const job& work) {
 tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   const int values = work.needs.tile_values;
   if (length <= values) {
-    const int most = greater(prefetch_bytes / work.needs.state_size, 1);
+    const int most = std::clamp(prefetch_bytes / work.needs.state_size, 1,
+                                work.needs.sums ? values : most_segments);
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
   const bool long_lines =

@@ -239,10 +239,13 @@ void expect_strided_lines() {
     for (const std::int64_t stride : {-1, 2}) {
       for (const std::int64_t length : {63, 64, 1000, 40001}) {
         // The last value is beside a page that cannot be read.
-        const T* const first = stride < 0 ? data + length - 1 : data + test::most_values - 1 - 2 * (length - 1);
+        const T* const first =
+            stride < 0 ? data + length - 1 : data + test::most_values - 1 - 2 * (length - 1);
         const auto op = lf::fuse(lf::sum, lf::argmax);
-        const auto expected = test::reference(op, length, [&](auto i) { return first[i * stride]; });
-        EXPECT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, lf::view(first, {length}, {stride}), op), expected))
+        const auto expected =
+            test::reference(op, length, [&](auto i) { return first[i * stride]; });
+        EXPECT_TRUE(test::same_bits(lf::reduce(lf::cpu{}, lf::view(first, {length}, {stride}), op),
+                                    expected))
             << length << " values, " << stride << " apart";
       }
     }
@@ -385,6 +388,42 @@ void expect_exact_sums() {
   test::expect_every_shape<T>(lf::exact_sum);
 }
 
+/// Short sequences are summed in doubles where their spread allows. These spreads lie on both sides
+/// of that limit, with full significands, and the largest values cancel so that the low bits show.
+template <class T>
+void expect_short_exact_sums() {
+  using limits = std::numeric_limits<T>;
+  test::random source(43);
+  const int limit = sizeof(T) == 4 ? 28 : 50;
+  const std::int64_t rows = 300;
+  for (const int top : {limits::min_exponent + 9, 0, limits::max_exponent}) {
+    for (const std::int64_t length : {3, 8, 40, 300}) {
+      std::vector<T> values(rows * length), expected(rows);
+      for (std::int64_t k = 0; k < rows; ++k) {
+        T* const row = values.data() + k * length;
+        const auto spread = static_cast<int>(source.between(limit - 14, limit + 14));
+        for (std::int64_t i = 0; i < length; ++i) {
+          const T significand =
+              1 - limits::epsilon() * static_cast<T>(source.between(1, 1 << 20)) / 2;
+          row[i] = std::ldexp(significand, source.one_in(3) ? top - spread : top);
+          if (i > length / 2 && k % 2 == 0) row[i] = -row[i - length / 2 - 1];
+        }
+        expected[k] = test::reference(lf::exact_sum, length, [&](auto i) { return row[i]; });
+      }
+      for (const std::string& target : lf::detail::cpu_targets()) {
+        const lf::detail::forced_cpu_target forced(target);
+        std::vector<T> actual(rows);
+        lf::reduce_axes(lf::cpu{}, lf::view(values.data(), {rows, length}), {1}, lf::exact_sum,
+                        actual);
+        ASSERT_TRUE(test::same_bits(actual, expected))
+            << target << ", rows of " << length << " under 2^" << top;
+      }
+    }
+  }
+}
+
+TEST(exact_kernel, sums_short_rows_of_floats) { expect_short_exact_sums<float>(); }
+TEST(exact_kernel, sums_short_rows_of_doubles) { expect_short_exact_sums<double>(); }
 TEST(exact_kernel, sums_floats_of_any_spread) { expect_exact_sums<float>(); }
 TEST(exact_kernel, sums_doubles_of_any_spread) { expect_exact_sums<double>(); }
 

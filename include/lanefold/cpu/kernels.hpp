@@ -68,7 +68,8 @@ void product_kernel(const kernel_call& call);
 bool sum_kernel_takes_rows(int element_size, int64_t length);
 /// Whether real sums take a tile with `cuts`.
 bool sum_kernel_takes_segments();
-/// Whether the kernels of extremes, positions, moments and logsumexp do, for floating point.
+/// Whether the kernels of extremes, positions, moments, logsumexp and exact sums do, for floating
+/// point.
 bool kernels_take_segments();
 /// Reads no values.
 void count_kernel(const tile& shape, int64_t* counts);
@@ -92,7 +93,9 @@ void comoments_kernel(const kernel_call& call, bool with_squares);
 void logsumexp_kernel(const kernel_call& call);
 /// It only runs along.
 void exact_kernel(const kernel_call& call);
-/// How often it reads a tile of ordinary values.
+/// What it does with segments, and with short rows if they suit. Returns whether they did.
+bool short_exact_kernel(const kernel_call& call);
+/// How often `exact_kernel` reads a tile of ordinary values.
 template <class T>
 inline constexpr int exact_passes = same<T, float> ? 1 : 2;
 /// Float and double. NaNs drop out.

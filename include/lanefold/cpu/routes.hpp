@@ -313,7 +313,11 @@ constexpr costs costs_of() {
       return ((starts_bounds<I - 1, R, Reader> ? costs{} : costs_of<part_t<I, R>, Reader>()) + ...);
     }(indices_below<R::count>{});
   } else if constexpr (way == route::kernel && same<R, exact_leaf<value>>) {
-    return {1, exact_passes<value> * value_size, 1, false, true};
+    return {.pass_bytes = exact_passes<value> * value_size,
+            .passes = 1,
+            .across = false,
+            .long_lines = true,
+            .segments = 1};
   } else if constexpr (way == route::kernel) {
     // A sum of 16-bit integers is kept in 32 bits, which hold no more than a tile's.
     const bool long_lines = !(value_size == 2 && has_integer_sum<value, typename R::state>);

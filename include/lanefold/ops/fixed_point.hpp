@@ -63,14 +63,14 @@ struct fixed_point {
   }
 
   /// Leaves every limb but the last in [0, 2^52).
-  template <class LimbAt>
+  template <int Count = size, class LimbAt>
   LF_INLINE static void carry(const LimbAt& limb_at) {
     limb carried = 0;
     LF_DETAIL_UNROLL_7
-    for (int k = 0; k < size; ++k) {
+    for (int k = 0; k < Count; ++k) {
       const limb total = limb_at(k) + carried;
       carried = total >> digit_bits;
-      limb_at(k) = k + 1 < size ? total & digit_mask : total;
+      limb_at(k) = k + 1 < Count ? total & digit_mask : total;
     }
   }
   LF_INLINE void carry() {
@@ -81,22 +81,46 @@ struct fixed_point {
   /// if anything was lost: rounding that again to a narrower type gives what one rounding would.
   LF_INLINE T rounded(bool to_odd = false) const {
     if (is_special(special)) return canonical_nan(special);
-    fixed_point magnitude = *this;
-    magnitude.carry();
-    const bool negative = magnitude.limbs[size - 1] < 0;
-    if (negative) {
+#if !defined(LF_DETAIL_DEVICE_PASS)
+    // A few values fill a few limbs. On a GPU, an index that varies would take them out of
+    // registers.
+    constexpr int few = sizeof(T) == 4 ? 2 : 4;
+    int first = 0;
+    while (first < size - few && limbs[first] == 0) ++first;
+    limb above = 0;
+    for (int k = first + few; k < size; ++k) above |= limbs[k];
+    if (above == 0) return _rounded<few>(first, to_odd);
+#endif
+    return _rounded<size>(0, to_odd);
+  }
+
+ private:
+  using _format = format<T>;
+
+  /// Only `Count` limbs, from number `first` on, may be other than zero.
+  template <int Count>
+  LF_INLINE T _rounded(int first, bool to_odd) const {
+    limb magnitude[Count];
+    const auto limb_at = [&](int k) -> limb& { return magnitude[k]; };
+    LF_DETAIL_UNROLL_7
+    for (int k = 0; k < Count; ++k) magnitude[k] = limbs[first + k];
+    carry<Count>(limb_at);
+    const bool negative = magnitude[Count - 1] < 0;
+    if (Count < size || negative) {  // A few limbs cost less than a branch on the sign.
+      const limb sign = negative ? -1 : 0;
       LF_DETAIL_UNROLL_7
-      for (int k = 0; k < size; ++k) magnitude.limbs[k] = -magnitude.limbs[k];
-      magnitude.carry();
+      for (int k = 0; k < Count; ++k) magnitude[k] = (magnitude[k] ^ sign) - sign;
+      carry<Count>(limb_at);
     }
     // The top non-zero limb, the two below it, and whether anything is set under those.
     int top = 0;
     uint64_t high = 0, middle = 0, low = 0, sticky = 0;
     uint64_t previous = 0, before = 0, under = 0;
     LF_DETAIL_UNROLL_7
-    for (int k = 0; k < size; ++k) {
-      const auto digit = static_cast<uint64_t>(magnitude.limbs[k]);
-      if (digit != 0) top = k, high = digit, middle = previous, low = before, sticky = under;
+    for (int k = 0; k < Count; ++k) {
+      const auto digit = static_cast<uint64_t>(magnitude[k]);
+      if (digit != 0)
+        top = first + k, high = digit, middle = previous, low = before, sticky = under;
       under |= before, before = previous, previous = digit;
     }
     if (high == 0) return 0;
@@ -118,8 +142,6 @@ struct fixed_point {
     return bit_cast<T>(static_cast<typename _format::bits>(bits | (negative ? _format::sign : 0)));
   }
 
- private:
-  using _format = format<T>;
   LF_INLINE static int _exponent(T x) {
     ieee::hide(x);
     const auto bits = bit_cast<typename _format::bits>(x);
