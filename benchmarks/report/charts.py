@@ -30,14 +30,19 @@ def _draw(axes: Any, title: str, across: str, lines: Lines) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
+def saved(figure: Figure, name: str, caption: str) -> str:
+    """Writes a chart's file, and gives the Markdown that shows it."""
+    (DOCS / "charts").mkdir(exist_ok=True)
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lanefold"}):
+        figure.savefig(DOCS / "charts" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+    return f"![{caption}](charts/{name}.svg)"
+
+
 def _chart(name: str, panels: list[tuple[str, str, Lines]]) -> str:
     figure = Figure(figsize=(4.6 * len(panels), 4), layout="constrained")
     for axes, panel in zip(figure.subplots(1, len(panels)), panels, strict=True):
         _draw(axes, *panel)
-    (DOCS / "charts").mkdir(exist_ok=True)
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lanefold"}):
-        figure.savefig(DOCS / "charts" / f"{name}.svg", metadata={"Date": None, "Creator": None})
-    return f"![{'; '.join(title for title, _, _ in panels)}](charts/{name}.svg)"
+    return saved(figure, name, "; ".join(title for title, _, _ in panels))
 
 
 def _gpu_lines(rows: Iterable[Row], label: str = "lanefold") -> Lines:

@@ -64,6 +64,27 @@ def python_calls(rows: list[Row]) -> str:
     return table("Call|µs|Peers' µs|Over the first peer|Target", map(cells, calls))
 
 
+def one_thread(rows: list[Row]) -> str:
+    cases = [row for row in rows if row["group"] == "one thread"]
+
+    def cells(operator: str) -> list[str]:
+        mine = [row for row in cases if row["case"].startswith(f"{operator} of ")]
+        worst = min(mine, key=_lead)
+        missed = sum(_lead(row) < row["target"] for row in mine)
+        return [
+            operator,
+            speed_up(geometric_mean(map(_lead, mine))),
+            speed_up(_lead(worst)),
+            worst["case"].removeprefix(f"{operator} of "),
+            target(number(worst["target"], unit="x"), missed == 0),
+            f"{missed} of {len(mine)}",
+        ]
+
+    operators = dict.fromkeys(row["case"].split()[0] for row in cases)
+    header = "Over the best peer|Geometric mean|Worst|Worst case|Target|Cases under it"
+    return table(header, map(cells, operators))
+
+
 def ranks(rows: list[Row]) -> str:
     def cells(row: Row) -> list[str]:
         goal = number(row["peer_target"], 2, "x")

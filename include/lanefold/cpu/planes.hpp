@@ -3,6 +3,7 @@
 
 #include <lanefold/cpu/tile.hpp>
 #include <lanefold/ops/covariance.hpp>
+#include <lanefold/ops/fixed_point.hpp>
 #include <lanefold/ops/logsumexp.hpp>
 
 namespace lanefold::detail::on_cpu {
@@ -88,6 +89,13 @@ struct planes<comoments<T, Sums>> {
   T& _at(int field, int64_t i) const { return count[field * capacity + i]; }
 };
 
+/// It is too large to copy for each use.
+template <class T>
+struct planes<fixed_point<T>> : whole_values<fixed_point<T>> {
+  using whole_values<fixed_point<T>>::whole_values;
+  const fixed_point<T>& operator[](int64_t i) const { return this->all[i]; }
+};
+
 template <int I, class R>
 using part_t = plain_t<decltype(get<I>(declared<R>().parts))>;
 
@@ -105,7 +113,7 @@ constexpr std::size_t part_offset() {
 
 /// State `i` of a reducer, put together from its leaves' planes.
 template <class R>
-typename R::state read_state(states block, int64_t i) {
+decltype(auto) read_state(states block, int64_t i) {
   if constexpr (is_mapped<R> || is_finished<R>) {
     return read_state<decltype(R::inner)>(block, i);
   } else if constexpr (is_fused<R>) {
