@@ -131,8 +131,8 @@ struct dense_summary {
   /// Writes outputs from number `first` on, which `some` has. Returns whether a wanted bound is in
   /// doubt: if it is zero, or there is a NaN, which shows in the sum.
   static bool reduce(const kernel_call& call, const summary_places& also, tile& some, int first) {
-    buffer<typename leaf::state, most_segments + most_lanes<T>> room;
-    const states found = room.as_states();
+    const borrowed<buffer<typename leaf::state, most_segments + most_lanes<T>>> room;
+    const states found = room->as_states();
     const T* const values = some.across ? line_of<T>(call, 0) + first : line_of<T>(call, first);
     const kernel_call part{call.type, some, {values, call.values.pitch}, found};
     if (!short_trees<dense_summary, V, V, V, V, V, V>::template reduce<T>(part)) {

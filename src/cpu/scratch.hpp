@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/cpu/job.hpp>
+#include <new>
 
 namespace lanefold::detail::on_cpu {
 
@@ -25,6 +26,24 @@ class scratch {
   const demands& _needs;
   store* _store;
   std::size_t _start;
+};
+
+/// The most that the kernels of a tile borrow at once.
+inline constexpr int most_borrowed_bytes = 96 << 10;
+
+/// Room for a kernel's `T`, which a small stack could not hold beside the staged values.
+template <class T>
+class borrowed {
+ public:
+  static_assert(sizeof(T) <= most_borrowed_bytes / 2 && alignof(T) <= cache_line_bytes);
+
+  T& operator*() const { return *_object; }
+  T* operator->() const { return _object; }
+
+ private:
+  static constexpr demands _needs{0, 0, cache_line_bytes, 0, false, false, false};
+  scratch _memory{_needs};
+  T* _object = new (_memory.bytes(sizeof(T))) T;
 };
 
 inline int64_t block_capacity(const demands& needs, int64_t count) {

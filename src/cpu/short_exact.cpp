@@ -91,8 +91,11 @@ HWY_INLINE void deposit(double x, fixed_point<T>& total) {
 template <class T, class... Errors>
 bool sum_exactly(const kernel_call& call) {
   using sums = checked_sums<Errors...>;
-  buffer<typename sums::leaf::state, most_segments> room;
-  const states found = room.as_states();
+  // A tile has no more of these large states.
+  constexpr int most_outputs = same<T, float> ? 2 * most_segments : most_segments;
+  if (call.shape.outputs() > most_outputs) return false;
+  const borrowed<buffer<typename sums::leaf::state, most_outputs>> room;
+  const states found = room->as_states();
   if (!short_trees<sums, V, V, V, Errors...>::template reduce<T>(
           {call.type, call.shape, call.values, found})) {
     return false;

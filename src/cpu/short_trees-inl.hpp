@@ -17,6 +17,7 @@
 #include <bit>
 #include <utility>
 
+#include "cpu/scratch.hpp"
 #include "cpu/subtree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -37,18 +38,19 @@ class short_trees {
   template <class Value>
   static bool reduce(const kernel_call& call) {
     if constexpr (has_short_trees) {
+      static_assert(stage_bytes / sizeof(Value) <= _most_values);
       const tile& shape = call.shape;
-      if (shape.cuts != nullptr) {
-        _reduce<Value>(call, shape.cuts, shape.segments);
-        return true;
-      }
-      if (shape.across || shape.lines < 2 || shape.lines > most_segments || shape.length == 0 ||
-          call.values.pitch != shape.length || shape.length > _most_values / shape.lines) {
+      const bool has_rows = shape.cuts == nullptr;
+      if (has_rows && (shape.across || shape.lines < 2 || call.values.pitch != shape.length ||
+                       shape.length > _most_values / shape.lines)) {
         return false;
       }
-      int32_t cuts[most_segments + 1];
-      for (int k = 0; k <= shape.lines; ++k) cuts[k] = k * shape.length;
-      _reduce<Value>(call, cuts, shape.lines);
+      for (int done = 0; done < shape.outputs(); done += _batch) {
+        const int count = lesser(_batch, shape.outputs() - done);
+        int32_t rows[_batch + 1];
+        for (int k = 0; has_rows && k <= count; ++k) rows[k] = (done + k) * shape.length;
+        _reduce<Value>(call, has_rows ? rows : shape.cuts + done, count, call.out.from(done));
+      }
       return true;
     }
     return false;
@@ -61,8 +63,10 @@ class short_trees {
   /// So many places of a shard are transposed at once. A second such part is often not needed.
   static constexpr int _part = greater(_width, _span / 2);
   static constexpr int _members = sizeof...(V);
-  static constexpr int _most_values = stage_bytes / sizeof(float16);
-  static constexpr int _most_shards = _most_values / _span + most_segments + most_lanes<int32_t>;
+  /// These two keep the work small enough to borrow. No large state is made from narrow values.
+  static constexpr int _batch = 128;
+  static constexpr int _most_values = stage_bytes / (_members > 3 ? sizeof(lane) : sizeof(float16));
+  static constexpr int _most_shards = _most_values / _span + _batch + most_lanes<int32_t>;
   static constexpr std::size_t _level_size = _most_shards + _span;
 
   /// A part of a vector of shards, or of a member of their states: one line for each place.
@@ -71,11 +75,11 @@ class short_trees {
   struct _work {
     /// The states of the last round's shards, and of the sequences that are done.
     alignas(cache_line_bytes) lane level[_members][_level_size];
-    alignas(cache_line_bytes) lane roots[_members][most_segments + _width];
+    alignas(cache_line_bytes) lane roots[_members][_batch + _width];
     /// Where each shard starts, and how many values its sequence has from there on.
     int32_t starts[_most_shards];
     int32_t rests[_most_shards];
-    int32_t sizes[most_segments + most_lanes<int32_t>];
+    int32_t sizes[_batch + most_lanes<int32_t>];
 
     /// Adds the shards of `size` values, in states of 2^`below`, to so many shards. Returns the new
     /// number. It writes more than those.
@@ -127,9 +131,11 @@ class short_trees {
   }
 
   template <class Value>
-  static HWY_NOINLINE void _reduce(const kernel_call& call, const int32_t* cuts, int count) {
-    _work work;
-    _sequence open[most_segments];
+  static HWY_NOINLINE void _reduce(const kernel_call& call, const int32_t* cuts, int count,
+                                   states out) {
+    const borrowed<_work> room;
+    _work& work = *room;
+    _sequence open[_batch];
     int shards = 0;
     if (_measure(cuts, count, work.sizes) <= _span) {
       shards = count;
@@ -145,27 +151,26 @@ class short_trees {
 
     lookahead& ahead = call.shape.ahead;
     const std::uintptr_t step = ahead.step;
-    ahead.step =
-        divide_up<std::uintptr_t>(step * cuts[count], divide_up(shards, _width) * _width * _span);
+    ahead.step = divide_up<std::uintptr_t>(step * (cuts[count] - cuts[0]),
+                                           divide_up(shards, _width) * _width * _span);
     const Value* const values = line_of<Value>(call, 0);
     // Nothing may be read after the last row, so its last shards are taken from a copy.
+    const int end = call.shape.cuts != nullptr ? INT32_MAX : call.shape.lines * call.shape.length;
     int in_place = shards;
-    if (call.shape.cuts == nullptr) {
-      for (--in_place; in_place > 0 && work.starts[in_place - 1] + _span > cuts[count];) --in_place;
-      in_place -= in_place % _width;
-    }
+    while (in_place > 0 && work.starts[in_place - 1] + _span > end) --in_place;
+    if (in_place != shards) in_place -= in_place % _width;
     _first_round(work, values, 0, in_place, ahead);
     if (in_place != shards) {
       buffer<Value, (_width + 1) * _span> last;
       const int origin = work.starts[in_place];
-      std::copy(values + origin, values + cuts[count], last.data());
+      std::copy(values + origin, values + end, last.data());
       for (int i = in_place; i < divide_up(shards, _width) * _width; ++i) work.starts[i] -= origin;
       _first_round(work, last.data(), in_place, shards, ahead);
     }
     ahead.step = step;
 
     if (shards != count) _later_rounds(work, open, count, shards);
-    _write(call.out, shards != count ? work.roots[0] : work.level[0],
+    _write(out, shards != count ? work.roots[0] : work.level[0],
            shards != count ? std::size(work.roots[0]) : _level_size, work.sizes, count);
   }
 

@@ -115,8 +115,7 @@ int long_line_values(const job& work) {
 tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
   const int values = work.needs.tile_values;
   if (length <= values) {
-    const int most = std::clamp(prefetch_bytes / work.needs.state_size, 1,
-                                work.needs.sums ? values : most_segments);
+    const int most = greater(prefetch_bytes / work.needs.state_size, 1);
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
   const bool long_lines =
@@ -156,7 +155,7 @@ int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes
 int64_t worker::scratch_bytes(const job& work, const axes& sequence, int panel, int64_t bands) {
   int64_t bytes = block_bytes(work.needs, panel) * ceil_log2(bands);
   for (int a = 0; a < work.inputs; ++a) bytes += buffer_bytes(work, a);
-  return bytes + 8 * list_entries(work, sequence);
+  return bytes + 8 * list_entries(work, sequence) + (work.needs.sums ? 0 : most_borrowed_bytes);
 }
 
 worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
