@@ -199,6 +199,7 @@ def test_calls_on_a_thread_with_a_small_stack(op):
         else:
             names = "sum", "nansum", "prod", "nanvar", "argmax", "logsumexp", "norm", "any"
             ops = [(names, {"dtype": "f4"}), (names, {"exact": True})]
+            ops += [(("var", "sum"), {"dtype": "f8"}), ("sum", {"exact": True}), ("nanvar", {})]
         results = lambda: [repr(found) for dtype in (">i2", ">f2", "f8") for found in calls(dtype)]
         lf.set_num_threads(1)
         expected = results()

@@ -60,18 +60,19 @@ void execute_segments(const job& work, const plan& shape) {
   segment_problem shared{work, all,    shape.kept[0].stride + work.inputs, shape.reduced[0],
                          0,    nullptr};
   const int64_t cost = shared.cost_before(all.count);
-  // Sorted segments need more scratch than tiled ones. A thread's share of the second round is up
-  // to two chunks for each item.
-  const int64_t bytes =
-      sorted_segments::scratch_bytes(shared, cost) + 2 * items_per_thread * work.needs.state_size;
+  const bool tiled = work.needs.sums ? sum_kernel_takes_segments()
+                                     : work.needs.segments && kernels_take_segments();
+  // Tiled segments need no more scratch than sorted ones, but for their states. A thread's share of
+  // the second round is up to two chunks for each item.
+  const int64_t bytes = sorted_segments::scratch_bytes(shared, cost) +
+                        (tiled ? block_bytes(work.needs, most_segments) : 0) +
+                        2 * items_per_thread * work.needs.state_size;
   const int threads = threads_that_fit(work, all.size, threads_for(work, cost), bytes);
   const int64_t items = threads == 1 ? 1 : int64_t{threads} * items_per_thread;
   const int64_t each = divide_up(cost, items);
   shared.chunk = int64_t{1} << ceil_log2(greater<int64_t>(each, work.needs.tile_values));
   scratch memory(work.needs);
   shared.deferred = memory.integers(items);
-  const bool tiled = work.needs.sums ? sum_kernel_takes_segments()
-                                     : work.needs.segments && kernels_take_segments();
   parallel_for(threads, items, [&](int64_t item) {
     const int64_t begin = shared.segment_at(item * each),
                   end = shared.segment_at((item + 1) * each);

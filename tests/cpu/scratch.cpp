@@ -77,6 +77,10 @@ TEST(forked_scratch, is_bounded_for_a_large_state) {
   expect_little_scratch_in_every_shape(lf::fuse(lf::argmin, lf::argmax, lf::mean, lf::variance));
 }
 
+TEST(forked_scratch, is_bounded_for_exact_sums) {
+  expect_little_scratch_in_every_shape(lf::map([](float x) -> double { return x; }, lf::exact_sum));
+}
+
 }  // namespace
 
 void* operator new[](std::size_t bytes) {
