@@ -181,7 +181,8 @@ void copy_strided(const copy& job) {
   vectorised([&] {
     const int64_t count = job.along.count;
     for (int l = 0; l < job.lines.count; ++l) {
-      const std::byte* const from = job.from + (job.lines.places[l] + job.along.places.origin) * Size;
+      const std::byte* const from =
+          job.from + (job.lines.places[l] + job.along.places.origin) * Size;
       std::byte* const to = job.to + l * job.pitch * Size;
       LF_DETAIL_INDEPENDENT
       for (int64_t i = 0; i < count; ++i) {
