@@ -92,7 +92,8 @@ class short_trees {
       for (int i = 0;;) {
         store<int32_t>(from, starts + shards + i);
         store<int32_t>(rest, rests + shards + i);
-        if ((i += at_once) >= count) return shards + count;
+        i += at_once;
+        if (i >= count) return shards + count;
         from = hn::Add(from, splat(at_once * _span));
         rest = hn::Sub(rest, splat(at_once * _span << below));
       }
