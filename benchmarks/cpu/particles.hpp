@@ -21,12 +21,9 @@ struct bounding_box {
     return {{p.x, p.y, p.z}, {p.x, p.y, p.z}};
   }
   box combine(const box& a, const box& b) const {
-    box both{};
-    for (int d = 0; d < 3; ++d) {
-      both.low[d] = std::min(a.low[d], b.low[d]);
-      both.high[d] = std::max(a.high[d], b.high[d]);
-    }
-    return both;
+    const auto low = [&](int d) { return std::min(a.low[d], b.low[d]); };
+    const auto high = [&](int d) { return std::max(a.high[d], b.high[d]); };
+    return {{low(0), low(1), low(2)}, {high(0), high(1), high(2)}};
   }
   box finish(const box& all) const { return all; }
 };
