@@ -69,7 +69,9 @@ template <class Op, class Value>
 auto reference(const Op& op, int64_t count, const Value& value) {
   using T = decltype(value(count));
   const auto reducer = lf::detail::bind<T>(op);
-  if (count == 0) return reducer.finish(reducer.identity());
+  if constexpr (lf::detail::has<decltype(reducer), lf::detail::has_identity>) {
+    if (count == 0) return reducer.finish(reducer.identity());
+  }
   lf::detail::forest<typename decltype(reducer)::state> trees;
   int64_t i = 0;
   for (; i + 16 <= count; i += 16) {

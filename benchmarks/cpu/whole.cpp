@@ -115,20 +115,11 @@ void add_particles(const std::string& name, const Op& op) {
     auto* const all = static_cast<particle*>(scratch_array());
     const float* x = random_array<float>();
     for (int64_t i = 0; i < size; ++i, x += 4) all[i] = {x[0], x[1], x[2], std::abs(x[3])};
-    const auto result = std::make_shared<lf::result_t<Op, particle>>();
-    return contest{
-        all,
-        size * int64_t{sizeof(particle)},
-        0,
-        [=] { *result = lf::reduce(lf::cpu{.threads = threads}, lf::view(all, size), op); },
-        [=] {
-          const auto reducer = lf::detail::bind<particle>(op);
-          lf::detail::forest<typename decltype(reducer)::state> trees;
-          for (int64_t i = 0; i < size; ++i) trees.push(reducer, reducer.lift(all[i], i));
-          return *result == reducer.finish(trees.root(reducer));
-        },
-        {},
-        [=] { benchmark::DoNotOptimize(plain_loop(op, all, size)); }};
+    contest entry = whole(lf::view(all, size), op, size, threads,
+                          std::make_shared<std::optional<lf::result_t<Op, particle>>>());
+    add_input(entry, all, size, threads, {});
+    entry.ceiling = [=] { benchmark::DoNotOptimize(plain_loop(op, all, size)); };
+    return entry;
   });
 }
 

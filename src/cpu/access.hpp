@@ -88,6 +88,18 @@ Value value_at(const kernel_call& call, int k, int i) {
   return call.shape.across ? line_of<Value>(call, i)[k] : line_of<Value>(call, k)[i];
 }
 
+/// Whether `holds(k)` for some k below `count`. A loop of a fixed length is vectorised at -O2.
+template <class Test>
+[[gnu::always_inline]] inline bool any_below(int count, const Test& holds) {
+  constexpr int batch = 32;
+  int found = 0, k = 0;
+  for (; k + batch <= count; k += batch) {
+    for (int i = 0; i < batch; ++i) found |= holds(k + i);
+  }
+  for (; k < count; ++k) found |= holds(k);
+  return found != 0;
+}
+
 /// Calls `use` with the tag of a real floating-point type.
 template <class Use>
 void with_floating(element type, const Use& use) {

@@ -54,7 +54,7 @@ struct dense_comoments {
   }
   static HWY_INLINE void store(states out, V size, V x, V y, V x_offset, V y_offset, V products,
                                Squares... squares) {
-    _store_fields(out, size, x, y, x_offset, y_offset, products, squares...);
+    store_fields<T>(out, size, x, y, x_offset, y_offset, products, squares...);
   }
   static HWY_INLINE state first(int size, V x, V y, V x_offset, V y_offset, V products,
                                 Squares... squares) {
@@ -97,10 +97,6 @@ struct dense_comoments {
   template <bool Lifted>
   static HWY_INLINE void _add_sums(T size, V between, V& sum, V b_sum) {
     sum = Lifted ? between : hn::Add(hn::Add(sum, b_sum), hn::Mul(between, splat(size)));
-  }
-  template <class... Fields>
-  static HWY_INLINE void _store_fields(states out, Fields... fields) {
-    ((hn::StoreU(fields, tag<T>(), out.as<T>()), out = out.field(sizeof(T))), ...);
   }
 
   /// An infinite value makes the leaf's products NaN, and may have left them infinite here.

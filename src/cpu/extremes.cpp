@@ -194,10 +194,7 @@ void bounds_along(const kernel_call& call, states greatest) {
 }
 
 void bounds_tile(const kernel_call& call, states greatest) {
-  if (call.type == element::float16) return bounds_along<float16>(call, greatest);
-  if (call.type == element::bfloat16) return bounds_along<bfloat16>(call, greatest);
-  if (call.type == element::float32) return bounds_along<float>(call, greatest);
-  bounds_along<double>(call, greatest);
+  with_floating(call.type, [&]<class T>(type_tag<T>) { bounds_along<T>(call, greatest); });
 }
 
 void order_tile(const kernel_call& call, bool greatest, bool positions) {

@@ -6,7 +6,6 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/short_trees-inl.hpp"
-#include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -57,17 +56,14 @@ struct scaled_sums {
     max = hn::IfThenElse(hn::Or(rises, hn::IsNaN(b_max)), b_max, max);
   }
   static HWY_INLINE void store(states out, V /*size*/, V max, V others) {
-    const planes<scaled_sum<T>> to(out);
-    hn::StoreU(max, tag<T>(), to.max);
-    hn::StoreU(others, tag<T>(), to.others);
+    store_fields<T>(out, max, others);
   }
   static HWY_INLINE scaled_sum<T> first(int /*size*/, V max, V others) {
     return {hn::GetLane(max), hn::GetLane(others)};
   }
 
   static void reduce(const kernel_call& call) {
-    if (!short_trees<scaled_sums, V, V>::template reduce<T>(call))
-      tree<scaled_sums, V, V>::reduce(call);
+    reduce_trees<scaled_sums, scaled_sums, V, V>(call);
   }
 };
 

@@ -6,7 +6,6 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/short_trees-inl.hpp"
-#include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -53,25 +52,20 @@ struct dense_moments {
     combine<false>(2, splat<T>(0.5), start, offset, squares, c, c_offset, c_squares);
   }
   static HWY_INLINE void store(states out, V size, V start, V offset, V squares) {
-    store_moments<T>(out, size, start, offset, squares);
+    store_fields<T>(out, size, start, offset, squares);
   }
   static HWY_INLINE moments<T> first(int size, V start, V offset, V squares) {
     return {static_cast<T>(size), hn::GetLane(start), hn::GetLane(offset), hn::GetLane(squares)};
   }
 
   static void reduce(const kernel_call& call) {
-    if (!short_trees<dense_moments<T>, V, V, V>::template reduce<Value>(call)) {
-      tree<dense_moments, V, V, V>::reduce(call);
-    }
+    reduce_trees<dense_moments, dense_moments<T>, V, V, V>(call);
     mark_infinite_values<T, Value>(call);
   }
 };
 
 void moments_tile(const kernel_call& call) {
-  if (call.type == element::float32) return dense_moments<float>::reduce(call);
-  if (call.type == element::float16) return dense_moments<float, float16>::reduce(call);
-  if (call.type == element::bfloat16) return dense_moments<float, bfloat16>::reduce(call);
-  dense_moments<double>::reduce(call);
+  with_floating(call.type, [&]<class T>(type_tag<T>) { dense_moments<sum_t<T>, T>::reduce(call); });
 }
 
 /// The sum shares the moments' shuffles, and the bounds need none. They are the processor's, which
@@ -111,10 +105,7 @@ struct dense_summary {
   }
   static HWY_INLINE void store(states out, V size, V start, V offset, V squares, V sum, V min,
                                V max) {
-    spread::store(out, size, start, offset, squares);
-    hn::StoreU(sum, tag<T>(), plane<1>(out));
-    hn::StoreU(min, tag<T>(), plane<2>(out));
-    hn::StoreU(max, tag<T>(), plane<3>(out));
+    store_fields<T>(out, size, start, offset, squares, sum, min, max);
   }
   static HWY_INLINE typename leaf::state first(int size, V start, V offset, V squares, V sum, V min,
                                                V max) {
@@ -135,9 +126,7 @@ struct dense_summary {
     const states found = room->as_states();
     const T* const values = some.across ? line_of<T>(call, 0) + first : line_of<T>(call, first);
     const kernel_call part{call.type, some, {values, call.values.pitch}, found};
-    if (!short_trees<dense_summary, V, V, V, V, V, V>::template reduce<T>(part)) {
-      tree<dense_summary, V, V, V, V, V, V>::reduce(part);
-    }
+    reduce_trees<dense_summary, dense_summary, V, V, V, V, V, V>(part);
     const int count = some.outputs();
     const auto copy = [&](const T* from, states to) {
       if (to.data != nullptr) std::copy_n(from, count, to.as<T>() + first);

@@ -50,7 +50,7 @@ struct checked_sums {
   }
   template <class... Fields>
   static HWY_INLINE void store(states out, V /*size*/, Fields... fields) {
-    ((hn::StoreU(fields, tag<double>(), out.as<double>()), out = out.field(sizeof(double))), ...);
+    store_fields<double>(out, fields...);
   }
 
   /// What rounding takes from a + b, by Knuth's method.

@@ -18,13 +18,12 @@
 #include <utility>
 
 #include "cpu/scratch.hpp"
-#include "cpu/subtree-inl.hpp"
+#include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
 
-/// The transposition needs arrays of vectors, which SVE has not. It has been measured to pay with
-/// AVX2 and AVX-512.
+/// The transposition needs arrays of vectors, which SVE has not. It has been timed only with AVX2.
 inline constexpr bool has_short_trees = HWY_ARCH_X86 && most_lanes<double> >= 4;
 
 template <class Op, class... V>
@@ -331,6 +330,15 @@ class short_trees {
     Op::store(out, sizes, s...);
   }
 };
+
+/// Reduces any tile with `Op`: by short trees where they suit. `LaneOp` is `Op` over values of its
+/// `lane` type.
+template <class Op, class LaneOp, class... V>
+void reduce_trees(const kernel_call& call) {
+  if (!short_trees<LaneOp, V...>::template reduce<typename Op::leaf::value>(call)) {
+    tree<Op, V...>::reduce(call);
+  }
+}
 
 }  // namespace lanefold::detail::on_cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -6,7 +6,6 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/short_trees-inl.hpp"
-#include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -63,7 +62,7 @@ struct sparse_moments {
     }
   }
   static HWY_INLINE void store(states out, V /*size*/, V count, V start, V offset, V squares) {
-    store_moments<T>(out, count, start, offset, squares);
+    store_fields<T>(out, count, start, offset, squares);
   }
   static HWY_INLINE moments<T> first(int /*size*/, V count, V start, V offset, V squares) {
     return {hn::GetLane(count), hn::GetLane(start), hn::GetLane(offset), hn::GetLane(squares)};
@@ -84,9 +83,7 @@ struct sparse_moments {
     int full = 0;
     while (full < runs && has_all(line_of<T>(call, full), call.shape.lines / runs * length)) ++full;
     if (full == runs) return moments_kernel(call);
-    if (!short_trees<sparse_moments, V, V, V, V>::template reduce<T>(call)) {
-      tree<sparse_moments, V, V, V, V>::reduce(call);
-    }
+    reduce_trees<sparse_moments, sparse_moments, V, V, V, V>(call);
     mark_infinite_values<T>(call);
   }
 };

@@ -7,7 +7,6 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/short_trees-inl.hpp"
-#include "cpu/tree-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::detail::on_cpu::HWY_NAMESPACE {
@@ -48,9 +47,7 @@ struct squares_in_classes {
     middling = hn::IfThenZeroElse(hn::Or(is_small, is_large), squares);
   }
   static HWY_INLINE void store(states out, V /*size*/, V small, V middling, V large) {
-    hn::StoreU(small, tag<double>(), out.as<double>());
-    hn::StoreU(middling, tag<double>(), out.field(sizeof(double)).as<double>());
-    hn::StoreU(large, tag<double>(), out.field(2 * sizeof(double)).as<double>());
+    store_fields<double>(out, small, middling, large);
   }
   static HWY_INLINE sums_of_classes::state first(int /*size*/, V small, V middling, V large) {
     return {hn::GetLane(small), hn::GetLane(middling), hn::GetLane(large)};
@@ -98,9 +95,7 @@ struct term_sums : Terms {
   }
 
   static void reduce(const kernel_call& call) {
-    if (!short_trees<term_sums<Terms, lane, V...>, V...>::template reduce<Value>(call)) {
-      tree<term_sums, V...>::reduce(call);
-    }
+    reduce_trees<term_sums, term_sums<Terms, lane, V...>, V...>(call);
   }
 
  private:

@@ -1,6 +1,7 @@
 // Segments for kernels that take as many as fill a tile, in the order of memory.
 #pragma once
 
+#include "cpu/access.hpp"
 #include "cpu/segment_problem.hpp"
 
 namespace lanefold::detail::on_cpu {
@@ -49,23 +50,14 @@ class tiled_segments {
     const bool contiguous = _shared.line.stride[widest_array(_work)] == 1;
     _mine.reading_at = contiguous ? start + _work.needs.tile_values : -1;
     _mine.reduce({false, length, 1, _cuts, count}, origin, 1, start, start + length, _roots);
+    const auto is_empty = [this](int k) { return _cuts[k] == _cuts[k + 1]; };
     // An empty sum has a state of zeros, which finishes as an empty input does.
-    if (_work.needs.sums || !_has_empty(count)) return _shared.write(first, count, _roots);
+    if (_work.needs.sums || !any_below(count, is_empty)) return _shared.write(first, count, _roots);
     for (int begin = 0, end = 0; begin < count; begin = end) {
-      const bool are_empty = _cuts[begin] == _cuts[begin + 1];
-      while (end < count && (_cuts[end] == _cuts[end + 1]) == are_empty) ++end;
+      const bool are_empty = is_empty(begin);
+      while (end < count && is_empty(end) == are_empty) ++end;
       _shared.write(first + begin, end - begin, are_empty ? states{} : _roots.from(begin));
     }
-  }
-
-  bool _has_empty(int count) const {
-    // The loop has a fixed length, so that it is vectorised at -O2.
-    int found = 0;
-    for (int begin = 0; begin < count; begin += 16) {
-      for (int i = 0; i < 16; ++i)
-        found |= (begin + i < count) & (_cuts[begin + i] == _cuts[begin + i + 1]);
-    }
-    return found != 0;
   }
 
   void _reduce_alone(int64_t k) {

@@ -111,26 +111,10 @@ HWY_INLINE void store_integers(vector<Lane> v, int64_t* to) {
   store<word>(hn::BitCast(tag<word>(), hn::Xor(hn::Add(v, shifter), shifter)), to);
 }
 
-template <class T>
-HWY_INLINE void store_moments(states out, vector<T> count, vector<T> first, vector<T> offset,
-                              vector<T> squares) {
-  const planes<moments<T>> to(out);
-  store<T>(count, to.count);
-  store<T>(first, to.first);
-  store<T>(offset, to.offset);
-  store<T>(squares, to.squares);
-}
-
-/// Whether `holds(k)` for some k below `count`. A loop of a fixed length is vectorised at -O2.
-template <class Test>
-HWY_INLINE bool any_below(int count, const Test& holds) {
-  constexpr int batch = 32;
-  int found = 0, k = 0;
-  for (; k + batch <= count; k += batch) {
-    for (int i = 0; i < batch; ++i) found |= holds(k + i);
-  }
-  for (; k < count; ++k) found |= holds(k);
-  return found != 0;
+/// Stores states whose fields are all of type `Lane`, with a vector for each field in turn.
+template <class Lane, class... Fields>
+HWY_INLINE void store_fields(states out, Fields... fields) {
+  ((store<Lane>(fields, out.as<Lane>()), out = out.field(sizeof(Lane))), ...);
 }
 
 /// `moments_leaf` takes an infinite value as NaN, and the vector loops save that step. Where it
