@@ -19,7 +19,9 @@ GPU_PEERS = ("torch", "cupy", "jax", "numba_cuda")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--only", default="*", help="a shell pattern, such as 'GPU axes*'")
+    parser.add_argument(
+        "--only", nargs="+", default=["*"], help="shell patterns, such as 'GPU axes*'"
+    )
     parser.add_argument("--json", help="a file for the figures, one JSON object a line")
     options, _ = parser.parse_known_args()
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -33,6 +33,7 @@ class Operator:
     #: Whether PyTorch has a function for it, so that the formula is a fair peer.
     has_peer: bool = True
     exact: bool = False
+    skips_nans: bool = False
 
 
 OPERATORS = {
@@ -43,8 +44,8 @@ OPERATORS = {
     "argmax": Operator("argmax", torch.argmax),
     "logsumexp": Operator("logsumexp", torch.logsumexp),
     "norm": Operator("norm", lambda x, axis: torch.linalg.vector_norm(x, dim=axis)),
-    "nanmean": Operator("nanmean", torch.nanmean),
-    "nanvar": Operator("nanvar", _variance_without_nans, has_peer=False),
+    "nanmean": Operator("nanmean", torch.nanmean, skips_nans=True),
+    "nanvar": Operator("nanvar", _variance_without_nans, has_peer=False, skips_nans=True),
     "fused": Operator(("min", "max", "mean", "var"), _fused),
     "exact sum": Operator("sum", torch.sum, has_peer=False, exact=True),
 }
@@ -80,36 +81,41 @@ def layouts(seed: int) -> dict[str, Layout]:
 
 
 class Problem:
-    """As much of a tensor of one dimension as fits a layout."""
+    """As much of a tensor of one dimension as fits a layout, and of its copy with NaNs."""
 
-    def __init__(self, pool: Any, layout: Layout) -> None:
+    def __init__(self, pool: Any, with_nans: Any, layout: Layout) -> None:
         unit = -math.prod(layout.shape)
-        self.values = pool[: len(pool) // unit * unit].view(layout.shape)
+        size = len(pool) // unit * unit
         self.axis = layout.axis
         self.offsets = None
         if mean := layout.mean_length:
             lengths = torch.randint(1, 2 * mean, (len(pool) // mean,), device=pool.device)
             ends = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
             self.offsets = ends[ends <= len(pool)]
-            self.values = pool[: self.offsets[-1]]
+            size = int(self.offsets[-1])
+        self._plain, self._with_nans = (x[:size].view(layout.shape) for x in (pool, with_nans))
+
+    def values(self, operator: Operator) -> Any:
+        return self._with_nans if operator.skips_nans else self._plain
 
     def ours(self, operator: Operator) -> Call:
+        values = self.values(operator)
         if self.offsets is None:
-            return partial(lf.reduce, self.values, operator.op, self.axis, exact=operator.exact)
-        return partial(
-            lf.reduce_segments, self.values, self.offsets, operator.op, exact=operator.exact
-        )
+            return partial(lf.reduce, values, operator.op, self.axis, exact=operator.exact)
+        return partial(lf.reduce_segments, values, self.offsets, operator.op, exact=operator.exact)
+
+    def run_once(self, operator: Operator) -> None:
+        self.ours(operator)()
 
     def peer(self, operator: Operator) -> Call | None:
+        values = self.values(operator)
         if not operator.has_peer:
             return None
         if self.offsets is None:
-            return partial(operator.formula, self.values, self.axis)
+            return partial(operator.formula, values, self.axis)
         if operator.op not in ("sum", "mean", "max"):
             return None
-        return partial(
-            torch.segment_reduce, self.values, operator.op, offsets=self.offsets, unsafe=True
-        )
+        return partial(torch.segment_reduce, values, operator.op, offsets=self.offsets, unsafe=True)
 
     def checked_bytes(self, operator: Operator) -> int:
         """The bytes that our call reads and writes, once a sample of its results has been checked.
@@ -119,7 +125,7 @@ class Problem:
         results = _as_tuple(self.ours(operator)())
         count = results[0].numel()
         for k in {0, count - 1, *torch.randint(count, (6 if count > 100 else 0,)).tolist()}:
-            values = self._values_of(k).double()
+            values = self._values_of(self.values(operator), k).double()
             expected = _as_tuple(operator.formula(values, 0))
             for result, wanted in zip(results, expected, strict=True):
                 tolerance = 1e-2 if result.dtype == torch.bfloat16 else 1e-4
@@ -130,14 +136,13 @@ class Problem:
                     atol=1e-6 * math.sqrt(len(values)),
                     equal_nan=True,
                 )
-        return sum(
-            each.nbytes for each in (self.values, self.offsets, *results) if each is not None
-        )
+        arrays = (self.values(operator), self.offsets, *results)
+        return sum(each.nbytes for each in arrays if each is not None)
 
-    def _values_of(self, output: int) -> Any:
+    def _values_of(self, values: Any, output: int) -> Any:
         if self.offsets is not None:
-            return self.values[self.offsets[output] : self.offsets[output + 1]]
-        lines = self.values.movedim(self.axis, -1)
+            return values[self.offsets[output] : self.offsets[output + 1]]
+        lines = values.movedim(self.axis, -1)
         if lines.ndim == 1:
             return lines
         return lines[torch.unravel_index(torch.tensor(output), lines.shape[:-1])]

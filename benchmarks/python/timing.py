@@ -58,11 +58,11 @@ def median_seconds(calls: dict[str, Call], wait: Callable[[Any], Any]) -> dict[s
 
 @dataclass
 class Bench:
-    pattern: str
+    patterns: list[str]
     log: TextIO | None
 
     def wants(self, name: str) -> bool:
-        return fnmatch(name, self.pattern)
+        return any(fnmatch(name, pattern) for pattern in self.patterns)
 
     def compare(
         self,
