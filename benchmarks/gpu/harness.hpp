@@ -109,6 +109,7 @@ void element_types(harness& h);
 void statistics(harness& h);
 void two_arrays(harness& h);
 void groups(harness& h);
+void layers(harness& h);
 void axes(harness& h);
 void sweep(harness& h);
 void segments(harness& h);

@@ -23,9 +23,9 @@ int main(int argc, char** argv) try {
     return 0;
   }
   bench::harness h(filter, json_path);
-  for (const auto cases :
-       {bench::whole_arrays, bench::sizes, bench::element_types, bench::statistics,
-        bench::two_arrays, bench::groups, bench::axes, bench::segments, bench::sweep}) {
+  for (const auto cases : {bench::whole_arrays, bench::sizes, bench::element_types,
+                           bench::statistics, bench::two_arrays, bench::groups, bench::layers,
+                           bench::axes, bench::segments, bench::sweep}) {
     cases(h);
   }
 } catch (const std::exception& failure) {

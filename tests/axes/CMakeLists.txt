@@ -1,1 +1,1 @@
-lanefold_add_test(axes UNITY SOURCES axes.cpp segments.cpp)
+lanefold_add_test(axes UNITY SOURCES axes.cpp segments.cpp shortcuts.cpp)

@@ -16,6 +16,7 @@ TEST(Axes, BfloatSum) { axes<lf::bfloat16>(lf::sum); }
 TEST(Axes, ByteArgmax) { axes<std::int8_t>(lf::argmax); }
 TEST(Axes, FloatMean) { axes<float>(lf::mean); }
 TEST(Axes, DoubleVariance) { axes<double>(lf::variance(1)); }
+TEST(Axes, VarianceSkippingNans) { axes<float>(skipping(lf::variance)); }
 TEST(Axes, ExactSum) { axes<double>(lf::exact_sum); }
 TEST(Axes, Dot) { axes<float, input::zipped>(lf::dot); }
 TEST(Axes, EveryBracketAndIndex) { axes<std::uint32_t>(fingerprint{}, effort::thorough); }

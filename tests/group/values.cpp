@@ -28,6 +28,7 @@ void expect_every_block_size(const Op& op) {
 
 TEST(every_block_size, floats) { expect_every_block_size<float>(lf::sum); }
 TEST(every_block_size, integers) { expect_every_block_size<std::int32_t>(lf::sum); }
+TEST(every_block_size, words) { expect_every_block_size<std::int32_t>(lf::max); }
 TEST(every_block_size, bools) { expect_every_block_size<std::int8_t>(lf::fuse(lf::any, lf::all)); }
 TEST(every_block_size, the_first_greatest) { expect_every_block_size<std::int8_t>(lf::argmax); }
 TEST(every_block_size, complex_float) { expect_every_block_size<lf::complex<float>>(lf::sum); }

@@ -136,6 +136,17 @@ struct sparse {
     return present(leaf.lift_init(init));
   }
 
+  template <int N>
+    requires requires(const array<value, N>& values) { declared<Leaf>().masked_tile(values); }
+  LF_INLINE state tile(const array<value, N>& values, int64_t /*first*/) const {
+    return leaf.masked_tile(values);
+  }
+  template <int N>
+  LF_INLINE state partial_tile(const array<value, N>& values, int64_t first, int count) const {
+    const auto kept = make_array<N>([&](int i) { return with_mask(i < count, values[i]); });
+    return reduce_tile(*this, kept, first);
+  }
+
   LF_INLINE static state present(const typename Leaf::state& s) {
     if constexpr (flagged) {
       return {s, true};

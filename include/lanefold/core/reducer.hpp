@@ -12,6 +12,7 @@
 //   lift_init(init)            the state of an init
 //   tile(array, first)         the state of 2^k neighbours, faster than lifting each
 //   partial_tile(.., count)    the same for the first `count` of them
+//   masked_tile(array)         the same for masked values, in a leaf that pads and has no neutral()
 //   neutral()                  a value that leaves the result alone, wherever it stands
 //   shift(state, distance)     adds to the indices in a state; a leaf that keeps any must have it
 //   to_words, from_words       its state as words that `word_operation` combines
@@ -247,29 +248,48 @@ LF_INLINE array<T, N> padded(const array<T, N>& values, int count, const T& fill
   }
 }
 
-/// The state of the first `count` of `N` = 2^k values. The others may hold anything: no user's code
-/// sees them. With `count` <= 0 it is `padding`.
+/// The state of the first `count` (at least 1) of `N` = 2^k values, from whole subtrees: for 11 of
+/// 16, those of 8, 2 and 1. Lanes with unlike counts share its instructions.
 template <class R, int N>
+LF_INLINE typename R::state tree_of_whole_subtrees(const R& reducer,
+                                                   const array<typename R::value, N>& values,
+                                                   int64_t first, int count) {
+  if constexpr (N == 1) {
+    return reducer.lift(values[0], first);
+  } else {
+    using T = typename R::value;
+    constexpr int half = N / 2;
+    const int whole = count > half ? half : 0;
+    const auto left = make_array<half>([&](int i) { return values[i]; });
+    const auto rest =
+        make_array<half>([&](int i) { return count > half ? T(values[half + i]) : T(values[i]); });
+    const auto last = tree_of_whole_subtrees(reducer, rest, first + whole, count - whole);
+    if (count <= half) return last;
+    return reducer.combine(reduce_tile(reducer, left, first), last);
+  }
+}
+
+/// The state of the first `count` of `N` = 2^k values. The others may hold anything: no user's code
+/// sees them. With `count` <= 0 it is `padding`. `OftenWhole` asks for a quicker way where `count`
+/// is `N`, which a wave pays for twice unless all of its lanes take it.
+template <bool OftenWhole = true, class R, int N>
 LF_INLINE typename R::state reduce_tile(const R& reducer, const array<typename R::value, N>& values,
                                         int64_t first, int count) {
   if constexpr (is_finished<R>) {
-    return reduce_tile(reducer.inner, values, first, count);
+    return reduce_tile<OftenWhole>(reducer.inner, values, first, count);
   } else if constexpr (is_fused<R>) {
     return make_tuple<R::count>([&]<int I>(constant<I>) {
-      return reduce_tile(get<I>(reducer.parts), values, first, count);
+      return reduce_tile<OftenWhole>(get<I>(reducer.parts), values, first, count);
     });
   } else if constexpr (is_mapped<R>) {
-    return reduce_tile(reducer.inner, reducer.apply(values, count), first, count);
+    return reduce_tile<OftenWhole>(reducer.inner, reducer.apply(values, count), first, count);
   } else if constexpr (requires { reducer.partial_tile(values, first, count); }) {
     return reducer.partial_tile(values, first, count);
   } else if constexpr (has_neutral<R>) {
     return reduce_tile(reducer, padded(values, count, reducer.neutral()), first);
   } else {
-    if (count >= N) return reduce_tile(reducer, values, first);
-    if (count > 0) {
-      return partial_tree<N>(
-          reducer, [&](int i) { return reducer.lift(values[i], first + i); }, count);
-    }
+    if (OftenWhole && count >= N) return reduce_tile(reducer, values, first);
+    if (count > 0) return tree_of_whole_subtrees(reducer, values, first, count);
     return padding(reducer);
   }
 }

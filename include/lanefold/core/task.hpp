@@ -27,6 +27,8 @@ struct task {
       return reducer.finish(root);
     }
   }
+  /// Whether `finish` is no more than the reducer's own.
+  LF_INLINE bool finishes_as_reducer() const { return !HasInit; }
   /// The result of an empty input. Callers have refused that input if there is none.
   LF_INLINE result nothing() const {
     if constexpr (HasInit) {

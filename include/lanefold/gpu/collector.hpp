@@ -36,22 +36,16 @@ LF_INLINE typename R::state join_states(const Team& team, const R& reducer, cons
   return join_held(team, reducer, mine, count);
 }
 
-/// The subtrees that wait for their right siblings: one for each set bit of the number of tiles. A
-/// whole wave keeps level k in lane k; in a smaller team every lane keeps them all.
-template <class State, class Team>
-class pending_subtrees {
+/// As `wave_forest`, for a team that may have one lane: every lane keeps all the subtrees.
+template <class State>
+class column_forest {
  public:
-  template <class R>
-  LF_INLINE void push(const Team& team, const R& reducer, State s) {
-    if constexpr (is_whole_wave<Team>) {
-      int level = 0;
-      LF_DETAIL_ROLLED
-      for (; (_tiles >> level & 1) != 0; ++level) s = reducer.combine(_at(team, level), s);
-      _levels[0] = detail::choose(team.rank() == level, s, _levels[0]);
-    } else if constexpr (_in_registers) {
+  template <class Team, class R>
+  LF_INLINE void push(const Team& /*team*/, const R& reducer, State s) {
+    if constexpr (_in_registers) {
       bool rising = true;
       LF_DETAIL_UNROLL
-      for (int level = 0; level < _depth; ++level) {
+      for (int level = 0; level < column_stack_depth; ++level) {
         if (!rising) continue;
         rising = (_tiles >> level & 1) != 0;
         if (rising) s = reducer.combine(_levels[level], s);
@@ -65,34 +59,31 @@ class pending_subtrees {
     ++_tiles;
   }
 
-  template <class R>
-  LF_INLINE State root(const Team& team, const R& reducer) const {
-    State s = _at(team, trailing_zeros(_tiles));
+  template <class Team, class R>
+  LF_INLINE State root(const Team& /*team*/, const R& reducer) const {
+    State s = _at(trailing_zeros(_tiles));
     LF_DETAIL_ROLLED
     for (uint32_t rest = _tiles & (_tiles - 1); rest != 0; rest &= rest - 1) {
-      s = reducer.combine(_at(team, trailing_zeros(rest)), s);
+      s = reducer.combine(_at(trailing_zeros(rest)), s);
     }
     return s;
   }
 
  private:
-  static constexpr int _depth = is_whole_wave<Team> ? 1 : column_stack_depth;
   static constexpr bool _in_registers = sizeof(State) <= 16;
 
-  LF_INLINE State _at(const Team& team, int level) const {
-    if constexpr (is_whole_wave<Team>) {
-      return read_lane(team, _levels[0], level);
-    } else if constexpr (_in_registers) {
+  LF_INLINE State _at(int level) const {
+    if constexpr (_in_registers) {
       State s = _levels[0];
       LF_DETAIL_UNROLL
-      for (int k = 1; k < _depth; ++k) s = detail::choose(k == level, _levels[k], s);
+      for (int k = 1; k < column_stack_depth; ++k) s = detail::choose(k == level, _levels[k], s);
       return s;
     } else {
       return _levels[level];
     }
   }
 
-  array<State, _depth> _levels = blank<array<State, _depth>>();
+  array<State, column_stack_depth> _levels = blank<array<State, column_stack_depth>>();
   uint32_t _tiles = 0;
 };
 
@@ -102,6 +93,8 @@ class leaf_collector {
   using state = typename R::state;
   static constexpr bool _free = has<R, (order_free | pads)>;
   static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
+  using forest_type = conditional_t<is_whole_wave<Team>, wave_forest<state, typename Team::_port>,
+                                    column_forest<state>>;
 
  public:
   LF_INLINE explicit leaf_collector(const R& reducer) { _clear(reducer); }
@@ -144,7 +137,7 @@ class leaf_collector {
   }
 
   array<state, _free ? 1 : _runs> _states = blank<array<state, _free ? 1 : _runs>>();
-  conditional_t<_free, constant<0>, pending_subtrees<state, Team>> _pending;
+  conditional_t<_free, constant<0>, forest_type> _pending;
 };
 
 template <class R, class Team, class Tuning, class Path>

@@ -8,6 +8,7 @@
 
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/parameter.hpp>
+#include <lanefold/gpu/two_word_sums.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
@@ -16,7 +17,7 @@ template <class Parameter>
 struct columns_kernel {
   using tune = tuning_of<Parameter>;
   using state = typename Parameter::reducer_type::state;
-  static constexpr int resident_threads = tune::other_residents;
+  static constexpr int resident_threads = tune::column_residents;
 
   Parameter parameter;
 
@@ -36,10 +37,18 @@ struct columns_kernel {
 
     const int64_t begin = chunk * work.chunk;
     const int64_t end = begin + lesser(work.length - begin, work.chunk);
-    state s =
-        walk_column<tune>(team, parameter.task.reducer, parameter.sequence_at(offsets), begin, end);
-
+    const auto reduce = [&](const auto& reducer) {
+      return walk_column<tune>(team, reducer, parameter.sequence_at(offsets), begin, end);
+    };
+    const auto write = [&](const auto& result) { parameter.write(offsets, result); };
+    const bool has_output = team.rank() == 0 && column < work.span;
     const int64_t chunks = work.chunks.divisor;
+    if (chunks == 1 && work.length <= tune::two_word_values * team.size() &&
+        settle_in_two_words(wave, parameter.task, has_output, reduce, write)) {
+      return;
+    }
+
+    state s = reduce(parameter.task.reducer);
     if (chunks > 1) {
       const int64_t first = (span * work.waves_per_span.divisor + across) * chunks;
       state* slots = static_cast<state*>(parameter.space.slots) + (first << work.column_bits);
@@ -47,7 +56,7 @@ struct columns_kernel {
                                         1 << work.column_bits};
       if (!climb<tune>(wave, team, parameter.task.reducer, s, chunk, chunks, meeting)) return;
     }
-    if (team.rank() == 0 && column < work.span) parameter.write(offsets, parameter.task.finish(s));
+    if (has_output) write(parameter.task.finish(s));
   }
 };
 

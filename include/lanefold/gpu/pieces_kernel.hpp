@@ -6,8 +6,7 @@
 #pragma once
 
 #include <lanefold/gpu/parameter.hpp>
-#include <lanefold/gpu/team.hpp>
-#include <lanefold/gpu/tuning.hpp>
+#include <lanefold/gpu/two_word_sums.hpp>
 
 namespace lanefold::detail {
 
@@ -30,7 +29,7 @@ template <int Piece, class Port, class R, class Source>
 LF_INLINE typename R::state reduce_cover(const R& reducer, const Source& start, int first,
                                          int count) {
   const auto cover = load_cover<Piece, Port>(start, 0, count);
-  return reduce_tile(reducer, open_cover<Piece>(start, cover, 0, count), first, count);
+  return reduce_tile<false>(reducer, open_cover<Piece>(start, cover, 0, count), first, count);
 }
 
 /// The tree over a sequence of `length` values, of which this lane takes piece `piece`. A lane with
@@ -46,7 +45,8 @@ LF_INLINE typename R::state reduce_pieces(const whole_wave<Port>& wave, const R&
   if (!crosses && has_cover(start, values.hulls, count)) {
     s = reduce_cover<Piece, Port>(reducer, start, first, count);
   } else {
-    s = reduce_tile(reducer, values.template load_scalars<Piece>(first, count), first, count);
+    s = reduce_tile<false>(reducer, values.template load_scalars<Piece>(first, count), first,
+                           count);
   }
   return join_pieces<Piece>(wave, reducer, s, length - first, most_pieces);
 }
@@ -72,10 +72,16 @@ struct pieces_kernel {
     for (int done = 0; done < rows; done += side_by_side) {
       const bool has_row = seat < side_by_side && done + seat < rows;
       const auto offsets = parameter.axes.output_offsets(first + (has_row ? done + seat : 0));
-      const auto s =
-          reduce_pieces<Piece>(wave, parameter.task.reducer, parameter.sequence_at(offsets),
-                               has_row ? static_cast<int>(work.length) : 0, piece, work.pieces);
-      if (has_row && piece == 0) parameter.write(offsets, parameter.task.finish(s));
+      const auto reduce = [&, lanes = wave](const auto& reducer) {
+        return reduce_pieces<Piece>(lanes, reducer, parameter.sequence_at(offsets),
+                                    has_row ? static_cast<int>(work.length) : 0, piece,
+                                    work.pieces);
+      };
+      const auto write = [&](const auto& result) { parameter.write(offsets, result); };
+      const bool has_output = has_row && piece == 0;
+      if (settle_in_two_words(wave, parameter.task, has_output, reduce, write)) continue;
+      const auto s = reduce(parameter.task.reducer);
+      if (has_output) write(parameter.task.finish(s));
     }
   }
 };

@@ -8,6 +8,7 @@
 
 #include <lanefold/gpu/meeting.hpp>
 #include <lanefold/gpu/parameter.hpp>
+#include <lanefold/gpu/two_word_sums.hpp>
 #include <lanefold/gpu/walk.hpp>
 
 namespace lanefold::detail {
@@ -33,6 +34,18 @@ struct rows_kernel {
       return;
     }
 
+    const auto values = parameter.sequence_at(offsets);
+    const auto write = [&](const auto& result) { parameter.write(offsets, result); };
+    if constexpr (decltype(values)::may_nest) {
+      const auto reduce = [&, lanes = wave](const auto& reducer) {
+        return walk_row<tune>(lanes, reducer, values, 0, work.length);
+      };
+      if (work.chunks.divisor == 1 && work.length <= tune::two_word_values * Port::wave_size &&
+          settle_in_two_words(wave, parameter.task, wave.rank() == 0, reduce, write)) {
+        return;
+      }
+    }
+
     const R& reducer = parameter.task.reducer;
     const int64_t begin = chunk * work.chunk;
     auto s = blank<state>();
@@ -40,7 +53,7 @@ struct rows_kernel {
       const bool in_turn = has<R, order_free> && work.interleaved;
       const int64_t end = in_turn ? work.length : begin + lesser(work.length - begin, work.chunk);
       const int64_t step = row_tile<tune, Port> * (in_turn ? work.chunks.divisor : 1);
-      s = walk_row<tune>(wave, reducer, parameter.sequence_at(offsets), begin, end, step);
+      s = walk_row<tune>(wave, reducer, values, begin, end, step);
     }
 
     if (work.chunks.divisor > 1) {
@@ -53,7 +66,7 @@ struct rows_kernel {
       const auto meeting = slots_from<state>(blocks == 1 ? 0 : row * blocks, parameter.space, work);
       if (!climb<tune>(wave, wave, reducer, s, chunk / waves, blocks, meeting)) return;
     }
-    if (wave.rank() == 0) parameter.write(offsets, parameter.task.finish(s));
+    if (wave.rank() == 0) write(parameter.task.finish(s));
   }
 };
 

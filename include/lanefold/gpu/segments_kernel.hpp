@@ -121,31 +121,35 @@ struct segments_kernel {
       begin = read_lane(wave, begin, seats.seat);
       length = read_lane(wave, length, seats.seat);
     }
-    const auto& reducer = parameter.task.reducer;
     const int skipped = seats.piece * tune::piece;
     const int count = lesser(greater(length - skipped, 0), tune::piece);
     begin += lesser(skipped, length);
-    auto s = blank<state>();
-    if (inner) {
-      const auto start = dense_from(parameter.source, begin);
-      // Seating leaves the memory idle for long, so later rounds' values are called for now.
-      if (begin < prefetch_end) {
-        for_each_array(
-            start, [](int /*k*/, const auto& array) { Port::prefetch(array.data + tune::ahead); });
-      }
-      if (tune::piece > 1 && seats.most_pieces == 0) {
-        s = reduce_cover<greater(tune::piece / 2, 1), Port>(reducer, start, 0, count);
+    const auto reduce = [&]<class R>(const R& reducer) {
+      auto s = blank<typename R::state>();
+      if (inner) {
+        const auto start = dense_from(parameter.source, begin);
+        // Seating leaves the memory idle for long, so later rounds' values are called for now.
+        if (begin < prefetch_end) {
+          for_each_array(start, [](int /*k*/, const auto& array) {
+            Port::prefetch(array.data + tune::ahead);
+          });
+        }
+        if (tune::piece > 1 && seats.most_pieces == 0) {
+          s = reduce_cover<greater(tune::piece / 2, 1), Port>(reducer, start, 0, count);
+        } else {
+          s = reduce_cover<tune::piece, Port>(reducer, start, skipped, count);
+        }
       } else {
-        s = reduce_cover<tune::piece, Port>(reducer, start, skipped, count);
+        const auto values = load_each<tune::piece>(parameter.source.from(begin), 0, count);
+        s = reduce_tile<false>(reducer, values, skipped, count);
       }
-    } else {
-      const auto values = load_each<tune::piece>(parameter.source.from(begin), 0, count);
-      s = reduce_tile(reducer, values, skipped, count);
-    }
-    s = join_pieces<tune::piece>(wave, reducer, s, length - skipped, seats.most_pieces);
-    if (seats.seat < seats.segments && seats.piece == 0) {
-      _write(first + seats.seat, length == 0 ? parameter.task.nothing() : parameter.task.finish(s));
-    }
+      return join_pieces<tune::piece>(wave, reducer, s, length - skipped, seats.most_pieces);
+    };
+    const auto write = [&](const auto& result) { _write(first + seats.seat, result); };
+    const bool has_output = seats.seat < seats.segments && seats.piece == 0;
+    if (settle_in_two_words(wave, parameter.task, has_output, reduce, write)) return;
+    const state s = reduce(parameter.task.reducer);
+    if (has_output) write(length == 0 ? parameter.task.nothing() : parameter.task.finish(s));
   }
 
   template <class Port>
@@ -165,13 +169,22 @@ struct segments_kernel {
     const int64_t begin = chunk * parameter.work.chunk;
     const int64_t end = lesser(begin + parameter.work.chunk, of.length);
     const sequence<source_type> values{parameter.source.from(of.begin), parameter.hulls};
-    state s = walk_row<tune>(wave, parameter.task.reducer, values, begin, end);
+    const auto reduce = [&](const auto& reducer) {
+      return walk_row<tune>(wave, reducer, values, begin, end);
+    };
+    const auto write = [&](const auto& result) { _write(segment, result); };
+    if (chunks == 1 && end <= tune::two_word_values * Port::wave_size &&
+        settle_in_two_words(wave, parameter.task, wave.rank() == 0, reduce, write)) {
+      return;
+    }
+
+    state s = reduce(parameter.task.reducer);
     // A zone may hold the last chunk of one segment and the first of another: two slots each.
     const int64_t zone = start >> trailing_zeros(parameter.work.chunk);
     const auto slots = slots_from<state>(2 * zone, parameter.space, parameter.work);
     if (climb<tune>(wave, wave, parameter.task.reducer, s, chunk, chunks, slots) &&
         wave.rank() == 0) {
-      _write(segment, parameter.task.finish(s));
+      write(parameter.task.finish(s));
     }
   }
 };

@@ -6,9 +6,6 @@
 
 namespace lanefold::detail {
 
-template <class Port>
-using whole_wave = lane_group<Port, Port::wave_size, true>;
-
 /// The lanes whose low `bits` bits are the caller's. All the teams of a wave make their calls
 /// together.
 template <class Port>

@@ -5,8 +5,7 @@
 #pragma once
 
 #include <lanefold/gpu/parameter.hpp>
-#include <lanefold/gpu/team.hpp>
-#include <lanefold/gpu/tuning.hpp>
+#include <lanefold/gpu/two_word_sums.hpp>
 
 namespace lanefold::detail {
 
@@ -32,21 +31,28 @@ struct threads_kernel {
     }
     const auto length = static_cast<int>(work.length);
     if constexpr (tune::thread_values > 0) {
-      if (!parameter.axes.is_nested()) return _reduce<2, Port::wave_size>(first, outputs, length);
+      const bool may_batch =
+          !parameter.axes.is_nested() && (!_in_two_words || parameter.task.finishes_as_reducer());
+      if (may_batch && _reduce<2, Port::wave_size>(first, outputs, length)) return;
     }
+    constexpr int longest =
+        _in_two_words ? greater(tiny_length, +tune::thread_values) : tiny_length;
     LF_DETAIL_ROLLED
     for (int k = 0; k < outputs; k += Port::wave_size) {
       const auto offsets = parameter.axes.output_offsets(first + k);
-      _finish(offsets, parameter.sequence_at(offsets).template load_scalars<tiny_length>(0, length),
-              length);
+      const auto values = parameter.sequence_at(offsets).template load_scalars<longest>(0, length);
+      const auto s = reduce_tile<false>(parameter.task.reducer, values, 0, length);
+      parameter.write(offsets, parameter.task.finish(s));
     }
   }
 
  private:
+  static constexpr bool _in_two_words = tries_two_words<typename Parameter::reducer_type>;
+
   /// Outputs `first + k` for every `Stride`-th k below `outputs`. `Length` doubles until it
-  /// suffices.
+  /// suffices. Returns whether all were written.
   template <int Length, int Stride>
-  LF_INLINE void _reduce(int64_t first, int outputs, int length) const {
+  LF_INLINE bool _reduce(int64_t first, int outputs, int length) const {
     if constexpr (Length < tune::thread_values) {
       if (length > Length) return _reduce<2 * Length, Stride>(first, outputs, length);
     }
@@ -64,17 +70,25 @@ struct threads_kernel {
       LF_DETAIL_UNROLL
       for (int k = 0; k < batch; ++k) {
         const int index = done + k * Stride;
-        if (index < outputs)
-          _finish(parameter.axes.output_offsets(first + index), loaded[k], length);
+        if (index < outputs && !_finish(first + index, loaded[k], length)) return false;
       }
     }
+    return true;
   }
 
   template <class Values>
-  LF_INLINE void _finish(const typename Parameter::offsets_type& offsets, const Values& values,
-                         int length) const {
-    parameter.write(offsets,
-                    parameter.task.finish(reduce_tile(parameter.task.reducer, values, 0, length)));
+  LF_INLINE bool _finish(int64_t output, const Values& values, int length) const {
+    const auto offsets = parameter.axes.output_offsets(output);
+    if constexpr (_in_two_words) {
+      const auto reducer = in_two_words(parameter.task.reducer);
+      const auto s = reduce_tile(reducer, values, 0, length);
+      if (!detail::is_exact(s)) return false;
+      parameter.write(offsets, reducer.finish(s));
+    } else {
+      const auto s = reduce_tile<false>(parameter.task.reducer, values, 0, length);
+      parameter.write(offsets, parameter.task.finish(s));
+    }
+    return true;
   }
 };
 

@@ -18,6 +18,10 @@ inline constexpr int bin_bytes<finished<Inner, F, Init>> = bin_bytes<Inner>;
 template <class T, class... Parts>
 inline constexpr int bin_bytes<fused<T, Parts...>> = (bin_bytes<Parts> + ...);
 
+/// Whether short outputs are first tried in two words; see two_word_sums.hpp.
+template <class R>
+concept tries_two_words = bin_bytes<R> > 0 && has<R, pads>;
+
 /// The same figures as `tuning`, for the host's scheduler.
 struct kernel_facts {
   int threads;
@@ -66,20 +70,26 @@ struct tuning {
                                              : (state_bytes > 8 && !has<R, order_free> ? 768
                                                                                        : 1024);
 
+  /// With more values than this for each lane, bins are quicker than two words.
+  static constexpr int two_word_values = bin_bytes<R> > 256 ? 1024 : 64;
+
   /// Along a row, a lane loads `runs` runs of `run` neighbours before it uses any.
   static constexpr int run = values_in<Source, (uses_bins ? 16 : 32)>;
   static constexpr int runs = lesser(uses_bins ? 8 : 4, values_in<Source, 128>);
 
-  /// Down a column, likewise.
-  static constexpr int column_run = lesser(8, values_in<Source, 16>);
+  /// Down a column, likewise. Large states are dear to join and to stack, so their tiles are
+  /// longer.
+  static constexpr bool long_column_tiles = state_bytes > 8 && !has<R, order_free>;
+  static constexpr int column_run = lesser(8, values_in<Source, (long_column_tiles ? 64 : 16)>);
   static constexpr int column_runs = lesser(4, runs);
+  static constexpr int column_residents = long_column_tiles ? 512 : other_residents;
 
   /// A lane's share of a short row or segment, and a smaller one if that is many values.
   static constexpr int piece = lesser(32, values_in<Source, 64>);
   static constexpr int half_piece = piece == 32 ? 16 : 0;
 
   /// The values that a thread loads at once from its own tiny outputs.
-  static constexpr int thread_values = state_bytes > 32 || value_bytes > 16
+  static constexpr int thread_values = (state_bytes > 64 && !tries_two_words<R>) || value_bytes > 16
                                            ? 0
                                            : (value_bytes <= 2 ? 32 : 16);
 

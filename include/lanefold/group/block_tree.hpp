@@ -145,6 +145,23 @@ LF_INLINE typename R::state tree_in_first_wave(const block_group<Port, Size>& bl
   return from_words<state>(root);
 }
 
+/// The same for a state that one instruction reduces over a wave, as each wave and then the first
+/// do.
+template <class R, class Port, int Size>
+LF_INLINE typename R::state tree_of_words(const block_group<Port, Size>& block, const R& reducer,
+                                          typename R::state s, typename Port::site at) {
+  using state = typename R::state;
+  const block_exchange<state, Port, Size> exchange{block, at};
+  const auto wave = block.wave()._as_full();
+  exchange.template publish<0>(detail::to_words(full_tree(wave, reducer, s, at)));
+  if (block.rank() < wave.size()) {
+    words_t<state> held = detail::to_words(reducer.identity());
+    if (block.rank() < block.wave_count()) exchange.template collect<0>(held, block.rank());
+    s = full_tree(wave, reducer, from_words<state>(held), at);
+  }
+  return exchange.broadcast(s);
+}
+
 /// The tree over every thread's state, in every thread.
 template <class R, lanes Group>
 LF_INLINE typename R::state group_tree(const Group& group, const R& reducer,
@@ -166,6 +183,10 @@ LF_INLINE typename R::state group_tree(const block_group<Port, Size>& block, con
   const int size = block.count();
   const auto wave = block.wave();
   if constexpr (few > 0 && has<R, pads> && Size % width == 0 && Size != width) {
+    if constexpr (Size == 0 && reduces_as_words<R, Port, width> && sizeof(s) == 4) {
+      // It has no steps that depend on the size, which cost more than they save in a large block.
+      if (size % width == 0) return tree_of_words(block, reducer, s, at);
+    }
     if ((size % width == 0) & (size > width)) return tree_in_first_wave(block, reducer, s, at);
     if (size == width)
       return tree_of_one_wave(block, full_tree(wave._as_full(), reducer, s, at), at);

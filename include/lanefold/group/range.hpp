@@ -10,6 +10,7 @@
 #include <lanefold/core/input.hpp>
 #include <lanefold/group/block_tree.hpp>
 #include <lanefold/group/load.hpp>
+#include <lanefold/group/wave_forest.hpp>
 
 namespace lanefold::detail {
 
@@ -28,20 +29,67 @@ LF_INLINE typename R::state reduce_run(const R& reducer, const Source& source, i
   return reduce_tile(reducer, load_each<run>(source, i, count), i, count);
 }
 
+/// The tree over one run for each of `width` lanes from `first`, or as much as lies before `end`.
+template <class R, lanes Group, class Source>
+LF_INLINE typename R::state reduce_runs(const Group& group, int width, const R& reducer,
+                                        const Source& source, int64_t first, int64_t end,
+                                        typename Group::_site at) {
+  constexpr int run = range_run<Source>;
+  const int values = at_most(end - first, width * run);
+  const int offset = group.rank() * run;
+  const auto mine = reduce_run(reducer, source, first + offset, at_most(values - offset, run));
+  return lane_tree(group, reducer, mine,
+                   has<R, pads> && Group::_known_full ? width : divide_up(values, run), at);
+}
+
 /// The tree over [begin, end), which is not empty and starts a subtree at least as large as itself.
+template <class R, class Port, class Source>
+LF_INLINE typename R::state walk_range(const whole_wave<Port>& wave, const R& reducer,
+                                       const Source& source, int64_t begin, int64_t end,
+                                       typename Port::site at) {
+  constexpr int run = range_run<Source>;
+  constexpr int tile = run * Port::wave_size;
+  wave_forest<typename R::state, Port> tiles;
+  int64_t first = begin;
+  if constexpr (!large_state<typename R::state>) {
+    // Several tiles at once keep more loads in flight, and share their shuffles.
+    constexpr int height = 1;
+    LF_DETAIL_ROLLED
+    for (; end - first >= tile << height && is_aligned<run>(source); first += tile << height) {
+      const auto start = [&](int k) { return first + k * tile + wave.rank() * run; };
+      const auto loaded = make_array<1 << height>(
+          [&](int k) { return load_aligned<run, plain_reads>(source, start(k)); });
+      const auto states =
+          make_array<1 << height>([&](int k) { return reduce_tile(reducer, loaded[k], start(k)); });
+      tiles.push(wave, reducer, transposed_tree<1 << height>(wave, reducer, states, at), height,
+                 at);
+    }
+  }
+  LF_DETAIL_ROLLED
+  for (; first < end; first += tile) {
+    const auto s = reduce_runs(wave, wave.size(), reducer, source, first, end, at);
+    if (end - begin <= tile) return s;
+    tiles.push(wave, reducer, s, 0, at);
+  }
+  return tiles.root(wave, reducer, at);
+}
+
+/// The same for a group that may have too few lanes to keep a forest, so each thread keeps one.
 template <class R, lanes Group, class Source>
 LF_INLINE typename R::state walk_range(const Group& group, const R& reducer, const Source& source,
                                        int64_t begin, int64_t end, typename Group::_site at) {
-  constexpr int run = range_run<Source>;
+  if constexpr (Group::_known_width == Group::_port::wave_size) {
+    if (group.count() == group.size()) {
+      return walk_range(group._as_full(), reducer, source, begin, end, at);
+    }
+  }
   const int width = 1 << (63 - leading_zeros(static_cast<uint64_t>(group.count())));
+  const int tile = width * range_run<Source>;
   forest<typename R::state, 40> tiles;
-  for (int64_t first = begin; first < end; first += width * run) {
-    const int values = at_most(end - first, width * run);
-    const int offset = group.rank() * run;
-    const auto mine = reduce_run(reducer, source, first + offset, at_most(values - offset, run));
-    const auto tile = lane_tree(group, reducer, mine, divide_up(values, run), at);
-    if (values == end - begin) return tile;
-    tiles.push(reducer, tile);
+  for (int64_t first = begin; first < end; first += tile) {
+    const auto s = reduce_runs(group, width, reducer, source, first, end, at);
+    if (end - begin <= tile) return s;
+    tiles.push(reducer, s);
   }
   return tiles.root(reducer);
 }

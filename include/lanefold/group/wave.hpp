@@ -61,6 +61,9 @@ class lane_group : public nominal_width<Width> {
   int _lanes;
 };
 
+template <class Port>
+using whole_wave = lane_group<Port, Port::wave_size, true>;
+
 template <class T>
 inline constexpr bool is_lane_group = false;
 template <class Port, int Width, bool Full>

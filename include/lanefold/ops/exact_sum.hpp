@@ -55,8 +55,8 @@ struct rejoin_components {
 /// true sum would.
 struct rounded_to_odd {
   static constexpr bool _sees_state = true;
-  template <class T>
-  LF_INLINE T operator()(const fixed_point<T>& total) const {
+  template <class State>
+  LF_INLINE auto operator()(const State& total) const {
     return total.rounded(true);
   }
 };

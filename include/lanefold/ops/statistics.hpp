@@ -66,7 +66,7 @@ struct mean_op : builtin<mean_op> {
 /// dearest step of an update.
 template <class T>
 LF_INLINE T share_of_right(T left, T right) {
-  return ieee::equal(left, right) ? T(0.5) : ieee::divide(right, ieee::add(left, right));
+  return ieee::equal(left, right) ? T(0.5) : ieee::divide_counts(right, ieee::add(left, right));
 }
 
 /// Zero if `x` is finite, and else NaN.
@@ -111,6 +111,18 @@ struct moments_leaf {
       const T delta = ieee::subtract(ieee::finite_or_nan(values[2 * i + 1]), values[2 * i]);
       const T shift = ieee::rounded_product(delta, T(0.5));
       return state{2, values[2 * i], shift, ieee::rounded_product(delta, shift)};
+    });
+  }
+  template <int N>
+  LF_INLINE state masked_tile(const array<masked<T>, N>& values) const {
+    return balanced_tree<N / 2>(*this, [&](int i) {
+      const masked<T> a = values[2 * i], b = values[2 * i + 1];
+      const T second = b.keep ? ieee::finite_or_nan(b.value) : 0;
+      const T first = a.keep ? ieee::finite_or_nan(a.value) : second;
+      const T delta = (a.keep & b.keep) ? ieee::subtract(second, first) : 0;
+      const T shift = ieee::rounded_product(delta, T(0.5));
+      const T count = a.keep ? (b.keep ? T{2} : T{1}) : (b.keep ? T{1} : T{0});
+      return state{count, first, shift, ieee::rounded_product(delta, shift)};
     });
   }
   LF_INLINE state finish(const state& s) const { return s; }

@@ -99,6 +99,12 @@ LF_DETAIL_STRICT LF_INLINE constexpr T negate(T x) {
   return -x;
 }
 
+/// What rounding takes from a + b, by Knuth's method. If the sum is not finite: NaN.
+LF_INLINE double error_of_sum(double a, double b) {
+  const double sum = add(a, b), b_part = subtract(sum, a);
+  return add(subtract(a, subtract(sum, b_part)), subtract(b, b_part));
+}
+
 template <class T>
 LF_DETAIL_STRICT LF_INLINE constexpr auto less(T a, T b) -> decltype(a < b) {
   LF_DETAIL_COMPARISON("lt")
@@ -172,6 +178,28 @@ LF_DETAIL_STRICT LF_INLINE T divide(T a, T b) {
   return same<T, float> ? a : a / b;
 #else
   return a / b;
+#endif
+}
+
+/// `part / whole`, for whole numbers with 0 <= part <= whole, and `whole` at least 1. CUDA's own
+/// division takes the same steps, after a test of the exponents that sends a zero to a slow call.
+template <float_or_double T>
+LF_DETAIL_STRICT LF_INLINE T divide_counts(T part, T whole) {
+#if defined(__CUDA_ARCH__) && (defined(__NVCC__) || defined(__CUDACC_RTC__))
+  if (flushes_floats()) return divide(part, whole);  // Fast-math would change the steps below.
+  T inverse = whole;
+  if constexpr (same<T, float>) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(inverse));
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(inverse));
+    const T error = fma(-whole, inverse, T{1});
+    inverse = fma(inverse, fma(error, error, error), inverse);
+  }
+  inverse = fma(inverse, fma(-whole, inverse, T{1}), inverse);
+  const T quotient = rounded_product(part, inverse);
+  return fma(inverse, fma(-whole, quotient, part), quotient);
+#else
+  return divide(part, whole);
 #endif
 }
 

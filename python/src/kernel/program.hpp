@@ -81,6 +81,11 @@ struct fused_task {
   LF_INLINE result finish(const state& root) const {
     return make_tuple<parts>([&]<int I>(constant<I>) { return _part<I>().finish(get<I>(root)); });
   }
+  LF_INLINE bool finishes_as_reducer() const {
+    bool all = true;
+    for_each_index<parts>([&]<int I>(constant<I>) { all &= _part<I>().finishes_as_reducer(); });
+    return all;
+  }
   LF_INLINE result nothing() const {
     return make_tuple<parts>([&]<int I>(constant<I>) { return _part<I>().nothing(); });
   }

@@ -150,6 +150,7 @@ struct late_task {
       return finish_without_init(root);
     }
   }
+  LF_INLINE bool finishes_as_reducer() const { return !given.has_init && given.correction == 0; }
   LF_INLINE result nothing() const {
     auto root = blank<state>();
     if constexpr (has<reducer_type, has_identity>) root = reducer.identity();
