@@ -41,10 +41,12 @@ template <class T>
 lf::array<T, 4> four_values(random& source, int span) {
   using limits = std::numeric_limits<T>;
   const auto top = source.between(limits::min_exponent - limits::digits, limits::max_exponent);
-  return lf::detail::make_array<4>([&](int) {
+  lf::array<T, 4> values{};
+  for (T& x : values.items) {
     const auto exponent = static_cast<int>(top - source.between(0, span));
-    return std::ldexp(static_cast<T>(source.between(-7, 7)) / 8, exponent);
-  });
+    x = std::ldexp(static_cast<T>(source.between(-7, 7)) / 8, exponent);
+  }
+  return values;
 }
 
 template <class T>
@@ -58,7 +60,10 @@ void check_two_words() {
     const auto x = four_values<T>(source, k % 2 == 0 ? k % 64 : 250);
     const auto full = detail::exact_leaf<T>{}.tile(x, 0);
     const auto tile = leaf.tile(x, 0);
-    const auto tree = detail::balanced_tree<4>(leaf, [&](int i) { return leaf.lift(x[i], i); });
+    const auto two = [&](int i) {
+      return leaf.combine(leaf.lift(x[i], 0), leaf.lift(x[i + 1], 0));
+    };
+    const auto tree = leaf.combine(two(0), two(2));
     exact[k % 2] += detail::is_exact(tile);
     for (const auto& found : {tile, tree}) {
       if (!detail::is_exact(found)) continue;
