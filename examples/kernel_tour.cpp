@@ -19,6 +19,9 @@ struct tour {
     const auto [top, total] = lf::reduce(block, lf::where(i < n, x), lf::fuse(lf::max, lf::sum));
     const float squares = lf::reduce(block, lf::view(values, n), lf::sum_squares);
 
+    const float running = lf::scan(block, x, lf::sum);
+    const int place = lf::exclusive_scan(wave, x > 0, lf::sum_as<int>, 100);
+
     const float right = lf::shuffle_down(wave, x, 1);
     const auto small = lf::ballot(wave, x < 3);
 
@@ -33,10 +36,20 @@ struct tour {
     const auto tail = lf::simd<float, 8>::load_partial(values + 16, n - 16);
     const float mean = lf::reduce(lf::where(lf::mask<8>::first(n - 16), tail), lf::mean);
 
-    const float all[] = {of_wave, of_eight, top, total, squares, right, static_cast<float>(small),
-                         next,    least,    mean};
+    const float all[] = {of_wave,
+                         of_eight,
+                         top,
+                         total,
+                         squares,
+                         right,
+                         static_cast<float>(small),
+                         next,
+                         least,
+                         mean,
+                         running,
+                         static_cast<float>(place)};
     if (i == 0) {
-      for (int k = 0; k < 10; ++k) out[k] = all[k];
+      for (int k = 0; k < 12; ++k) out[k] = all[k];
     }
   }
 };
@@ -72,9 +85,12 @@ struct migrating {
         lf::shuffle_down(wave, x, delta),
         lf::shuffle_xor(wave, x, flip),
         static_cast<float>(lf::ballot(wave, x < 3)),
+        lf::scan(block, x, lf::sum),
+        lf::exclusive_scan(block, items, lf::sum)[1],
+        lf::scan(wave, x, lf::fold(op)),
     };
     if (block.rank() == 2) {
-      for (int k = 0; k < 12; ++k) out[k] = all[k];
+      for (int k = 0; k < 15; ++k) out[k] = all[k];
     }
   }
 };
@@ -100,16 +116,18 @@ int main() {
   return example::run([](const auto& executor) {
     example::vector<float> values(20);
     for (int i = 0; i < 20; ++i) values[i] = static_cast<float>(i + 1);
-    example::vector<float> out(10);
+    example::vector<float> out(12);
     lf::launch(executor, 1, 21, tour{values.data(), 20, out.data()});
     example::wait(executor);
-    const example::vector<float> expected = {210, 8, 20, 210, 2870, 2, 1 << 20 | 3, 2, 3, 18.5};
+    const example::vector<float> expected = {210,         8, 20, 210,  2870, 2,
+                                             1 << 20 | 3, 2, 3,  18.5, 1,    100};
     example::require(out == expected, "a value is wrong");
 
-    out.resize(12);
+    out.resize(15);
     lf::launch(executor, 1, 256, migrating{out.data()});
     example::wait(executor);
-    const example::vector<float> ported = {32896, 33152, 55, 256, 1, 55, 36, 5, 2, 4, 6, 3};
+    const example::vector<float> ported = {32896, 33152, 55, 256, 1, 55, 36, 5,
+                                           2,     4,     6,  3,   6, 8,  3};
     example::require(out == ported, "a ported value is wrong");
     migrating_lanes();
   });

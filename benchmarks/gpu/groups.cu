@@ -1,9 +1,11 @@
 // Wave and block sums inside a kernel, with the result in every thread, beside CUB's and a
-// broadcast.
+// broadcast; and running sums, beside CUB's scans.
 #include <algorithm>
 #include <cmath>
 #include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
 #include <cub/warp/warp_reduce.cuh>
+#include <cub/warp/warp_scan.cuh>
 
 #include "harness.hpp"
 
@@ -50,6 +52,36 @@ struct cub_block {
     if (threadIdx.x == 0) total = in_first;
     __syncthreads();
     return total;
+  }
+};
+
+template <class T, int Threads>
+struct our_wave_scan {
+  __device__ T operator()(T x) const {
+    return lf::scan(lf::this_block<Threads>().wave(), x, lf::sum_as<T>);
+  }
+};
+template <class T, int Threads>
+struct our_block_scan {
+  __device__ T operator()(T x) const {
+    return lf::scan(lf::this_block<Threads>(), x, lf::sum_as<T>);
+  }
+};
+template <class T, int Threads>
+struct cub_wave_scan {
+  __device__ T operator()(T x) const {
+    __shared__ typename cub::WarpScan<T>::TempStorage storage[Threads / 32];
+    cub::WarpScan<T>(storage[threadIdx.x / 32]).InclusiveSum(x, x);
+    return x;
+  }
+};
+template <class T, int Threads, cub::BlockScanAlgorithm Method>
+struct cub_block_scan {
+  __device__ T operator()(T x) const {
+    __shared__ typename cub::BlockScan<T, Threads, Method>::TempStorage storage;
+    cub::BlockScan<T, Threads, Method>(storage).InclusiveSum(x, x);
+    __syncthreads();  // The next round uses the storage again.
+    return x;
   }
 };
 
@@ -110,6 +142,17 @@ void block_sums(harness& h, const std::string& type) {
   beside_block_reduce<T, Threads, our_known_block<T, Threads>>(h, name + ", known size");
 }
 
+template <class T, int Threads>
+void block_scans(harness& h, const std::string& type) {
+  using ours = our_block_scan<T, Threads>;
+  using usual = cub_block_scan<T, Threads, cub::BLOCK_SCAN_RAKING>;
+  using by_waves = cub_block_scan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  const std::string name =
+      "kernel: block scan " + type + ", " + std::to_string(Threads) + " threads, known size";
+  compare<T, Threads, ours, usual>(h, name, "CUB", 0.9);
+  compare<T, Threads, ours, usual, by_waves>(h, name, "CUB's best algorithm", 0);
+}
+
 template <class T>
 void of_type(harness& h, const std::string& type) {
   const std::string name = "kernel: wave sum " + type;
@@ -118,6 +161,10 @@ void of_type(harness& h, const std::string& type) {
                                                             0.97);
   block_sums<T, 256>(h, type);
   block_sums<T, 1024>(h, type);
+  compare<T, 256, our_wave_scan<T, 256>, cub_wave_scan<T, 256>>(
+      h, "kernel: wave scan " + type + ", known block size", "CUB", 0.9);
+  block_scans<T, 256>(h, type);
+  block_scans<T, 1024>(h, type);
 }
 
 }  // namespace

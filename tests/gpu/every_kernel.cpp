@@ -33,6 +33,7 @@ float in_chunks(const lf::gpu& gpu, lf::view<const float, 1> chunk) {
 struct in_groups {
   const double* values;
   double* out;
+  std::int64_t* counts;
 
   template <class Thread>
   LF_HOST_DEVICE void operator()(Thread t) const {
@@ -53,7 +54,10 @@ struct in_groups {
         together + final_value + magnitudes + static_cast<double>(bits + nonzero + product) +
         lf::reduce(t.block(), lf::view(values, 999), lf::mean) +
         lf::reduce(t.template block<256>(), x, lf::sum_squares) + lf::reduce(lanes, lf::max_abs) +
-        lf::reduce(lanes, first) + lf::shuffle_up(t.wave(), x, 1);
+        lf::reduce(lanes, first) + lf::shuffle_up(t.wave(), x, 1) +
+        lf::exclusive_scan(t.block(), x, lf::sum) + lf::scan(lanes, lf::max)[2];
+    lf::atomic_add(counts, 1);
+    lf::atomic_min(counts + 1, bits);
   }
 };
 

@@ -28,6 +28,15 @@ void kernel(lf::detail::thread<lf::detail::sim_port<32>> t) {
 #ifdef THREE_VALUES  // error: a thread gives 1, 2, 4
   lf::reduce(t.wave(), lf::array<int, 3>{}, lf::sum);
 #endif
+#ifdef SCAN_A_RANGE  // error: a group scans its threads' values
+  lf::scan(t.wave(), lf::view(static_cast<const int*>(nullptr), 3), lf::sum);
+#endif
+#ifdef NO_FIRST_OUTPUT  // error: an exclusive scan starts with the result of nothing
+  lf::exclusive_scan(t.wave(), 1, lf::fold([](int a, int b) { return a + b; }));
+#endif
+#ifdef ATOMIC_FLOAT  // error: atomics take integers
+  lf::atomic_add(&lf::shared<float>(t), 1);
+#endif
 #ifdef SHUFFLE_A_STRING  // error: only trivially copyable types move between lanes
   lf::shuffle(t.wave(), std::string(), 0);
 #endif

@@ -176,6 +176,39 @@ TEST(simd_tree, takes_an_init_on_the_left) {
   EXPECT_EQ(lf::reduce(lf::where(digits > 3, digits), first, 9), 9);
 }
 
+template <class Op>
+struct scan_both_ways {
+  template <class T, int N>
+  LF_HOST_DEVICE auto operator()(const operands<T, N>& given) const {
+    using results = decltype(lf::scan(given.a, Op{}));
+    return lf::tuple<results, results>{lf::scan(given.a, Op{}),
+                                       lf::exclusive_scan(lf::where(given.keep, given.a), Op{})};
+  }
+};
+
+template <class T, int N, class Op>
+void expect_prefixes(Op op) {
+  verify_everywhere<scan_both_ways<Op>>(
+      random_operands<T, N>(), [op](const auto& given, const auto& out) {
+        const auto value = [&](std::int64_t i) { return given.a[static_cast<int>(i)]; };
+        const auto keep = [&](std::int64_t i) { return given.keep[static_cast<int>(i)]; };
+        for (int i = 0; i < N; ++i) {
+          ASSERT_TRUE(same_bits(out._0[i], reference(op, i + 1, value))) << "lane " << i;
+          ASSERT_TRUE(same_bits(out._1[i], reference(op, i, value, keep))) << "lane " << i;
+        }
+      });
+}
+
+TEST(simd_scan, in_vector_registers) {
+  expect_prefixes<float, 3>(lf::prod);
+  expect_prefixes<float, 32>(lf::sum);
+  expect_prefixes<double, 13>(lf::max);
+  expect_prefixes<std::int16_t, 12>(lf::sum);
+  expect_prefixes<std::int8_t, 16>(lf::min);
+}
+
+TEST(simd_scan, of_any_operator) { expect_prefixes<float, 7>(lf::fuse(fingerprint{}, lf::argmax)); }
+
 TEST(simd_tree, extends_the_sign_of_narrow_lanes) {
   for (int lane = 0; lane < 16; ++lane) {
     lf::simd<std::int16_t, 16> v = 5;

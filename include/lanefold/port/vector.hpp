@@ -113,6 +113,12 @@ struct vector_register {
       return _shuffle<1, 0, Flip>(x, x, indices_below<Lanes>{});
     }
   }
+  /// In each run of 2 `Half` lanes, the right half gets the last lane of the left half of `x`, and
+  /// the left half gets the lanes of `rest`.
+  template <int Half>
+  LF_INLINE static type left_totals(type x, type rest) {
+    return _left_totals<Half>(x, rest, indices_below<Lanes>{});
+  }
   /// Every second lane of `a` and then `b`, from lane `First`.
   template <int First>
   LF_INLINE static type alternate(type a, type b) {
@@ -145,13 +151,22 @@ struct vector_register {
   }
   template <int Step, int First, int Flip, int... I>
   LF_INLINE static type _shuffle(type a, type b, indices<I...> /*lanes*/) {
+    return _pick<((First + Step * I) ^ Flip)...>(a, b);
+  }
+  template <int Half, int... I>
+  LF_INLINE static type _left_totals(type x, type rest, indices<I...> /*lanes*/) {
+    return _pick<((I & Half) != 0 ? (I & -Half) - 1 : Lanes + I)...>(x, rest);
+  }
+  /// Lanes `I` of `a` and then `b`.
+  template <int... I>
+  LF_INLINE static type _pick(type a, type b) {
     // nvcc loses a pack that is given to __builtin_shufflevector.
 #if defined(__clang__) && !defined(LF_DETAIL_CUDA)
-    return __builtin_shufflevector(a, b, ((First + Step * I) ^ Flip)...);
+    return __builtin_shufflevector(a, b, I...);
 #elif defined(__clang__)
-    return type{(First + Step * I < Lanes ? a : b)[((First + Step * I) ^ Flip) % Lanes]...};
+    return type{(I < Lanes ? a : b)[I % Lanes]...};
 #else
-    return __builtin_shuffle(a, b, as<bits_t<T>>{((First + Step * I) ^ Flip)...});
+    return __builtin_shuffle(a, b, as<bits_t<T>>{I...});
 #endif
   }
 

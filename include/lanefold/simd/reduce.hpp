@@ -26,6 +26,18 @@ concept maps_lanes =
     is_mapped<R> && total_function<decltype(R::function)> && !sees_mask<decltype(R::function)> &&
     lane_type<decltype(declared<R>().function(declared<T>()))>;
 
+/// The first `Count` lanes, as the values of `R`.
+template <class R, int Count, class T, int N>
+LF_INLINE auto lane_values(const simd<T, N>& values, mask<N> keep) {
+  return make_array<Count>([&](int i) {
+    if constexpr (is_masked<typename R::value>) {
+      return masked<T>{values[i], keep[i]};
+    } else {
+      return values[i];
+    }
+  });
+}
+
 /// The state of the lanes. `keep` counts only if `R` takes masked values.
 template <class R, class T, int N>
 LF_INLINE typename R::state simd_tree(const R& reducer, const simd<T, N>& values, mask<N> keep) {
@@ -50,13 +62,7 @@ LF_INLINE typename R::state simd_tree(const R& reducer, const simd<T, N>& values
       return vector_tree<R>(converted._padded_with(neutral), neutral);
     }
   } else {
-    const auto leaves = make_array<simd<T, N>::_leaves>([&](int i) {
-      if constexpr (is_masked<typename R::value>) {
-        return masked<T>{values[i], keep[i]};
-      } else {
-        return values[i];
-      }
-    });
+    const auto leaves = lane_values<R, simd<T, N>::_leaves>(values, keep);
     if constexpr (is_power_of_two(N)) {
       return reduce_tile(reducer, leaves, 0);
     } else {
