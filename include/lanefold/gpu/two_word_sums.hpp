@@ -73,7 +73,8 @@ struct two_word_leaf {
   LF_INLINE static double _add(double a, double b, bool& exact) {
     using namespace ieee;
     const double sum = add(a, b);
-    exact = exact & equal(subtract(sum, a), b) & equal(subtract(sum, b), a);
+    exact &= equal(subtract(sum, a), b);
+    exact &= equal(subtract(sum, b), a);
     return sum;
   }
 };
