@@ -6,6 +6,7 @@
 
 #include <lanefold/core/accumulator.hpp>
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/core/scan.hpp>
 #include <lanefold/cpu/cpu.hpp>
 #include <lanefold/group/launch.hpp>
 #include <lanefold/kernel.hpp>

@@ -41,6 +41,7 @@ from ._reductions import (
     sum_squares,
 )
 from ._reductions import remaining_functions as _remaining_functions
+from ._scans import cumprod, cumsum, nancumprod, nancumsum, reduce_windows, scan
 from ._statistics import logsumexp, mean, nanmean, nanstd, nanvar, norm, std, var
 from ._threads import get_num_threads, set_num_threads
 
@@ -58,6 +59,8 @@ __all__ = [
     "count",
     "count_nonzero",
     "covariance",
+    "cumprod",
+    "cumsum",
     "first",
     "get_num_threads",
     "last",
@@ -70,6 +73,8 @@ __all__ = [
     "nanargmax",
     "nanargmin",
     "nancount",
+    "nancumprod",
+    "nancumsum",
     "nanfirst",
     "nanlast",
     "nanmax",
@@ -83,6 +88,8 @@ __all__ = [
     "prod",
     "reduce",
     "reduce_segments",
+    "reduce_windows",
+    "scan",
     "set_num_threads",
     "std",
     "sum",

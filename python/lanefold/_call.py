@@ -7,13 +7,13 @@ from typing import Any
 from ._core import Call, call, connect
 from ._function import Function
 from ._libraries import beside, describe, input_beside, new_result, out_beside, where_beside
-from ._masks import masked_over_axes, masked_results
+from ._masks import Run, masked_over_axes, masked_results
 from ._operation import inits_of
 from ._operators import require_initial
 from ._ranks import over_ranks
 from ._types import type_of_argument
 
-__all__ = ["call", "over_segments"]
+__all__ = ["call", "over_segments", "results_of"]
 
 connect(
     describe=describe,
@@ -27,6 +27,12 @@ connect(
     masked_over_axes=masked_over_axes,
     over_ranks=over_ranks,
 )
+
+
+def results_of(checked: Call, run: Run) -> Any:
+    """What the caller gets for a cut in which a result may have no values."""
+    results = masked_results(checked, run, False) if checked.is_masked_array else run(checked)
+    return tuple(results) if checked.operation.several else results[0]
 
 
 def over_segments(checked: Call, offsets: object) -> Any:
@@ -43,8 +49,4 @@ def over_segments(checked: Call, offsets: object) -> Any:
         raise ValueError("offsets needs one dimension, and one entry more than the segments")
     if found.type.kind not in "iu" or found.form.negated:
         raise TypeError(f"offsets must hold plain integers, not {found.type.name}")
-    if checked.is_masked_array:
-        results = masked_results(checked, lambda each: each.over_segments(found), False)
-    else:
-        results = checked.over_segments(found)
-    return tuple(results) if operation.several else results[0]
+    return results_of(checked, lambda each: each.over_segments(found))

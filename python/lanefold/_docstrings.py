@@ -23,6 +23,12 @@ _PARAMETERS = {
     ),
     "offsets": ("array_like of int", "Where each segment starts, and then where the last ends."),
     "axis": ("int, tuple of int or None", "The axes to reduce. None is all of them."),
+    "size": ("int", "The values in a window. It may exceed the axis."),
+    "center": ("bool", "Whether a window is centred on its place, as in pandas, or ends there."),
+    "exclusive": ("bool", "Whether a result leaves out the value at its own place."),
+    "reverse": ("bool", "Whether to go from the end of the axis to its start."),
+    "min_count": ("int", "A result of fewer values, less skipped NaNs and masked ones, is filled."),
+    "fill_value": ("scalar, optional", "What it is filled with. The default is NaN."),
     "dtype": ("dtype, optional", "The type to which the values are first cast."),
     "out": ("array, optional", "Where to write the result. It is returned."),
     "keepdims": ("bool", "Whether the reduced axes stay, with extent 1."),
@@ -50,19 +56,26 @@ array or scalar
     Of the array's library, and on its device."""
 
 
-def _sections(function: Callable[..., Any]) -> str:
+def _sections(function: Callable[..., Any], **own: tuple[str, str]) -> str:
     entries = (
-        "{} : {}\n    {}".format(name, *_PARAMETERS[name])
+        "{} : {}\n    {}".format(name, *(_PARAMETERS | own)[name])
         for name in inspect.signature(function).parameters
     )
     return "\n".join(("Parameters", "----------", *entries, "", _RETURNS))
 
 
-def documented(function: _Function) -> _Function:
-    """Put the parameters and what is returned before a docstring's examples."""
+def documented(function: _Function, **own: tuple[str, str]) -> _Function:
+    """Put the parameters and what is returned before a docstring's examples.
+
+    `own` describes the parameters that have another meaning in this function.
+    """
     summary, heading, examples = inspect.cleandoc(function.__doc__ or "").partition("Examples\n")
-    function.__doc__ = f"{summary}{_sections(function)}\n\n{heading}{examples}"
+    function.__doc__ = f"{summary}{_sections(function, **own)}\n\n{heading}{examples}"
     return function
+
+
+def documented_with(**own: tuple[str, str]) -> Callable[[_Function], _Function]:
+    return lambda function: documented(function, **own)
 
 
 def docstring_of(operator: Operator, function: Callable[..., Any]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 from ._call import call, over_segments
 from ._core import Call
@@ -22,6 +22,7 @@ from ._hints import (
     Stream,
 )
 from ._map import MAX_INPUTS
+from ._min_count import counted_call
 from ._named import Named
 from ._operation import Operation, operation_of
 from ._operators import BUILTINS, EXACT, Operator
@@ -197,6 +198,8 @@ def reduce_segments(
     exact: bool = False,
     weights: ArrayLike | None = None,
     stream: Stream = None,
+    min_count: SupportsIndex = 0,
+    fill_value: Initials = None,
 ) -> Result:
     """Reduce each `a[offsets[k]:offsets[k + 1]]`. `op` is as in `reduce`.
 
@@ -209,7 +212,10 @@ def reduce_segments(
     [4, 0, 10]
     """
     correction = correction_of(ddof, correction)
-    operation = operation_for(op, exact, correction)
-    return over_segments(
-        Call(operation, (a,), dtype, out, initial, where, stream, correction, weights), offsets
+    checked = counted_call(
+        operation_for(op, exact, correction),
+        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
+        min_count,
+        fill_value,
     )
+    return over_segments(checked, offsets)

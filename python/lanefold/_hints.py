@@ -48,7 +48,7 @@ DType: TypeAlias = _NumpyDTypeLike | _TorchDType | None
 Scalar: TypeAlias = complex | np.generic | Shaped
 Stream: TypeAlias = _CudaStream | _TorchStream | _CupyStream | int | None
 Order: TypeAlias = Literal["K", "C"]
-#: With several operators, `out` and `initial` have an entry for each.
+#: With several operators, `out`, `initial` and `fill_value` have an entry for each.
 Outs: TypeAlias = Shaped | tuple[Shaped | None, ...] | None
 Initials: TypeAlias = Scalar | tuple[Scalar | None, ...] | None
 #: A function of scalars, which Numba compiles.

@@ -58,7 +58,8 @@ class Prepared:
 class Operation(_core.OperationBase):
     """The operators of a call. With `several`, the caller gets a tuple.
 
-    With `function`, they reduce what it makes of one value of each array.
+    With `function`, they reduce what it makes of one value of each array. With `counts`, each
+    also counts its values, for `min_count`.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Operation(_core.OperationBase):
         operators: tuple[Operator, ...],
         several: bool = False,
         function: UserCode | None = None,
+        counts: bool = False,
     ) -> None:
         refuses = any(each.refuses_all_nan or each.refuses_zero_weights for each in operators)
         super().__init__(
@@ -76,7 +78,7 @@ class Operation(_core.OperationBase):
             has_statistic=any(each.statistic and not each.skips_nan for each in operators),
             may_raise=refuses or function is not None or isinstance(operators[0], Function),
         )
-        self.operators, self.function = operators, function
+        self.operators, self.function, self.counts = operators, function, counts
         self.is_weighted = operators[0].is_weighted
         #: What messages call the arrays after the first.
         self.name_of_others = "weights" if self.is_weighted else "another input"
@@ -86,7 +88,11 @@ class Operation(_core.OperationBase):
 
     @cached_property
     def with_weights(self) -> Operation:
-        return Operation(tuple(map(weighted, self.operators)), self.several)
+        return Operation(tuple(map(weighted, self.operators)), self.several, None, self.counts)
+
+    @cached_property
+    def counting(self) -> Operation:
+        return Operation(self.operators, self.several, self.function, True)
 
     def prepare(
         self,
@@ -105,7 +111,9 @@ class Operation(_core.OperationBase):
         if not mapped:
             casts = [cast, cast.real] if self.is_weighted else [cast] * len(arrays)
         inputs = tuple(map(Input, stored, (array.form for array in arrays), casts))
-        signature = Signature(inputs, cast, hiding_masks, has_where, parts, mapped)
+        signature = Signature(
+            inputs, cast, hiding_masks, has_where, parts, mapped, counts=self.counts
+        )
         return Prepared(signature, arrays[0].device)
 
 

@@ -58,6 +58,12 @@ class Signature(NamedTuple):
     map: Map | None = None
     #: For kernels that stop at a slice's states: the type of each part's values.
     states_of: tuple[Type, ...] = ()
+    #: Whether each part also counts its values.
+    counts: bool = False
+
+
+def _skips_nan(part: Part, values: Type) -> bool:
+    return part.operator.skips_nan and values.is_inexact
 
 
 @lru_cache(maxsize=1024)
@@ -76,6 +82,8 @@ def cpu_program(call: Signature) -> _core.CpuProgram:
             program.add_function(*operator.cpu_loops(values), values.code, *types)
         else:
             program.add_builtin(*operator.recipe(cast), *types)
+    for part in call.parts if call.counts else ():
+        program.add_counter(_skips_nan(part, cast), part.operator.is_weighted, cast.code)
     return program
 
 
@@ -107,10 +115,12 @@ def _source(call: Signature, definition: str) -> str:
     recipes = [recipe(part.operator) for part in call.parts]
     for k, values in enumerate(call.states_of):
         recipes[k] = f"casting<{values.cxx}, {recipes[k]}>"
-    parts = (
+    parts = [
         f"part<{each}, {part.result.cxx}, {part.output.cxx}>"
         for each, part in zip(recipes, call.parts, strict=True)
-    )
+    ]
+    for k, part in enumerate(call.parts if call.counts else ()):
+        parts[k] = f"counted<{parts[k]}, {_skips_nan(part, call.cast):d}>"
     kernels = "slice_kernels_of" if call.states_of else "kernels_of"
     inputs = call.inputs[-1].cxx
     for earlier in reversed(call.inputs[:-1]):

@@ -23,6 +23,11 @@ void copy_element(const void* from, const memory& array, void* to) {
     apply_to_value(byte_swap_pass(array.type), to, array.type, to, array.type);
 }
 
+void copy_scalar(nb::handle from, array<uint64_t, 2>& to) {
+  const auto bytes = nb::cast<nb::bytes>(from);
+  std::memcpy(to.items, bytes.data(), lesser(bytes.size(), sizeof(to)));
+}
+
 }  // namespace
 
 /// A request for some of a call's operators, and the layouts that it points to.
@@ -38,6 +43,10 @@ class call::builder {
       if (!_add(from._read[k], "the array", on_cpu)) _arrays[_count - 1].element_size = 0;
     }
     read_settings(_given, from.correction, from.inits, first_operator);
+    for (std::size_t k = 0; k < max_parts && first_operator + k < from.fills.size(); ++k) {
+      _given[k].min_count = from.min_count;
+      copy_scalar(from.fills[first_operator + k], _given[k].fill);
+    }
     made.inputs = {_arrays, _count};
     made.cut = cut;
     made.order = from.order;
@@ -68,13 +77,12 @@ class call::builder {
 };
 
 void read_settings(settings* to, double correction, nb::handle inits, std::size_t first) {
-  std::fill_n(to, max_parts, settings{correction, {}, false});
+  std::fill_n(to, max_parts, settings{correction, {}, false, 0, {}});
   if (inits.is_none()) return;
   const auto all = nb::cast<nb::tuple>(inits);
   for (std::size_t k = first; k < lesser(all.size(), first + max_parts); ++k, ++to) {
     if (all[k].is_none()) continue;
-    const auto init = nb::cast<nb::bytes>(all[k]);
-    std::memcpy(to->init.items, init.data(), lesser(init.size(), sizeof(to->init.items)));
+    copy_scalar(all[k], to->init);
     to->has_init = true;
   }
 }
@@ -193,10 +201,10 @@ void call::_require_initial(const char* situation, bool is_empty) const {
 }
 
 template <class Run>
-nb::list call::_compute(const extents& shape, const Run& execute_programs) {
+nb::list call::_compute(const extents& shape, const Run& execute_programs, bool in_place) {
   if (has_where) _require_initial("where may leave nothing, which has", false);
   const array_argument& like = _read.front();
-  bool needs_drafts = _results.make(shape, prepared->outputs, _read);
+  bool needs_drafts = _results.make(shape, prepared->outputs, _read, in_place);
   if (!needs_drafts && like.device == host_device && _results.has_out() && facts.may_raise) {
     // An `out` must get no result of a call that raises. A large one would need too large a draft.
     int64_t bytes = 0;
@@ -237,6 +245,19 @@ nb::list call::over_segments(nb::handle offsets) {
         between_offsets{bounds.in_elements("offsets", &step), bounds.type <= element::int64},
         is_rehearsal);
   });
+}
+
+nb::list call::over_prefixes(int64_t axis, bool reverse, bool exclusive) {
+  const into_prefixes cut{axis, reverse, exclusive};
+  // A second program would read what the first had written.
+  const bool in_place = prepared->programs().size() == 1;
+  return _compute(
+      shape(), [&](bool is_rehearsal) { _execute_programs(cut, is_rehearsal); }, in_place);
+}
+
+nb::list call::over_windows(int64_t axis, int64_t size, int64_t ahead) {
+  const into_windows cut{axis, size, ahead};
+  return _compute(shape(), [&](bool is_rehearsal) { _execute_programs(cut, is_rehearsal); });
 }
 
 /// Offsets that the library cannot read are converted a batch at a time. A result depends only on
@@ -283,7 +304,7 @@ void call::_execute_programs(const decltype(request::cut)& cut, bool is_rehearsa
       output.data = static_cast<std::byte*>(array.data) + first * array.strides[0];
       output.shape = &count;
     }
-    request.made.requires_defined = segmented == nullptr && !is_masked_array;
+    request.made.requires_defined = std::holds_alternative<along_axes>(cut) && !is_masked_array;
     request.made.is_rehearsal = is_rehearsal;
     code->execute(request.made);
   }

@@ -18,6 +18,8 @@ class call {
   prepared_call* prepared = nullptr;
   nb::object inits = nb::none();
   double correction;
+  int64_t min_count = 0;
+  nb::tuple fills;
   axis_order order = axis_order::shared_strides;
   bool is_masked_array = false;
   int hiding_masks = 0;
@@ -35,6 +37,8 @@ class call {
 
   nb::list over_axes(nb::handle axis, bool keepdims);
   nb::list over_segments(nb::handle offsets);
+  nb::list over_prefixes(int64_t axis, bool reverse, bool exclusive);
+  nb::list over_windows(int64_t axis, int64_t size, int64_t ahead);
   /// Fills `to` with what a program gives back for a cut of all the values.
   void execute_returning(const program& code, const decltype(request::cut)& cut,
                          std::span<std::byte> to) const;
@@ -52,7 +56,7 @@ class call {
   void _require_initial(const char* situation, bool is_empty) const;
   /// Makes the results, calls `execute_programs(is_rehearsal)` once or twice, and delivers.
   template <class Run>
-  nb::list _compute(const extents& shape, const Run& execute_programs);
+  nb::list _compute(const extents& shape, const Run& execute_programs, bool in_place = false);
   /// Writes the results; for segments, those from number `first` on.
   void _execute_programs(const decltype(request::cut)& cut, bool is_rehearsal,
                          int64_t first = 0) const;

@@ -86,7 +86,7 @@ void results::read(array_argument& like, nb::handle out, std::size_t count) {
 bool results::has_out() const { return std::ranges::any_of(targets, &target::is_out); }
 
 bool results::make(const extents& shape, std::span<output_type> types,
-                   std::span<array_argument> read) {
+                   std::span<array_argument> read, bool in_place) {
   for (const target& each : targets) {
     const extents& given = each.array;
     if (each.is_out &&
@@ -95,7 +95,7 @@ bool results::make(const extents& shape, std::span<output_type> types,
                   given.as_tuple().ptr(), shape.as_tuple().ptr());
     }
   }
-  const bool overlap = has_out() && _overlap(read);
+  const bool overlap = has_out() && _overlap(read, in_place);
   for (std::size_t k = 0; k < targets.size(); ++k) {
     target& each = targets[k];
     if (!each.is_out) make_array(each, shape, types[k], read.front());
@@ -104,14 +104,14 @@ bool results::make(const extents& shape, std::span<output_type> types,
   return overlap;
 }
 
-bool results::_overlap(std::span<const array_argument> read) const {
+bool results::_overlap(std::span<const array_argument> read, bool in_place) const {
   footprints written, others;
   for (const target& each : targets) {
     if (each.is_out) written.add(each.array, "another output");
   }
   for (const array_argument& each : read) others.add(each, "an input");
   try {
-    check_outputs(written.all, others.all);
+    check_outputs(written.all, others.all, in_place);
     return false;
   } catch (const std::invalid_argument&) {
     if (read.front().device != host_device) throw;

@@ -33,14 +33,16 @@ class results {
 
   /// Checks each `out`, and makes the other arrays. `read` is
   /// all the arrays that the call reads. Returns whether an `out` on the CPU overlaps one of them.
-  bool make(const extents& shape, std::span<output_type> types, std::span<array_argument> read);
+  /// With `in_place`, one that is just such an array does not count.
+  bool make(const extents& shape, std::span<output_type> types, std::span<array_argument> read,
+            bool in_place = false);
   /// Has programs write a draft in place of each `out`, which is then left alone if they raise.
   void use_drafts();
   /// Copies the drafts, and gives what the caller gets once the programs have run or are queued.
   nb::list deliver(std::span<array_argument> read);
 
  private:
-  bool _overlap(std::span<const array_argument> read) const;
+  bool _overlap(std::span<const array_argument> read, bool in_place) const;
 };
 
 }  // namespace lanefold::detail::python

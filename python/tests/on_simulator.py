@@ -117,10 +117,23 @@ check(
 )
 check(lambda x: lf.reduce_segments(x, [0, 0, 7, 5000], "max", initial=-1), values(6000, "int16"))
 check(lambda x, k: lf.map_reduce(chosen_or_scaled, "sum", x, k, 3.0), x[:, 0], keep[:, 0])
+check(lf.cumsum, x)
+check(lambda x: lf.scan(x, ("max", "argmax"), 0, exclusive=True, reverse=True), x)
+gaps = values((40, 300), specials=True)
+for size in (5, 250):
+    check(lambda x, n=size: lf.reduce_windows(x, n, "nansum", 0, min_count=5, initial=2), gaps.T)
 check(accumulated, x[0], x[1, :333])
-assert kernels_run >= {"whole", "rows", "columns", "threads", "segments", "straight_forest"}, (
-    kernels_run
-)
+assert kernels_run >= {
+    "whole",
+    "rows",
+    "columns",
+    "threads",
+    "segments",
+    "straight_forest",
+    "prefixes",
+    "exclusive_prefixes",
+    "windows",
+}, kernels_run
 
 with pytest.raises(ValueError, match="weights is not on the device"):
     lf.mean(put(x), weights=x)

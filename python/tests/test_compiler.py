@@ -56,6 +56,12 @@ def folder(tmp_path, monkeypatch):
         ("half_pieces", signature(["any", "count_nonzero"], "float16")),
         ("threads", signature(["prod", "norm", "mean"], "int32")),
         ("segments", signature(["max"], "uint64")),
+        ("prefixes", signature(["sum"], "bfloat16")),
+        ("exclusive_prefixes", signature(["argmax", "mean"], "float64", masked=True)),
+        (
+            "windows",
+            signature(["nanmean", "nansum"], "float32", others=["int8"])._replace(counts=True),
+        ),
         ("whole", signature(["nanvar", "logsumexp"], "float16", others=["int8"])),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

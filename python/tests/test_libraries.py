@@ -48,6 +48,24 @@ def test_every_type(library, dtype):
     )
 
 
+def test_scans_and_windows(library):
+    for shape in SHAPES:
+        x = values(shape, specials=shape == (2000, 50))
+        for axis in (0, 1, None):
+            check(library, lf.nancumsum, x, axis)
+        check(library, lf.scan, x, ("max", "argmax"), 0, reverse=True, exclusive=True)
+        check(library, lf.reduce_windows, x, 9, "nanmean", center=True, min_count=7)
+
+
+def test_a_scan_flattens_a_transposed_tensor_and_may_write_its_input(tensors):
+    x = values((300, 70))
+    tensor = tensors.put(x)
+    assert_same_bits(tensors.get(lf.cumsum(tensor.T)), lf.cumsum(x.T))
+    assert_same_bits(tensors.get(lf.cumsum(tensor[:, ::2])), lf.cumsum(x[:, ::2]))
+    assert lf.cumsum(tensor, 0, out=tensor) is tensor
+    assert_same_bits(tensors.get(tensor), lf.cumsum(x, 0))
+
+
 @pytest.mark.parametrize(
     "names",
     [

@@ -64,6 +64,14 @@ void check_one_dimension(const layout& array) {
   }
 }
 
+bool has_elements_of(const layout& a, const layout& b) {
+  if (!has_shape_of(a, b)) return false;
+  for (int k = 0; k < a.rank; ++k) {
+    if (a.shape[k] > 1 && a.strides[k] != b.strides[k]) return false;
+  }
+  return a.data == b.data && a.element_size == b.element_size;
+}
+
 }  // namespace
 
 std::string list_text(const int64_t* entries, int count) {
@@ -92,7 +100,7 @@ int64_t check_inputs(std::span<const layout> inputs) {
   const int64_t size = check_array(first);
   for (const layout& other : inputs.subspan(1)) {
     check_array(other);
-    if (!std::equal(first.shape, first.shape + first.rank, other.shape, other.shape + other.rank)) {
+    if (!has_shape_of(first, other)) {
       refuse("the arrays of a zip or where differ: ", first.name, " has shape ", shape_text(first),
              " and ", other.name, " has shape ", shape_text(other));
     }
@@ -100,11 +108,13 @@ int64_t check_inputs(std::span<const layout> inputs) {
   return size;
 }
 
-void check_outputs(std::span<const layout> outputs, std::span<const layout> inputs) {
+void check_outputs(std::span<const layout> outputs, std::span<const layout> inputs, bool in_place) {
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     if (check_array(outputs[k]) > 1) check_disjoint(outputs[k]);
     for (const layout& earlier : outputs.first(k)) check_disjoint(outputs[k], earlier);
-    for (const layout& input : inputs) check_disjoint(outputs[k], input);
+    for (const layout& input : inputs) {
+      if (!in_place || !has_elements_of(outputs[k], input)) check_disjoint(outputs[k], input);
+    }
   }
 }
 

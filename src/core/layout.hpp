@@ -1,6 +1,7 @@
 // What the planner's files share about one array.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include <lanefold/core/plan.hpp>
@@ -17,6 +18,10 @@ inline int64_t size_of(const layout& array) {
   int64_t size = 1;
   for (int k = 0; k < array.rank; ++k) size *= array.shape[k];
   return size;
+}
+
+inline bool has_shape_of(const layout& a, const layout& b) {
+  return std::equal(a.shape, a.shape + a.rank, b.shape, b.shape + b.rank);
 }
 
 /// "(2, 3)", for messages.

@@ -124,12 +124,10 @@ void gather_axes(plan& result, std::span<const layout> inputs, std::span<const l
   }
 }
 
-void plan_axes(plan& result, const request& call, axis_set reduced, axis_order order) {
+/// The plan of a request whose outputs have passed their checks.
+void collapse_axes(plan& result, const request& call, axis_set reduced, axis_order order) {
   const std::span inputs = call.inputs, outputs = call.outputs;
   const layout& first = inputs.front();
-  check_outputs(outputs, inputs);
-  for (const layout& output : outputs) check_output_shape(output, first, reduced);
-
   result.outputs = 1;
   result.length = 1;
   for (int k = 0; k < first.rank; ++k) {
@@ -169,6 +167,44 @@ void plan_axes(plan& result, const request& call, axis_set reduced, axis_order o
   }
 }
 
+void plan_axes(plan& result, const request& call, axis_set reduced, axis_order order) {
+  check_outputs(call.outputs, call.inputs);
+  for (const layout& output : call.outputs)
+    check_output_shape(output, call.inputs.front(), reduced);
+  collapse_axes(result, call, reduced, order);
+}
+
+/// For a cut with a result for each value along `along`.
+void plan_sequences(plan& result, const request& call, int64_t along, plan_case kind) {
+  const layout& first = call.inputs.front();
+  if (along < -first.rank || along >= first.rank) {
+    refuse("axis is ", along, ", which is out of range for an input of rank ", first.rank);
+  }
+  along += along < 0 ? first.rank : 0;
+  check_outputs(call.outputs, call.inputs, kind == plan_case::prefixes);
+  for (const layout& output : call.outputs) {
+    if (has_shape_of(output, first)) continue;
+    refuse("output has shape ", shape_text(output), ", and needs ", shape_text(first));
+  }
+  collapse_axes(result, call, axis_set().set(along), axis_order::row_major);
+  int64_t* stride = result.reduced[0].stride + call.inputs.size();
+  for (const layout& output : call.outputs) *stride++ = output.strides[along];
+  if (result.length == 0) result.outputs = 0;
+  result.side_by_side = result.kind == plan_case::columns;
+  result.kind = kind;
+}
+
+void plan_windows(plan& result, const request& call, const into_windows& how) {
+  if (how.size < 1) refuse("the window's size is ", how.size, ", and must be at least 1");
+  if (how.ahead < 0 || how.ahead >= how.size) {
+    refuse("ahead is ", how.ahead, ", and must be from 0 to ", how.size - 1,
+           " for a window of size ", how.size);
+  }
+  plan_sequences(result, call, how.axis, plan_case::windows);
+  const int64_t farthest = result.length - 1;
+  result.reach = {std::min(how.size - 1 - how.ahead, farthest), std::min(how.ahead, farthest)};
+}
+
 void plan_segments(plan& result, const request& call, const between_offsets& how) {
   const layout& offsets = how.offsets;
   result.kind = plan_case::segments;
@@ -197,6 +233,12 @@ plan make_plan(const request& call) {
     plan_axes(result, call, ~axis_set(), axis_order::row_major);
     result.kind = plan_case::forest;
     result.first = subtrees->first;
+  } else if (const auto* scanned = std::get_if<into_prefixes>(&call.cut)) {
+    plan_sequences(result, call, scanned->axis, plan_case::prefixes);
+    result.reverse = scanned->reverse;
+    result.exclusive = scanned->exclusive;
+  } else if (const auto* windowed = std::get_if<into_windows>(&call.cut)) {
+    plan_windows(result, call, *windowed);
   } else {
     const auto* some = std::get_if<along_axes>(&call.cut);
     const int rank = call.inputs.front().rank;

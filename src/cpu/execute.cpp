@@ -1,5 +1,6 @@
 // The CPU's entry point: it completes a job from its request, and goes on by the plan's case.
 #include <lanefold/core/float_mode.hpp>
+#include <lanefold/core/reducer.hpp>
 
 #include "cpu/worker.hpp"
 
@@ -7,6 +8,7 @@ namespace lanefold::detail::on_cpu {
 
 void execute(job& work, const request& call, const plan& shape) {
   work.task = call.op.task;
+  work.is_order_free = (call.op.properties & order_free) != 0;
   work.inputs = 0;
   work.outputs = static_cast<int>(call.outputs.size());
   for (const layout& array : call.inputs) {
@@ -23,6 +25,9 @@ void execute(job& work, const request& call, const plan& shape) {
   const standard_float_mode mode;
   if (shape.kind == plan_case::segments) return execute_segments(work, shape);
   if (shape.kind == plan_case::forest) return execute_forest(work, shape);
+  if (shape.outputs == 0) return;
+  if (shape.kind == plan_case::prefixes) return execute_prefixes(work, shape);
+  if (shape.kind == plan_case::windows) return execute_windows(work, shape);
   execute_axes(work, shape);
 }
 

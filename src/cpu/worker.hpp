@@ -69,10 +69,12 @@ void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& s
   }
 }
 
-// What `execute` does in each case of a plan. A forest is not empty.
+// What `execute` does in each case of a plan. A forest is not empty, nor are prefixes or windows.
 void execute_axes(const job& work, const plan& shape);
 void execute_segments(const job& work, const plan& shape);
 void execute_forest(const job& work, const plan& shape);
+void execute_prefixes(const job& work, const plan& shape);
+void execute_windows(const job& work, const plan& shape);
 
 class worker {
  public:

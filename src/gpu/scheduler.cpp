@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <new>
 
 #include <lanefold/gpu/scheduler.hpp>
 
@@ -18,6 +19,9 @@ constexpr int64_t scratch_share = 512;
 /// Also under this, for inputs that take no memory.
 constexpr int64_t max_scratch_bytes = 64 << 20;
 
+/// Long windows run on as many blocks as this has room for, and at least on one.
+constexpr int64_t window_scratch_bytes = 1 << 30;
+
 int64_t ceil_power_of_two(int64_t n) { return int64_t{1} << ceil_log2(n); }
 
 struct sizing {
@@ -26,6 +30,11 @@ struct sizing {
 
   int64_t resident_waves() const {
     return int64_t{device.processors} * kernel.resident_threads / device.wave_size;
+  }
+
+  /// The most scratch for an input of so many bytes.
+  static double scratch_for(double input) {
+    return std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
   }
 
   /// The values in a chunk, where `sequences` sequences of `length` values are each cut into
@@ -41,7 +50,7 @@ struct sizing {
     while (values > tile && waves(values) < enough) values /= 2;
 
     const double input = static_cast<double>(sequences) * static_cast<double>(length * value_bytes);
-    const double room = std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
+    const double room = scratch_for(input);
     const double slot_bytes = kernel.state_bytes * width + 4;
     const auto too_many = [&] { return static_cast<double>(waves(values)) * slot_bytes > room; };
     while (values < length && too_many()) values *= 2;
@@ -187,6 +196,91 @@ schedule schedule_segments(const segments& all, const kernel_facts& kernel,
   return work;
 }
 
+/// The sequences that `lanes` threads lie across, if each should have `run` values of one.
+int sequences_across(const plan& shape, int lanes, int run) {
+  const int64_t neighbours = shape.side_by_side ? shape.kept[shape.kept_rank - 1].extent : 1;
+  auto width = static_cast<int>(ceil_power_of_two(std::min<int64_t>({neighbours, lanes, 32})));
+  while (width < lanes && shape.length <= run * (lanes / width / 2)) width *= 2;
+  return width;
+}
+
+void lay_across(schedule& work, const plan& shape, int width) {
+  work.outputs = shape.outputs;
+  work.length = shape.length;
+  work.column_bits = ceil_log2(width);
+  work.waves_per_span = make_divider(divide_up<int64_t>(shape.outputs, width));
+}
+
+schedule schedule_prefixes(const plan& shape, const sizing& size) {
+  const kernel_facts& kernel = size.kernel;
+  const int lanes = size.device.wave_size, waves = kernel.threads / lanes;
+  int width = sequences_across(shape, lanes, kernel.piece);
+  const auto groups = [&] { return divide_up<int64_t>(shape.outputs, width); };
+  const auto tile = [&] { return kernel.row_tile * (lanes / width); };
+  const bool is_cut = groups() < size.resident_waves() && shape.length > tile();
+  if (is_cut && kernel.state_bytes > max_shared_carry_bytes) width = 1;
+
+  schedule work{};
+  work.kernel = kernel_kind::prefixes;
+  work.reverse = shape.reverse;
+  lay_across(work, shape, width);
+  work.chunk = is_cut ? tile() : shape.length;
+  const auto blocks = [&] {
+    return divide_up(divide_up(shape.length, work.chunk), int64_t{waves});
+  };
+  const int64_t letters = groups() * width * divide_up(kernel.state_bytes, 4);
+  const double room =
+      sizing::scratch_for(static_cast<double>(shape.outputs * shape.length) * kernel.value_bytes);
+  // A chunk of several tiles is read twice, so it has only as many as the scratch calls for.
+  while (blocks() > 1 && 8.0 * static_cast<double>(letters) * static_cast<double>(blocks()) > room)
+    work.chunk *= 2;
+  work.filled_chunks = divide_up(shape.length, work.chunk);
+  work.chunks = make_divider(work.filled_chunks == 1 ? 1 : blocks() * waves);
+  work.waves = groups() * work.chunks.divisor;
+  if (blocks() > 1) {
+    work.first_letter = 2;
+    work.tickets = work.first_letter + 2 * letters * (blocks() - 1);
+  }
+  return work;
+}
+
+schedule schedule_windows(const plan& shape, const sizing& size) {
+  const kernel_facts& kernel = size.kernel;
+  const int waves = kernel.threads / size.device.wave_size;
+  // A chunk needs two states for each value that it reads, and one for each output. It reads a
+  // window's length beyond its outputs, so it has at least as many.
+  const auto states_for = [&](int64_t outputs) {
+    return 2 * shape.reach.values_for(outputs, shape.length) + outputs;
+  };
+  const int64_t longest = shape.reach.values_for(1, shape.length);
+  if (longest > max_window_bytes / kernel.state_bytes) throw std::bad_alloc();
+  const int64_t shared_states = window_shared_bytes / kernel.state_bytes;
+  int width = sequences_across(shape, kernel.threads, 4);
+  while (width > 1 && width * kernel.value_bytes > 32 &&
+         states_for(longest) * width > shared_states)
+    width /= 2;
+
+  schedule work{};
+  work.kernel = kernel_kind::windows;
+  work.reach = shape.reach;
+  lay_across(work, shape, width);
+  const bool fits = states_for(longest) * width <= shared_states;
+  const int64_t wanted =
+      fits ? (shared_states / width - 2 * (longest - 1)) / 3 : 4 * kernel.threads / width;
+  work.chunk = std::min(std::max(wanted, longest), shape.length);
+  work.chunks = make_divider(divide_up(shape.length, work.chunk));
+  int64_t blocks = std::min<int64_t>(work.chunks.divisor * work.waves_per_span.divisor, INT32_MAX);
+  if (!fits) {
+    const int64_t own = states_for(work.chunk) * width;
+    const int64_t affordable =
+        std::max<int64_t>(window_scratch_bytes / kernel.state_bytes / own, 1);
+    blocks = std::min({blocks, size.resident_waves() / waves, affordable});
+    work.slots = blocks * own;
+  }
+  work.waves = blocks * waves;
+  return work;
+}
+
 }  // namespace
 
 divider make_divider(int64_t divisor) {
@@ -200,6 +294,8 @@ schedule make_schedule(const plan& shape, const kernel_facts& kernel, const devi
   if (shape.kind == plan_case::segments)
     return schedule_segments(shape.as_segments(), kernel, device);
   if (shape.kind == plan_case::forest) return schedule_forest(shape, kernel, device);
+  if (shape.kind == plan_case::prefixes) return schedule_prefixes(shape, {kernel, device});
+  if (shape.kind == plan_case::windows) return schedule_windows(shape, {kernel, device});
   return schedule_axes(shape, kernel, device);
 }
 

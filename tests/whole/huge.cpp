@@ -40,5 +40,30 @@ TEST(HugeHardCases, ArraysOfOverTwoGibibytes) {
   });
 }
 
+TEST(HugeScansAndWindows, OverTwoToThe31Values) {
+  on_hardware([](const auto& on) {
+    constexpr std::int64_t size = (std::int64_t{1} << 31) + 5;
+    const buffer<std::int8_t> values(size), found(size);
+    fill_bytes(values.data(), 0, size);
+    values.write({9}, size - 3);
+    const auto end_of = [&](const std::vector<std::int64_t>& shape, const auto& call) {
+      fill_bytes(found.data() + size - 4, 1, 4);
+      call(lf::view<const std::int8_t>(values.data(), shape),
+           lf::view<std::int8_t>(found.data(), shape));
+      std::vector<std::int8_t> last(4);
+      copy_bytes(last.data(), found.data() + size - 4, 4);
+      return last;
+    };
+    const auto scan = [&](const auto& x, const auto& to) { lf::scan(on, x, lf::max, to); };
+    EXPECT_BITS(end_of({size}, scan), {0, 9, 9, 9});
+    EXPECT_BITS(end_of({size, 1}, scan), {0, 9, 0, 0});
+    EXPECT_BITS(end_of({size},
+                       [&](const auto& x, const auto& to) {
+                         lf::reduce_windows(on, x, {.size = 2}, lf::max, to);
+                       }),
+                {0, 9, 9, 0});
+  });
+}
+
 }  // namespace
 }  // namespace test

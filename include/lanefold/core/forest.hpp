@@ -38,6 +38,8 @@ class forest {
   LF_INLINE int64_t begin() const { return _begin; }
   LF_INLINE int64_t end() const { return _end; }
   LF_INLINE bool empty() const { return _size == 0; }
+  LF_INLINE int size() const { return _size; }
+  LF_INLINE const State& operator[](int k) const { return _subtrees[k]; }
 
   /// Adds the subtree of 2^height units that starts at `end()`, a multiple of its size.
   template <class R>

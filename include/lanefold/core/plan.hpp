@@ -4,6 +4,7 @@
 
 #include <lanefold/core/offsets.hpp>
 #include <lanefold/core/request.hpp>
+#include <lanefold/core/windows.hpp>
 
 namespace lanefold::detail {
 
@@ -17,7 +18,7 @@ byte_range span_of(const layout& array);
 struct axis {
   int64_t extent;
   /// In elements: the request's inputs, then its outputs. An output's stride along a reduced axis
-  /// is 0.
+  /// is 0, but for prefixes and windows.
   int64_t stride[max_arrays];
 };
 
@@ -33,6 +34,10 @@ enum class plan_case {
   segments,
   /// Axes as for one output, whose largest subtrees are wanted.
   forest,
+  /// The kept axes step from sequence to sequence, and the one reduced axis through the values and
+  /// the results of each. `outputs` counts the sequences, and is 0 if they are empty.
+  prefixes,
+  windows,
 };
 
 /// Both lists go from the outermost axis to the innermost, and have at least one entry: axes of
@@ -46,6 +51,13 @@ struct plan {
   offset_array offsets;
   /// Only for a forest: the index of value 0 in its sequence.
   int64_t first;
+  /// Only for prefixes and windows: whether neighbours in memory belong to different sequences.
+  bool side_by_side;
+  /// Only for prefixes.
+  bool reverse;
+  bool exclusive;
+  /// Only for windows.
+  window_reach reach;
   /// In any order: sorted by the stride of the input, largest first.
   int kept_rank;
   axis kept[max_rank];
@@ -62,7 +74,9 @@ struct plan {
 int64_t check_inputs(std::span<const layout> inputs);
 
 /// Refuses outputs that are unsound as above, or that overlap themselves, each other or `inputs`.
-void check_outputs(std::span<const layout> outputs, std::span<const layout> inputs);
+/// With `in_place`, an output may have just the elements of an input, in their order.
+void check_outputs(std::span<const layout> outputs, std::span<const layout> inputs,
+                   bool in_place = false);
 
 /// Checks all of a request but the values of its offsets.
 plan make_plan(const request& call);

@@ -9,24 +9,38 @@
 
 namespace lanefold::detail {
 
-/// The states of the prefixes of `values`, the first of which has index `first`.
+/// The network over `Count` = 2^k of `states` from `First` on, as far as they exist.
+template <int First, int Count, class R, int N>
+LF_INLINE void scan_halves(const R& reducer, array<typename R::state, N>& states) {
+  if constexpr (Count > 1 && First < N) {
+    constexpr int middle = First + Count / 2;
+    scan_halves<First, Count / 2>(reducer, states);
+    scan_halves<middle, Count / 2>(reducer, states);
+    LF_DETAIL_UNROLL
+    for (int i = middle; i < lesser(First + Count, N); ++i) {
+      states[i] = reducer.combine(states[middle - 1], states[i]);
+    }
+  }
+}
+
+/// Turns the states of neighbours into those of their prefixes.
 template <class R, int N>
-LF_INLINE array<typename R::state, N> scan_tile(const R& reducer,
-                                                const array<typename R::value, N>& values,
-                                                int64_t first) {
-  auto states = make_array<N>([&](int i) { return reducer.lift(values[i], first + i); });
+LF_INLINE void scan_neighbours(const R& reducer, array<typename R::state, N>& states) {
   if constexpr (has<R, order_free>) {
     LF_DETAIL_UNROLL
     for (int i = 1; i < N; ++i) states[i] = reducer.combine(states[i - 1], states[i]);
   } else {
-    LF_DETAIL_UNROLL
-    for (int half = 1; half < N; half *= 2) {
-      LF_DETAIL_UNROLL
-      for (int i = half; i < N; ++i) {
-        if ((i & half) != 0) states[i] = reducer.combine(states[(i & -half) - 1], states[i]);
-      }
-    }
+    scan_halves<0, floor_power_of_two(2 * N - 1)>(reducer, states);
   }
+}
+
+/// The states of the prefixes of `values`, whose indices are `first`, `first + step`, and so on.
+template <class R, int N>
+LF_INLINE array<typename R::state, N> scan_tile(const R& reducer,
+                                                const array<typename R::value, N>& values,
+                                                int64_t first, int step = 1) {
+  auto states = make_array<N>([&](int i) { return reducer.lift(values[i], first + i * step); });
+  scan_neighbours(reducer, states);
   return states;
 }
 

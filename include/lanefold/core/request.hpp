@@ -51,6 +51,21 @@ struct into_subtrees {
   int64_t first;
 };
 
+/// Along `axis`, result i has values 0 to i, or if `exclusive` to i - 1. With `reverse` they count
+/// from the end. An output has the inputs' shape, and may be one of them.
+struct into_prefixes {
+  int64_t axis;
+  bool reverse;
+  bool exclusive;
+};
+/// Along `axis`, result i has the `size` values that end at i + `ahead`, of those that exist. An
+/// output has the inputs' shape.
+struct into_windows {
+  int64_t axis;
+  int64_t size;
+  int64_t ahead;
+};
+
 /// The order in which a result takes the values of several axes, if its operator `follows_layout`.
 /// Any other operator takes them in row-major order.
 enum class axis_order {
@@ -73,7 +88,8 @@ struct operation {
 struct request {
   /// They have one shape. Masks are among them.
   std::span<const layout> inputs;
-  std::variant<all_values, along_axes, between_offsets, into_subtrees> cut;
+  std::variant<all_values, along_axes, between_offsets, into_subtrees, into_prefixes, into_windows>
+      cut;
   operation op;
   /// None if the results go back to the caller.
   std::span<const layout> outputs;

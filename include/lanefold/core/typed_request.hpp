@@ -64,6 +64,15 @@ auto task_for(const Op& op, const Init& init) {
       [&] { return make_task<typename source_t<Input>::value>(op, init); });
 }
 
+/// Each kind of scan has its own kernel.
+template <bool Exclusive>
+struct typed_prefixes : into_prefixes {};
+template <class Cut>
+concept scans = one_of<Cut, typed_prefixes<false>, typed_prefixes<true>>;
+/// Whether a cut gives a result for each value.
+template <class Cut>
+concept keeps_shape = scans<Cut> || same<Cut, into_windows>;
+
 template <class Input, class Cut, class Task, class Output>
 class typed_request : public request {
  public:
@@ -72,7 +81,8 @@ class typed_request : public request {
   using task_type = Task;
   using sink_type = decltype(sink_of(declared<Output>()));
   /// 1 if the plan is sure to have one output along one axis, so that less is compiled.
-  static constexpr int capacity = capacity_of<Input> == 1 && !same<Cut, along_axes> ? 1 : max_rank;
+  static constexpr int capacity =
+      capacity_of<Input> == 1 && !same<Cut, along_axes> && !keeps_shape<Cut> ? 1 : max_rank;
 
   source_type source;
   const Task& task;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/cpu/sheet_steps.hpp>
 #include <lanefold/cpu/walk.hpp>
 
 namespace lanefold {
@@ -85,9 +86,18 @@ struct detail::backend<cpu> {
   static void execute(const cpu& executor, const Request& call, const plan& shape) {
     using task = typename Request::task_type;
     using R = typename task::reducer_type;
-    constexpr bool many = one_of<typename Request::cut_type, along_axes, between_offsets>;
-    constexpr bool across = many && on_cpu::demands_for<R, array_source<typename R::value>>.across;
-    on_cpu::job work = on_cpu::job_for<many>(call.task.reducer, call.source);
+    using cut = typename Request::cut_type;
+    constexpr bool many = one_of<cut, along_axes, between_offsets>;
+    constexpr bool across =
+        keeps_shape<cut> ||
+        (many && on_cpu::demands_for<R, array_source<typename R::value>>.across);
+    on_cpu::job work = [&] {
+      if constexpr (keeps_shape<cut>) {
+        return on_cpu::sheet_job_for<scans<cut>>(call.task.reducer, call.source);
+      } else {
+        return on_cpu::job_for<many>(call.task.reducer, call.source);
+      }
+    }();
     work.threads = executor.threads;
     work.sink = &call.sink;
     work.write = on_cpu::write_job_results<across, task, typename Request::sink_type>;

@@ -54,10 +54,30 @@ struct demands {
   bool (*is_decided)(states) = nullptr;
 };
 
+struct job;
+
+/// The `tile_values` of a scan or of windows, whose states or values have `bytes`: a few such tiles
+/// stay in the first cache.
+constexpr int sheet_values(int bytes) {
+  return static_cast<int>(floor_power_of_two((8 << 10) / greater(bytes, 4)));
+}
+
+/// The steps of scans and windows, each over `count` neighbouring states.
+struct sheet_steps {
+  /// The states of a line of values, whose indices are `first`, `first + step`, and so on.
+  void (*lift)(const job&, const operand* arrays, int count, int64_t first, int step, states out);
+  void (*copy)(const job&, states out, states from, int count);
+  /// out[k] = combine(left[k], right[k]), and the same with left[0]. `out` may be either.
+  void (*join)(const job&, states out, states left, states right, int count);
+  void (*carry)(const job&, states out, states left, states right, int count);
+  /// Turns states into those of their prefixes. Windows do not need it.
+  void (*scan)(const job&, states all, int count);
+};
+
 struct job {
   demands needs;
   int threads;
-  /// What the three functions below work with.
+  /// What the functions below work with.
   const void* reducer;
   const void* source;
   const void* task;
@@ -67,11 +87,14 @@ struct job {
   void (*reduce)(const job&, tile&, const operand* arrays, states out);
   /// left[k] = combine(left[k], right[k]).
   void (*combine)(const job&, states left, states right, int count);
+  /// Scans and windows have these instead of the two above.
+  sheet_steps sheets;
   /// Finishes and writes `count` results; those of nothing, if `roots` has no data. The subtrees of
   /// a forest come one at a time, from left to right, with indices that count from 0.
   void (*write)(const job&, states roots, int count, const spacing* places);
 
   // `execute` takes these from the request.
+  bool is_order_free;
   int inputs;
   int outputs;
   input_array input[max_arrays];

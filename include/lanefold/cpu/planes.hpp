@@ -138,6 +138,23 @@ void write_state(states block, int64_t i, const typename R::state& s) {
   }
 }
 
+/// Calls `visit(leaf, blocks...)` for each leaf of a reducer, with its own states in each block.
+template <class R, class Visit, class... Blocks>
+void for_each_leaf(const R& reducer, const Visit& visit, Blocks... blocks) {
+  if constexpr (is_mapped<R> || is_finished<R>) {
+    for_each_leaf(reducer.inner, visit, blocks...);
+  } else if constexpr (is_fused<R>) {
+    [&]<int... I>(indices<I...>) {
+      const auto visit_part = [&](const auto& part, std::size_t offset) {
+        for_each_leaf(part, visit, blocks.field(offset)...);
+      };
+      (visit_part(get<I>(reducer.parts), part_offset<I, R>()), ...);
+    }(indices_below<R::count>{});
+  } else {
+    visit(reducer, blocks...);
+  }
+}
+
 /// Room for `N` values that need no constructor, and for a vector that starts at the last.
 template <class T, int N>
 struct buffer {

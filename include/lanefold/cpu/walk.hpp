@@ -197,20 +197,15 @@ extern template void combine_states(const logsumexp_leaf<double>&, states, state
 /// left[k] = combine(left[k], right[k]), leaf by leaf.
 template <bool Across, class R>
 void combine_leaves(const R& reducer, states left, states right, int count) {
-  if constexpr (is_mapped<R> || is_finished<R>) {
-    combine_leaves<Across>(reducer.inner, left, right, count);
-  } else if constexpr (is_fused<R>) {
-    [&]<int... I>(indices<I...>) {
-      (combine_leaves<Across>(get<I>(reducer.parts), left.field(part_offset<I, R>()),
-                              right.field(part_offset<I, R>()), count),
-       ...);
-    }(indices_below<R::count>{});
-  } else if constexpr (Across) {
-    combine_states(combiner_of(reducer), left, left, right, count);
-  } else {
-    const planes<typename R::state> a(left), b(right);
-    for (int k = 0; k < count; ++k) a.set(k, reducer.combine(a[k], b[k]));
-  }
+  const auto of_leaf = [count]<class Leaf>(const Leaf& leaf, states lefts, states rights) {
+    if constexpr (Across) {
+      combine_states(combiner_of(leaf), lefts, lefts, rights, count);
+    } else {
+      const planes<typename Leaf::state> a(lefts), b(rights);
+      for (int k = 0; k < count; ++k) a.set(k, leaf.combine(a[k], b[k]));
+    }
+  };
+  for_each_leaf(reducer, of_leaf, left, right);
 }
 
 }  // namespace lanefold::detail::on_cpu

@@ -41,13 +41,17 @@ struct kernel_backend {
                       const Task& task, const Sink& sink) {
     using R = typename Task::reducer_type;
     constexpr bool segmented = same<Cut, between_offsets>;
-    using tune = conditional_t<segmented, segment_tuning<Source, R>, tuning<Source, R>>;
+    using tune =
+        conditional_t<keeps_shape<Cut>,
+                      conditional_t<scans<Cut>, prefix_tuning<Source, R>, window_tuning<Source, R>>,
+                      conditional_t<segmented, segment_tuning<Source, R>, tuning<Source, R>>>;
     using parameter_type = conditional_t<segmented, segments_parameter<Source, Task, Sink>,
                                          axes_parameter<Source, Task, Sink, Capacity>>;
     const schedule work = make_schedule(shape, tune::facts, queue.facts());
     const std::size_t slot_bytes = work.slots * sizeof(typename Task::state);
-    const meeting_space space =
-        work.tickets == 0 ? meeting_space{} : queue.reserve(work.tickets, slot_bytes);
+    const meeting_space space = work.tickets == 0 && work.slots == 0
+                                    ? meeting_space{}
+                                    : queue.reserve(work.tickets, slot_bytes);
     parameter_type parameter{{source.along(shape.innermost().stride), task, sink}, {}};
     fill_frame(static_cast<typename parameter_type::frame_type*>(&parameter),
                {Sink::arrays, Capacity}, call, shape, work, space);
@@ -57,6 +61,10 @@ struct kernel_backend {
     };
     if constexpr (segmented) {
       start(segments_kernel<parameter_type>{parameter});
+    } else if constexpr (scans<Cut>) {
+      start(prefixes_kernel<parameter_type, same<Cut, typed_prefixes<true>>>{parameter});
+    } else if constexpr (same<Cut, into_windows>) {
+      start(windows_kernel<parameter_type>{parameter});
     } else if constexpr (same<Cut, into_subtrees>) {
       start(forest_kernel<parameter_type>{parameter});
     } else {

@@ -5,9 +5,11 @@
 #include <lanefold/gpu/columns_kernel.hpp>
 #include <lanefold/gpu/forest_kernel.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
+#include <lanefold/gpu/prefixes_kernel.hpp>
 #include <lanefold/gpu/rows_kernel.hpp>
 #include <lanefold/gpu/segments_kernel.hpp>
 #include <lanefold/gpu/threads_kernel.hpp>
+#include <lanefold/gpu/windows_kernel.hpp>
 #include <lanefold/ops/device_check.hpp>
 
 namespace lanefold::detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanefold/core/aggregates.hpp>
+#include <lanefold/core/windows.hpp>
 
 namespace lanefold::detail {
 
@@ -67,7 +68,17 @@ struct geometry {
   }
 };
 
-enum class kernel_kind { rows, columns, pieces, half_pieces, threads, segments, forest };
+enum class kernel_kind {
+  rows,
+  columns,
+  pieces,
+  half_pieces,
+  threads,
+  segments,
+  prefixes,
+  windows,
+  forest
+};
 
 struct schedule {
   kernel_kind kernel;
@@ -80,7 +91,7 @@ struct schedule {
   int64_t chunk;
   divider chunks;
 
-  /// Rows: the chunks that are not empty.
+  /// Rows and prefixes: the chunks that are not empty.
   int64_t filled_chunks;
   /// Rows, if the order is free: waves take tiles in turn, `chunk` being one tile.
   bool interleaved;
@@ -92,6 +103,11 @@ struct schedule {
   int column_bits;
   int64_t span;
   divider waves_per_span;
+
+  /// Prefixes and windows: `outputs` counts sequences, and all are one span. A wave, or for windows
+  /// a block, lies across 2^column_bits of them.
+  bool reverse;
+  window_reach reach;
 
   /// Pieces: the lanes that one row takes, 2^16 / that rounded up, and the rows that fit in a wave.
   int pieces;
@@ -120,6 +136,11 @@ struct meeting_space {
 
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.
 inline constexpr int max_stamped_bytes = 8;
+
+/// A scan's waves pass larger states through shared memory only if each wave has one sequence.
+inline constexpr int max_shared_carry_bytes = 64;
+/// The shared memory for the states of windows.
+inline constexpr int window_shared_bytes = 24 << 10;
 
 /// In the segment kernel's order of work, a segment weighs as much as this many values.
 inline constexpr int segment_weight = 8;

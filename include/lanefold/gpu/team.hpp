@@ -14,6 +14,7 @@ class interleaved_lanes {
   using _port = Port;
   using _site = typename Port::site;
   static constexpr int _known_width = 0;
+  static constexpr bool _known_full = true;
 
   LF_INLINE interleaved_lanes(int lane, int bits) : _lane(lane), _bits(bits) {}
 

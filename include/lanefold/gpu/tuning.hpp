@@ -125,4 +125,38 @@ struct segment_tuning : tuning<Source, R> {
   static constexpr int ahead = 2048 / for_rows::value_bytes;
 };
 
+/// A lane holds the state of each prefix in its `runs` runs of `run` neighbours.
+template <class Source, class R>
+struct prefix_tuning {
+  static constexpr int threads = 128;
+  static constexpr int value_bytes = widest_element<Source>;
+  static constexpr int state_bytes = sizeof(typename R::state);
+  static constexpr int held =
+      floor_power_of_two(128 / greater(greater(state_bytes, value_bytes), 4));
+  static constexpr int run = lesser(lesser(held, 8), values_in<Source, 32>);
+  static constexpr int runs = lesser(held / run, 4);
+
+  static constexpr kernel_facts facts = [] {
+    kernel_facts known{};
+    known.threads = threads;
+    known.resident_threads = 512;
+    known.value_bytes = value_bytes;
+    known.state_bytes = state_bytes;
+    known.row_tile = run * runs;
+    known.piece = run;
+    return known;
+  }();
+};
+
+template <class Source, class R>
+struct window_tuning {
+  static constexpr int threads = 256;
+  static constexpr kernel_facts facts = [] {
+    kernel_facts known = prefix_tuning<Source, R>::facts;
+    known.threads = threads;
+    known.resident_threads = known.state_bytes <= 16 ? 1024 : 512;
+    return known;
+  }();
+};
+
 }  // namespace lanefold::detail

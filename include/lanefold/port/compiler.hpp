@@ -134,5 +134,17 @@ LF_INLINE T copy_from(const T* from) {
   return value;
 #endif
 }
+/// Likewise, stores the bytes of `value` as a `T`.
+template <class T, class From>
+LF_INLINE void copy_to(T* to, const From& value) {
+  static_assert(sizeof(T) == sizeof(From));
+#if defined(__CUDA_ARCH__)
+  T stored;
+  __builtin_memcpy(&stored, &value, sizeof(T));
+  *to = stored;
+#else
+  __builtin_memcpy(to, &value, sizeof(T));
+#endif
+}
 
 }  // namespace lanefold::detail

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from abc import ABC, abstractmethod
@@ -66,6 +67,19 @@ class Array:
             memory = address, shape, spread(strides, 0), *rest
         hidden = view(self.hidden) if self.hidden is not None and self.hidden.ndim else self.hidden
         return replace(self, memory=memory, shape=shape, hidden=hidden)
+
+    def flattened(self) -> Array | None:
+        """A view with one axis of an array that is not NumPy's, if its strides allow one."""
+        size = math.prod(self.shape)
+        if isinstance(self.memory, np.ndarray):
+            is_view = self.memory.flags.c_contiguous
+            return replace(self, memory=self.memory.ravel(), shape=(size,)) if is_view else None
+        address, _, strides, *rest = self.memory
+        axes = [axis for axis in zip(self.shape, strides or (), strict=False) if axis[0] > 1]
+        if any(outer != extent * step for (_, outer), (extent, step) in itertools.pairwise(axes)):
+            return None
+        memory = address, (size,), (axes[-1][1],) if axes else None, *rest
+        return replace(self, memory=memory, shape=(size,))
 
 
 def handle_of(stream: Any) -> int:

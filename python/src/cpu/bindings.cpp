@@ -36,6 +36,7 @@ void bind_cpu(nb::module_& core) {
                                         reinterpret_cast<decltype(loops.absorb)>(absorb)};
              self.add(function_part(loops, self.is_masked(), type), cast, result, output);
            })
+      .def("add_counter", &cpu_program::add_counter)
       .def("value_types", &cpu_program::value_types)
       .def("state_offsets", &cpu_program::state_offsets);
 

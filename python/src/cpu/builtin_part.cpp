@@ -18,6 +18,20 @@ class library_part final : public part {
   void combine(on_cpu::states left, on_cpu::states right, int count) const override {
     _code.tiles.combine(_code.tiles, left, right, count);
   }
+  void copy(on_cpu::states out, on_cpu::states from, int count) const override {
+    _code.tiles.sheets.copy(_code.tiles, out, from, count);
+  }
+  void join(on_cpu::states out, on_cpu::states left, on_cpu::states right,
+            int count) const override {
+    _code.tiles.sheets.join(_code.tiles, out, left, right, count);
+  }
+  void carry(on_cpu::states out, on_cpu::states left, on_cpu::states right,
+             int count) const override {
+    _code.tiles.sheets.carry(_code.tiles, out, left, right, count);
+  }
+  void scan(on_cpu::states all, int count) const override {
+    _code.tiles.sheets.scan(_code.tiles, all, count);
+  }
   void finish(const settings& given, on_cpu::states roots, int count,
               void* results) const override {
     _code.finish(given, roots, count, results);

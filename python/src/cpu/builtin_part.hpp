@@ -25,7 +25,9 @@ constexpr element work_type(part_choice is) {
 template <class T>
 constexpr bool has_part(part_choice is) {
   if (is.skip_nan && (integer_or_bool<T> || !has_trait(is.op, trait::nan_form))) return false;
-  if (is.weighted && !has_trait(is.op, trait::takes_weights)) return false;
+  // For `min_count`, which leaves out a value whose weight is NaN.
+  const bool counts_pairs = is.op == row::count && is.skip_nan;
+  if (is.weighted && !has_trait(is.op, trait::takes_weights) && !counts_pairs) return false;
   return accepts<T>(is.op) && work_type<T>(is) == element_of<T>();
 }
 
@@ -129,7 +131,9 @@ compiled_part compile_part() {
   static_assert(sizeof(typename R::state) <= max_state_bytes);
   static const source_type source{};
   static const auto tree = blank<tree_type>();
-  const on_cpu::job tiles = on_cpu::job_for<true>(tree, source);
+  on_cpu::job tiles = on_cpu::job_for<true>(tree, source);
+  using steps = on_cpu::state_steps<tree_type>;
+  tiles.sheets = {nullptr, steps::copy, steps::join, steps::carry, steps::scan};
   compiled_part made{{element_of<T>(),
                       element_of<result>(),
                       {},
@@ -143,6 +147,7 @@ compiled_part compile_part() {
                      nullptr,
                      shift_bytes<tree_type>,
                      copy_as_masked<typename R::state, masked_state>};
+  made.is.has_position = has_trait(Is.op, trait::gives_position);
   if (recipe::takes_pairs) made.is.second = element_of<second>();
   if (Is.skip_nan && has_trait(Is.op, trait::gives_position))
     made.require_defined = require_positions;

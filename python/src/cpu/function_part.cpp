@@ -71,6 +71,29 @@ class folding_part final : public part {
     _join(_at(left), _at(right), count, 1);
   }
 
+  void copy(states out, states from, int count) const override {
+    _move(_at(out), _at(from), count);
+  }
+  void join(states out, states left, states right, int count) const override {
+    _join_into(out, right, count,
+               [&](cells to, int done, int size) { _move(to, _at(left.from(done)), size); });
+  }
+  void carry(states out, states left, states right, int count) const override {
+    _join_into(out, right, count, [&](cells to, int /*done*/, int size) {
+      const auto from = [&](int k) { return cells{to.values + k * _size, to.keep + k}; };
+      _move(to, _at(left), 1);
+      for (int filled = 1; filled < size; filled *= 2)
+        _move(from(filled), to, lesser(filled, size - filled));
+    });
+  }
+  void scan(states all, int count) const override {
+    for (int half = 1; half < count; half *= 2) {
+      for (int right = half; right < count; right += 2 * half) {
+        carry(all.from(right), all.from(right - 1), all.from(right), lesser(half, count - right));
+      }
+    }
+  }
+
   void finish(const settings& given, states roots, int count, void* results) const override {
     auto* const to = static_cast<std::byte*>(results);
     if (!given.has_init) {
@@ -127,6 +150,20 @@ class folding_part final : public part {
       std::swap(above, spare);
     }
     std::memcpy(root.values, level, _size);
+  }
+
+  /// out[k] = combine(left, right[k]), where `fill(to, done, size)` gives a batch of the lefts.
+  template <class Fill>
+  void _join_into(states out, states right, int count, const Fill& fill) const {
+    buffer<std::byte, batch * max_element_bytes> values;
+    std::byte keep[batch];
+    const cells lefts{values.data(), keep};
+    for (int done = 0; done < count; done += batch) {
+      const int size = lesser(batch, count - done);
+      fill(lefts, done, size);
+      _join(lefts, _at(right.from(done)), size, 1);
+      _move(_at(out.from(done)), lefts, size);
+    }
   }
 
   /// Combines `count` pairs, `step` cells apart, into `left`. With no mask `step` is 1.

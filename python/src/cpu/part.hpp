@@ -35,6 +35,8 @@ class part {
     unsigned properties;
     /// Its leaves that `summary_kernel` could serve, if the others read no values.
     summary_offsets summary;
+    /// Whether its state is an `indexed`.
+    bool has_position = false;
   };
   const traits is;
 
@@ -49,6 +51,14 @@ class part {
                            on_cpu::states /*out*/) const {}
   /// left[k] = combine(left[k], right[k]).
   virtual void combine(on_cpu::states left, on_cpu::states right, int count) const = 0;
+  // As those of `sheet_steps`.
+  virtual void copy(on_cpu::states out, on_cpu::states from, int count) const = 0;
+  virtual void join(on_cpu::states out, on_cpu::states left, on_cpu::states right,
+                    int count) const = 0;
+  virtual void carry(on_cpu::states out, on_cpu::states left, on_cpu::states right,
+                     int count) const = 0;
+  virtual void scan(on_cpu::states all, int count) const = 0;
+
   /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
   virtual void finish(const settings& given, on_cpu::states roots, int count,
                       void* results) const = 0;

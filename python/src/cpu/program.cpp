@@ -83,7 +83,20 @@ void cpu_program::map_inputs(map_loop::code loop, element mapped, element cast) 
 }
 
 void cpu_program::add(std::unique_ptr<part> op, element cast, element result, element output) {
-  if (_steps.size() == max_parts) refuse("one pass takes at most ", max_parts, " operators");
+  if (_parts == max_parts) refuse("one pass takes at most ", max_parts, " operators");
+  _add_step(std::move(op), cast, result, output);
+  ++_parts;
+}
+
+void cpu_program::add_counter(bool skip_nan, bool weighted, element cast) {
+  // Unless it looks for NaNs it reads no value, so the narrowest type will do for any array.
+  if (!skip_nan) cast = element::boolean;
+  const part_choice choice{row::count, skip_nan, skip_nan && weighted, is_masked()};
+  _add_step(builtin_part(choice, cast), cast, element::int64, element::int64);
+}
+
+void cpu_program::_add_step(std::unique_ptr<part> op, element cast, element result,
+                            element output) {
   const part::traits is = op->is;
   step& next = _steps.emplace_back(step{std::move(op), 0, {}, {}, result, output, false});
   add_cast(next.before[0], cast, is.value);
@@ -133,7 +146,7 @@ void cpu_program::_plan_tiles() {
 
 cpu_program::context::context(const cpu_program& code, const program_request& request)
     : self(code), call(request) {
-  for (std::size_t k = 0; k < self._steps.size(); ++k) {
+  for (int k = 0; k < self._parts; ++k) {
     given[k] = call.given[k];
     if (!given[k].has_init) continue;
     const standard_float_mode mode;
@@ -151,6 +164,11 @@ void cpu_program::execute(program_request& call) const {
   work.threads = thread_limit;
   if (std::ranges::count(call.inputs, 0U, &layout::element_size) != 0) {
     make_room(work.needs, max_element_bytes);
+  }
+  if (shape.kind == plan_case::prefixes || shape.kind == plan_case::windows) {
+    work.needs.tile_values = lesser(work.needs.tile_values, sheet_values(work.needs.state_size));
+    work.needs.pass_bytes *= 4;
+    work.sheets = _sheet_steps();
   }
   work.reduce = [](const job& self, tile& tile_shape, const operand* arrays, states out) {
     const auto& in = *static_cast<const context*>(self.task);
@@ -222,6 +240,61 @@ void cpu_program::_combine(states left, states right, int count) const {
   }
 }
 
+/// A value's state is that of a tile in which each output has one value.
+void cpu_program::_lift(const operand* arrays, int count, int64_t first, int direction, states out,
+                        const program_request& call) const {
+  operand lines[max_arrays];
+  for (std::size_t k = 0; k < call.inputs.size(); ++k)
+    lines[k] = {arrays[k].data, _needs.across ? count : 1};
+  tile shape{_needs.across, _needs.across ? 1 : count, _needs.across ? count : 1, first, {}, {}};
+  _reduce(shape, lines, out, call);
+  for (const step& each : _steps) {
+    if (!each.op->is.has_position || direction == 0) continue;
+    int64_t* const index = planes<indexed<int64_t>>(out.field(each.offset)).index;
+    for (int k = 0; k < count; ++k) index[k] += index[k] < 0 ? 0 : k * direction;
+  }
+}
+
+template <auto Step, class... Blocks>
+void cpu_program::_for_each_step(const job& work, int count, Blocks... blocks) {
+  for (const step& each : static_cast<const context*>(work.task)->self._steps) {
+    ((*each.op).*Step)(blocks.field(each.offset)..., count);
+  }
+}
+
+sheet_steps cpu_program::_sheet_steps() {
+  return {[](const job& work, const operand* arrays, int count, int64_t first, int direction,
+             states out) {
+            const auto& in = *static_cast<const context*>(work.task);
+            if (in.watch != nullptr) in.watch->before_tile(count);
+            in.self._lift(arrays, count, first, direction, out, in.call);
+          },
+          [](const job& work, states out, states from, int count) {
+            _for_each_step<&part::copy>(work, count, out, from);
+          },
+          [](const job& work, states out, states left, states right, int count) {
+            _for_each_step<&part::join>(work, count, out, left, right);
+          },
+          [](const job& work, states out, states left, states right, int count) {
+            _for_each_step<&part::carry>(work, count, out, left, right);
+          },
+          [](const job& work, states all, int count) {
+            _for_each_step<&part::scan>(work, count, all);
+          }};
+}
+
+void cpu_program::_fill(std::size_t k, states roots, int count, const settings& given,
+                        std::byte* results) const {
+  if (given.min_count == 0) return;
+  const int64_t* const counts =
+      roots.data != nullptr ? roots.field(_steps[_parts + k].offset).as<int64_t>() : nullptr;
+  const int size = bytes_of(_steps[k].output);
+  for (int i = 0; i < count; ++i) {
+    if (counts == nullptr || counts[i] < given.min_count)
+      std::memcpy(results + i * size, given.fill.items, size);
+  }
+}
+
 void cpu_program::_write(std::size_t k, states roots, int count, const layout& output,
                          spacing places, const context& now) const {
   const step& each = _steps[k];
@@ -236,7 +309,8 @@ void cpu_program::_write(std::size_t k, states roots, int count, const layout& o
   if (each.after.empty() && !is_swapped && !now.call.is_rehearsal &&
       unit == bytes_of(each.output) &&
       (count == 1 || (places.list == nullptr && places.stride == 1))) {
-    return finish(0, count, data + places[0] * unit);
+    finish(0, count, data + places[0] * unit);
+    return _fill(k, roots, count, now.given[k], data + places[0] * unit);
   }
   constexpr int batch = 256;
   buffer<std::byte, batch * max_element_bytes> rooms[2];
@@ -250,6 +324,7 @@ void cpu_program::_write(std::size_t k, states roots, int count, const layout& o
       at = 1 - at;
     };
     std::ranges::for_each(each.after, apply);
+    _fill(k, roots.from(done), size, now.given[k], rooms[at].data());
     if (is_swapped) apply(byte_swap_pass(each.output));
     with_type(each.output, [&]<class T>(type_tag<T>) {
       scatter<sizeof(T)>(rooms[at].data(), size, places.from(done), unit, data);

@@ -36,7 +36,10 @@ class cpu_program final : public program {
   /// if it takes pairs. Its result is rounded to `result`, and then stored as `output`.
   void add(std::unique_ptr<part> op, element cast, element result, element output);
 
-  int parts() const override { return static_cast<int>(_steps.size()); }
+  /// After all the parts: adds what counts the values of the next one, for `min_count`.
+  void add_counter(bool skip_nan, bool weighted, element cast);
+
+  int parts() const override { return _parts; }
   void execute(program_request& call) const override;
 
   // For slices of a longer sequence.
@@ -76,11 +79,21 @@ class cpu_program final : public program {
     context(const cpu_program& code, const program_request& request);
   };
 
+  void _add_step(std::unique_ptr<part> op, element cast, element result, element output);
   /// Sets `_needs` and `_summary`, for the steps so far.
   void _plan_tiles();
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
                const program_request& call) const;
   void _combine(on_cpu::states left, on_cpu::states right, int count) const;
+  void _lift(const on_cpu::operand* arrays, int count, int64_t first, int direction,
+             on_cpu::states out, const program_request& call) const;
+  /// Calls `(op.*Step)(blocks..., count)` for each step's operator, with its own states.
+  template <auto Step, class... Blocks>
+  static void _for_each_step(const on_cpu::job& work, int count, Blocks... blocks);
+  static on_cpu::sheet_steps _sheet_steps();
+  /// Gives the results of part `k` that have too few values their `fill`.
+  void _fill(std::size_t k, on_cpu::states roots, int count, const settings& given,
+             std::byte* results) const;
   /// Writes results of step `k`.
   void _write(std::size_t k, on_cpu::states roots, int count, const layout& output,
               on_cpu::spacing places, const context& now) const;
@@ -95,7 +108,9 @@ class cpu_program final : public program {
   std::vector<pass> _after_map;
   /// The widest element that a pass or the map writes, but for a load. 0 if there is none.
   int _widest_pass = 0;
+  /// The parts, and then any counters.
   std::vector<step> _steps;
+  int _parts = 0;
   unsigned _properties = ~0U;
   on_cpu::demands _needs{};
   /// The leaves that `summary_kernel` serves, and the type of their values.

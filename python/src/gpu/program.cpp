@@ -12,14 +12,22 @@
 namespace lanefold::detail::python {
 namespace {
 
-constexpr const char* kernel_names[] = {"rows",        "columns", "pieces",
-                                        "half_pieces", "threads", "segments",
-                                        "forest",      "whole",   "straight_forest"};
+/// The members of `kernels_of`: one for each `kernel_kind`, and then their variants.
+constexpr const char* kernel_names[] = {
+    "rows",     "columns", "pieces", "half_pieces", "threads",         "segments",
+    "prefixes", "windows", "forest", "whole",       "straight_forest", "exclusive_prefixes"};
 constexpr int whole_kernel = static_cast<int>(kernel_kind::forest) + 1;
 constexpr int straight_forest_kernel = whole_kernel + 1;
-static_assert(std::size(kernel_names) == straight_forest_kernel + 1);
+constexpr int exclusive_kernel = straight_forest_kernel + 1;
+static_assert(std::size(kernel_names) == gpu_program::kernel_count);
 
-constexpr int max_task_bytes = 768;
+constexpr int max_task_bytes = 1024;
+
+const kernel_facts& facts_for(plan_case kind, const program_facts& all) {
+  if (kind == plan_case::segments) return all.for_segments;
+  if (kind == plan_case::prefixes) return all.for_prefixes;
+  return kind == plan_case::windows ? all.for_windows : all.for_axes;
+}
 
 }  // namespace
 
@@ -61,15 +69,16 @@ void gpu_program::execute(program_request& call) const {
 
 void gpu_program::_launch(const program_request& call, const plan& shape, gpu_context& context,
                           void* slot) const {
-  const bool segmented = shape.kind == plan_case::segments;
-  const bool is_straight = !segmented && shape.outputs == 1 && shape.reduced_rank == 1;
-  const kernel_facts& facts = segmented ? _facts.for_segments : _facts.for_axes;
+  const bool is_forest = shape.kind == plan_case::forest;
+  const bool is_straight = (is_forest || shape.kind == plan_case::whole) && shape.reduced_rank == 1;
+  const kernel_facts& facts = facts_for(shape.kind, _facts);
   const device_facts device{context.default_space.properties.wave_size,
                             context.default_space.properties.processors};
   const schedule work = make_schedule(shape, facts, device);
-  const int straight = shape.kind == plan_case::forest ? straight_forest_kernel : whole_kernel;
-  const runtime::function entry =
-      _function(is_straight ? straight : static_cast<int>(work.kernel), context.id);
+  int kernel = static_cast<int>(work.kernel);
+  if (is_straight) kernel = is_forest ? straight_forest_kernel : whole_kernel;
+  if (shape.kind == plan_case::prefixes && shape.exclusive) kernel = exclusive_kernel;
+  const runtime::function entry = _function(kernel, context.id);
 
   // The kernel's parameter starts with its operands, as `kernels_of` lays them out.
   alignas(16) std::byte
@@ -91,7 +100,7 @@ void gpu_program::_launch(const program_request& call, const plan& shape, gpu_co
 
   const auto stream = reinterpret_cast<runtime::stream>(call.stream);
   std::optional<gpu_context::lease> lease;
-  if (work.tickets != 0)
+  if (work.tickets != 0 || work.slots != 0)
     lease.emplace(context, stream, work.tickets, work.slots * facts.state_bytes);
   const int outputs = slot != nullptr ? 1 : static_cast<int>(call.outputs.size());
   fill_frame(next, {outputs, is_straight ? 1 : max_rank}, call, shape, work,

@@ -16,6 +16,8 @@ class gpu_program final : public program {
   /// Gives the cubin of a member of `kernels_of`, whose entry is named `lanefold_reduce`.
   using compiler = std::function<std::string(const char* kernel)>;
 
+  static constexpr int kernel_count = 12;
+
   gpu_program(int device, const program_facts& facts, compiler compile);
 
   int parts() const override { return _facts.parts; }
@@ -38,8 +40,7 @@ class gpu_program final : public program {
   int _device;
   program_facts _facts;
   compiler _compile;
-  /// One for each `kernel_kind`, then `rows` and `forest` for one output along one axis.
-  mutable loaded_kernel _kernels[9] = {};
+  mutable loaded_kernel _kernels[kernel_count] = {};
 };
 
 }  // namespace lanefold::detail::python

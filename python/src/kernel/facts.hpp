@@ -8,6 +8,8 @@ namespace lanefold::detail::python {
 struct program_facts {
   kernel_facts for_axes;
   kernel_facts for_segments;
+  kernel_facts for_prefixes;
+  kernel_facts for_windows;
   /// The size of the task, which lies between the source and the sink.
   int task_bytes;
   int parts;

@@ -54,6 +54,7 @@ template <class Recipe, class Result, class Output>
 struct part {
   using result = Result;
   using sink = array_sink<Output>;
+  static constexpr bool counts = false;
   struct to_output {
     template <class T>
     LF_INLINE Output operator()(const T& x) const {
@@ -62,6 +63,29 @@ struct part {
   };
   LF_INLINE static auto make(double correction) {
     return then(Recipe::make(correction), to_output{});
+  }
+};
+
+/// Finishes a fuse as its first part, which also takes the init.
+struct first_part {
+  template <class Result>
+  LF_INLINE Result operator()(const tuple<Result, int64_t>& both) const {
+    return both._0;
+  }
+  template <class Inner, class Init>
+    requires requires(const Inner& inner, const Init& init) { inner.parts._0.lift_init(init); }
+  LF_INLINE static typename Inner::state lift(const Inner& inner, const Init& init) {
+    return {inner.parts._0.lift_init(init), 0};
+  }
+};
+
+/// `Part`, beside the count of the values that it takes.
+template <class Part, bool SkipNan>
+struct counted : Part {
+  static constexpr bool counts = true;
+  LF_INLINE static auto make(double correction) {
+    const auto both = fuse(Part::make(correction), named<row::count, SkipNan>::make(0));
+    return then_op<plain_t<decltype(both)>, first_part, first_part>{{}, both, {}};
   }
 };
 
@@ -162,9 +186,9 @@ struct program {
   static constexpr int parts = 1 + sizeof...(Rest);
   template <class Part>
   using alone = program<Inputs, Masked, Part>;
-  using task =
-      conditional_t<parts == 1, late_task<typename source::value, program, typename First::result>,
-                    fused_task<typename source::value, program, alone<First>, alone<Rest>...>>;
+  using task = conditional_t<
+      parts == 1, late_task<typename source::value, program, typename First::result, First::counts>,
+      fused_task<typename source::value, program, alone<First>, alone<Rest>...>>;
 };
 
 template <class Program>
@@ -182,13 +206,20 @@ struct kernels_of {
   using half_pieces = pieces_kernel<parameter, tune::half_piece>;
   using threads = threads_kernel<parameter>;
   using segments = segments_kernel<segments_parameter<source, task, sink>>;
+  using prefixes = prefixes_kernel<parameter, false>;
+  using exclusive_prefixes = prefixes_kernel<parameter, true>;
+  using windows = windows_kernel<parameter>;
 
   // The host lays a parameter out as words: the source's, the task's, the sink's, the frame's.
   static_assert(sizeof(operands<source, task, sink>) ==
                 16 * source::arrays + sizeof(task) + 8 * sink::arrays);
-  static constexpr program_facts facts{
-      tune::facts, segment_tuning<source, typename task::reducer_type>::facts, sizeof(task),
-      Program::parts, task::reducer_type::properties};
+  static constexpr program_facts facts{tune::facts,
+                                       segment_tuning<source, typename task::reducer_type>::facts,
+                                       prefixes::tune::facts,
+                                       windows::tune::facts,
+                                       sizeof(task),
+                                       Program::parts,
+                                       task::reducer_type::properties};
 };
 
 /// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.

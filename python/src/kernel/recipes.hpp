@@ -49,6 +49,9 @@ struct settings {
   /// The bytes of the init, in the result's type.
   array<uint64_t, 2> init;
   bool has_init;
+  /// For an operator that counts: a result of fewer values is `fill`, in the output's type.
+  int64_t min_count;
+  array<uint64_t, 2> fill;
 };
 
 /// NumPy's cast: `convert`, and from a complex number to a real one.
@@ -115,7 +118,7 @@ struct named {
   LF_INLINE static auto make(double correction) {
     if constexpr (SkipNan) {
       return skip_nan(named<Row, false, Weighted>::make(correction));
-    } else if constexpr (Weighted) {
+    } else if constexpr (Weighted && Row != row::count) {
       return weighted(operator_in<Row>(correction));
     } else if constexpr (has_trait(Row, trait::gives_position)) {
       return conclude(operator_in<Row>(correction), index_of{});
@@ -128,8 +131,9 @@ struct named {
 template <class Value, class Recipe>
 using reducer_for = decltype(detail::bind<Value>(Recipe::make(0)));
 
-/// A task whose correction and init are run-time matters, so that they multiply no code.
-template <class Value, class Recipe, class Init>
+/// A task whose correction and init are run-time matters, so that they multiply no code. If it
+/// `Counts`, its state is a tuple whose second part is the number of its values.
+template <class Value, class Recipe, class Init, bool Counts = false>
 struct late_task {
   using reducer_type = reducer_for<Value, Recipe>;
   using state = typename reducer_type::state;
@@ -144,14 +148,20 @@ struct late_task {
     return detail::bind<Value>(Recipe::make(given.correction)).finish(root);
   }
   LF_INLINE result finish(const state& root) const {
+    if constexpr (Counts) {
+      if (root._1 < given.min_count) return _scalar<result>(given.fill);
+    }
     if constexpr (takes_init) {
       return finish_without_init(given.has_init ? reducer.combine(_init(), root) : root);
     } else {
       return finish_without_init(root);
     }
   }
-  LF_INLINE bool finishes_as_reducer() const { return !given.has_init && given.correction == 0; }
+  LF_INLINE bool finishes_as_reducer() const {
+    return !Counts && !given.has_init && given.correction == 0;
+  }
   LF_INLINE result nothing() const {
+    if constexpr (Counts) return _scalar<result>(given.fill);
     auto root = blank<state>();
     if constexpr (has<reducer_type, has_identity>) root = reducer.identity();
     if constexpr (takes_init) root = given.has_init ? _init() : root;
@@ -159,12 +169,11 @@ struct late_task {
   }
 
  private:
-  struct init_bytes {
-    Init value[sizeof(settings::init) / sizeof(Init)];
-  };
-  LF_INLINE state _init() const {
-    return reducer.lift_init(detail::bit_cast<init_bytes>(given.init).value[0]);
+  template <class T>
+  LF_INLINE static T _scalar(const array<uint64_t, 2>& bytes) {
+    return detail::bit_cast<array<T, sizeof(bytes) / sizeof(T)>>(bytes)[0];
   }
+  LF_INLINE state _init() const { return reducer.lift_init(_scalar<Init>(given.init)); }
 };
 
 }  // namespace lanefold::detail::python

@@ -1,0 +1,222 @@
+"""The calls that give a result for each value: scans and moving windows."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from ._call import results_of
+from ._core import Call, axes_of, call
+from ._docstrings import documented_with
+from ._function import Function
+from ._general import operation_for
+from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Shaped, Stream
+from ._libraries import NUMPY, describe
+from ._min_count import counted_call
+from ._operation import ALONE, EXACT_ALONE, Operation
+from ._operators import require_initial
+from ._statistics import correction_of
+
+_LARGEST_INT64 = 2**63 - 1
+
+
+def _one_axis(checked: Call, axis: SupportsIndex) -> int:
+    return axes_of(operator.index(axis), len(checked.shape))[0]
+
+
+def _flattened(a: ArrayLike, stream: Stream) -> object:
+    """The values along one axis, in row-major order. They are copied if their strides need it."""
+    found = describe(a, stream)
+    if found.library is NUMPY:
+        return (
+            np.ravel(a)
+            if isinstance(a, np.ma.MaskedArray)
+            else np.asarray(found.memory).reshape(-1)
+        )
+    if flat := found.flattened():
+        return flat
+    copy = call(ALONE["first"], (a,), (), False, None, None, None, True, stream, None, "C")
+    return describe(copy, stream).flattened()
+
+
+def _cumulative(
+    operation: Operation,
+    a: ArrayLike,
+    axis: SupportsIndex | None,
+    dtype: DType,
+    out: Shaped | None,
+    stream: Stream,
+) -> Any:
+    # NumPy lets a scalar pass for one value along an axis.
+    is_flat = axis is None or np.isscalar(a) or getattr(a, "shape", None) == ()
+    values = _flattened(a, stream) if is_flat else a
+    checked = Call(operation, (values,), dtype, out, None, True, stream, 0)
+    along = 0 if axis is None else _one_axis(checked, axis)
+    return results_of(checked, lambda each: each.over_prefixes(along, False, False))
+
+
+_ALONG = "The axis to go along."
+_ALONG_OR_FLAT = {"axis": ("int or None", f"{_ALONG} None flattens the array first.")}
+
+
+@documented_with(**_ALONG_OR_FLAT)
+def cumsum(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DType = None,
+    out: Shaped | None = None,
+    *,
+    exact: bool = False,
+    stream: Stream = None,
+) -> Result:
+    """The running sum. Each result has the bits of `sum` over its values.
+
+    Examples
+    --------
+    >>> lf.cumsum([3, 1, 4]).tolist()
+    [3, 4, 8]
+    """
+    return _cumulative((EXACT_ALONE if exact else ALONE)["sum"], a, axis, dtype, out, stream)
+
+
+@documented_with(**_ALONG_OR_FLAT)
+def nancumsum(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DType = None,
+    out: Shaped | None = None,
+    *,
+    exact: bool = False,
+    stream: Stream = None,
+) -> Result:
+    """`cumsum`, without the NaNs.
+
+    Examples
+    --------
+    >>> lf.nancumsum([3, np.nan, 4]).tolist()
+    [3.0, 3.0, 7.0]
+    """
+    return _cumulative((EXACT_ALONE if exact else ALONE)["nansum"], a, axis, dtype, out, stream)
+
+
+@documented_with(**_ALONG_OR_FLAT)
+def cumprod(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DType = None,
+    out: Shaped | None = None,
+    *,
+    stream: Stream = None,
+) -> Result:
+    """The running product. Each result has the bits of `prod` over its values.
+
+    Examples
+    --------
+    >>> lf.cumprod([3, 1, 4]).tolist()
+    [3, 3, 12]
+    """
+    return _cumulative(ALONE["prod"], a, axis, dtype, out, stream)
+
+
+@documented_with(**_ALONG_OR_FLAT)
+def nancumprod(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DType = None,
+    out: Shaped | None = None,
+    *,
+    stream: Stream = None,
+) -> Result:
+    """`cumprod`, without the NaNs.
+
+    Examples
+    --------
+    >>> lf.nancumprod([3, np.nan, 4]).tolist()
+    [3.0, 3.0, 12.0]
+    """
+    return _cumulative(ALONE["nanprod"], a, axis, dtype, out, stream)
+
+
+@documented_with(axis=("int", _ALONG))
+def scan(
+    a: ArrayLike,
+    op: Op,
+    axis: SupportsIndex = -1,
+    *,
+    exclusive: bool = False,
+    reverse: bool = False,
+    dtype: DType = None,
+    out: Outs = None,
+    initial: Initials = None,
+    where: ArrayLike = True,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    weights: ArrayLike | None = None,
+    stream: Stream = None,
+) -> Result:
+    """Reduce the values up to each place along an axis. `op` is as in `reduce`.
+
+    Each result has the bits of `reduce` over its values, and an index counts along the axis.
+    `out` may be `a`.
+
+    Examples
+    --------
+    >>> lf.scan([3, 1, 4, 1, 5], "max").tolist()
+    [3, 3, 4, 4, 5]
+    """
+    correction = correction_of(ddof, correction)
+    operation = operation_for(op, exact, correction)
+    checked = Call(operation, (a,), dtype, out, initial, where, stream, correction, weights)
+    if exclusive and isinstance(operation.operators[0], Function):
+        require_initial("an exclusive scan's first place has", operation.operators, checked.inits)
+    along = _one_axis(checked, axis)
+    return results_of(
+        checked, lambda each: each.over_prefixes(along, bool(reverse), bool(exclusive))
+    )
+
+
+@documented_with(axis=("int", _ALONG))
+def reduce_windows(
+    a: ArrayLike,
+    size: SupportsIndex,
+    op: Op,
+    axis: SupportsIndex = -1,
+    *,
+    center: bool = False,
+    min_count: SupportsIndex = 0,
+    fill_value: Initials = None,
+    dtype: DType = None,
+    out: Outs = None,
+    initial: Initials = None,
+    where: ArrayLike = True,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    weights: ArrayLike | None = None,
+    stream: Stream = None,
+) -> Result:
+    """Reduce a window of values at each place along an axis. `op` is as in `reduce`.
+
+    The ends of the axis cut windows off. Each result has the bits of `reduce` over its values, and
+    an index counts along the axis.
+
+    Examples
+    --------
+    >>> lf.reduce_windows([3.0, 1.0, 4.0, 2.0], 2, "mean", min_count=2).tolist()
+    [nan, 2.0, 2.5, 3.0]
+    """
+    size = min(operator.index(size), _LARGEST_INT64)
+    if size < 1:
+        raise ValueError(f"size is {size}, and a window needs at least 1 value")
+    correction = correction_of(ddof, correction)
+    checked = counted_call(
+        operation_for(op, exact, correction),
+        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
+        min_count,
+        fill_value,
+    )
+    along, ahead = _one_axis(checked, axis), (size - 1) // 2 if center else 0
+    return results_of(checked, lambda each: each.over_windows(along, size, ahead))
