@@ -11,6 +11,7 @@ from importlib.util import find_spec
 import lanefold as lf
 import on_cpu
 import on_one_thread
+import on_scans
 from lanefold._core import has_gpu
 from timing import Bench
 
@@ -29,6 +30,7 @@ def main() -> None:
         bench = Bench(options.only, log)
         on_cpu.run(bench)
         on_one_thread.run(bench)
+        on_scans.run(bench)
         if has_gpu() and all(map(find_spec, GPU_PEERS)):
             import on_gpu
 
@@ -37,7 +39,7 @@ def main() -> None:
             print(f"The GPU's cases are skipped: they need a GPU and {', '.join(GPU_PEERS)}.")
         loaded = [
             name
-            for name in ("numpy", "bottleneck", "torch", "cupy", "jax", "numba")
+            for name in ("numpy", "bottleneck", "numbagg", "torch", "cupy", "jax", "numba")
             if name in sys.modules
         ]
         versions = {name: sys.modules[name].__version__ for name in loaded}

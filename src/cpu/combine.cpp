@@ -4,9 +4,9 @@
 
 namespace lanefold::detail::on_cpu {
 
-template void combine_states(const moments_leaf<float>&, states, states, states, int);
-template void combine_states(const moments_leaf<double>&, states, states, states, int);
-template void combine_states(const logsumexp_leaf<float>&, states, states, states, int);
-template void combine_states(const logsumexp_leaf<double>&, states, states, states, int);
+template void combine_states(const moments_leaf<float>&, states, states, states, int64_t);
+template void combine_states(const moments_leaf<double>&, states, states, states, int64_t);
+template void combine_states(const logsumexp_leaf<float>&, states, states, states, int64_t);
+template void combine_states(const logsumexp_leaf<double>&, states, states, states, int64_t);
 
 }  // namespace lanefold::detail::on_cpu

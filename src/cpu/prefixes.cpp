@@ -1,5 +1,5 @@
 // Scans. A thread walks a panel a sheet at a time, and keeps the forest of all that came before:
-// those subtrees are the sheet's carries. A wide panel's sheet is one row.
+// those subtrees are the sheet's carries.
 //
 // Where panels are few, sequences are cut into chunks too. A first pass then finds each chunk's
 // total, and from those the largest subtree that ends with it. The carries of chunk 6 are the
@@ -25,22 +25,26 @@ class scanner {
         _shape(shape),
         _height(height_of(work, cut)),
         _sheet(on.new_sheet(_height)),
-        _spare(on.new_sheet(1)),
+        _last(on.new_sheet(1)),
         _forest(on.new_sheet(ceil_log2(shape.length) + 2)) {}
 
   /// The rows of a sheet.
   static int height_of(const job& work, const panelling& cut) {
-    return cut.width == 1 ? work.needs.tile_values : 1;
+    return static_cast<int>(floor_power_of_two(work.needs.tile_values / cut.width));
   }
 
   /// Gives `out` the state of values [begin, end), a subtree of whole sheets.
   void reduce(int64_t begin, int64_t end, states out) {
     _depth = 0;
     for (int64_t first = begin; first < end; first += _height) {
-      _load(first, _height);
-      _push((first - begin) / _height);
+      if (_work.reduce != nullptr && on.width() == 1 && !_shape.reverse) {
+        on.reduce(first, _height, _top());
+      } else {
+        _scan_sheet(first, _height, _top(), 0);
+      }
+      _join_top((first - begin) / _height);
     }
-    on.copy(out, _forest, 1);
+    on.copy_row(out, _forest);
   }
 
   /// Writes the results of chunk `number`, which has values [begin, end). Row k of `subtrees` is
@@ -49,20 +53,20 @@ class scanner {
     _depth = 0;
     for (int64_t passed = 0; passed < number;) {
       passed += static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(number - passed)));
-      on.copy(_top(), on.row(subtrees, passed - 1), 1);
+      on.copy_row(_top(), on.row(subtrees, passed - 1));
       _join_top(0);
     }
+    const int shift = _shape.exclusive ? 1 : 0;
+    if (_shape.exclusive && number > 0) _find_root();
     for (int64_t first = begin; first < end; first += _height) {
       const int rows = at_most(end - first, _height);
-      _load(first, rows);
-      if (_shape.exclusive) on.write(_place(first), 0, 1, _root());
-      const bool goes_on = first + rows < end;
-      if (goes_on) on.copy(_top(), on.row(_sheet, rows - 1), 1);
-      const int shift = _shape.exclusive ? 1 : 0;
-      for (int k = _depth - 1; k >= 0; --k)
-        on.carry(_sheet, on.row(_forest, k), _sheet, rows - shift);
+      _scan_sheet(first, rows, _forest, _depth);
+      if (_shape.exclusive) {
+        on.write(_place(first), 0, 1, first == 0 ? states{} : _last);
+        on.copy_row(_last, on.row(_sheet, rows - 1));
+      }
       on.write(_place(first + shift), _direction(), rows - shift, _sheet);
-      if (goes_on) _join_top((first - begin) / _height);
+      if (first + rows < end) _join_top((first - begin) / _height);
     }
   }
 
@@ -73,14 +77,9 @@ class scanner {
   /// The row after the forest's last.
   states _top() const { return on.row(_forest, _depth); }
 
-  /// Fills the sheet with prefixes that have no carry yet.
-  void _load(int64_t first, int rows) {
+  void _scan_sheet(int64_t first, int rows, states forest, int depth) {
     on.lift(_place(first), _direction(), rows, _sheet);
-    if (rows > 1) _work.sheets.scan(_work, _sheet, rows);
-  }
-  void _push(int64_t sheets_before) {
-    on.copy(_top(), on.row(_sheet, _height - 1), 1);
-    _join_top(sheets_before);
+    _work.sheets.scan(_work, {_sheet, rows, on.width(), forest, depth});
   }
   /// Takes the top row into the forest. A right child joins its sibling, and if the order is free
   /// one row takes all.
@@ -90,24 +89,22 @@ class scanner {
     for (int k = 0; k < joins; ++k) {
       const states right = _top();
       --_depth;
-      on.join(_top(), _top(), right, 1);
+      on.join_rows(_top(), _top(), right);
     }
     ++_depth;
   }
-  /// The state of the whole forest. It has no data if that is empty.
-  states _root() const {
-    if (_depth == 0) return {};
-    states root = on.row(_forest, _depth - 1);
-    for (int k = _depth - 2; k >= 0; --k, root = _spare)
-      on.join(_spare, on.row(_forest, k), root, 1);
-    return root;
+  /// Gives `_last` the state of the whole forest.
+  void _find_root() const {
+    on.copy_row(_last, on.row(_forest, _depth - 1));
+    for (int k = _depth - 2; k >= 0; --k) on.join_rows(_last, on.row(_forest, k), _last);
   }
 
   const job& _work;
   const plan& _shape;
   int _height;
   states _sheet;
-  states _spare;
+  /// For an exclusive scan: the prefix that ends before the sheet.
+  states _last;
   states _forest;
   int _depth = 0;
 };
@@ -145,7 +142,7 @@ void execute_prefixes(const job& work, const plan& shape) {
     const auto ending_with = [&](int64_t k) { return on.row(subtrees_of(p), k); };
     for (int64_t k = 0; k < totals; ++k) {
       for (int64_t half = 1; (k & half) != 0; half *= 2) {
-        on.join(ending_with(k), ending_with(k - half), ending_with(k), 1);
+        on.join_rows(ending_with(k), ending_with(k - half), ending_with(k));
       }
     }
   }

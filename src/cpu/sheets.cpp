@@ -3,11 +3,11 @@
 namespace lanefold::detail::on_cpu {
 namespace {
 
-/// With fewer sequences, a call for each row costs more than a pass down each of them.
+/// With fewer sequences, a loop for each row costs more than a pass down each of them.
 constexpr int least_width = 16;
 /// Rows of memory up to this long are transposed, so many at a time.
-constexpr int short_length = 32;
-constexpr int transposed_width = 256;
+constexpr int short_length = 64;
+constexpr int transposed_width = 128;
 
 }  // namespace
 
@@ -36,72 +36,59 @@ void panel::move_to(int64_t number) {
   _width = at_most(kept.run_at(first, _work.inputs + _work.outputs, _starts), _cut.width);
 }
 
-template <class Visit>
-void panel::_in_tiles(int64_t total, const Visit& visit) const {
-  const int most = _work.needs.tile_values;
-  for (int64_t done = 0; done < total; done += most) visit(done, at_most(total - done, most));
+spacing panel::_down(int array, int64_t first, int step) const {
+  const int64_t stride = _shape.innermost().stride[array];
+  return {_starts[array].origin + first * stride, step * stride, nullptr};
 }
 
-template <class Visit>
-void panel::_for_each_line(int64_t first, int step, int64_t rows, const Visit& visit) const {
-  const auto line = [&](int64_t k, int count) {
-    spacing places[max_arrays];
-    for (int a = 0; a < _work.inputs + _work.outputs; ++a) {
-      const int64_t stride = _shape.innermost().stride[a];
-      places[a] = {_starts[a].origin + (first + k * step) * stride,
-                   _width == 1 ? step * stride : _starts[a].stride, nullptr};
+void panel::_find_values(const sheet_places& at, operand* arrays) {
+  const int count = at.rows * _width;
+  for (int a = 0; a < _work.inputs; ++a) {
+    const input_array& from = _work.input[a];
+    const series down{_down(a, at.first, at.step), at.rows};
+    const series across{{0, _starts[a].stride, nullptr}, _width};
+    // A kernel may read so far from the start of a line across.
+    const bool reaches =
+        !_work.needs.across || count * from.element_size >= reach_bytes(from.element_size);
+    if (!from.generated && reaches && across.is_contiguous() &&
+        (at.rows == 1 || down.places.stride == _width)) {
+      arrays[a] = {from.data + down.places.origin * from.element_size, count};
+      continue;
     }
-    visit(k, count, places);
-  };
-  if (_width == 1) return _in_tiles(rows, line);
-  for (int64_t k = 0; k < rows; ++k) line(k, _width);
+    lookahead idle;
+    gather(from, _width == 1 ? across : down, _width == 1 ? down : across, nothing_readable,
+           _buffers[a], _width, idle);
+    arrays[a] = {_buffers[a], count};
+  }
 }
 
 void panel::lift(int64_t first, int step, int64_t rows, states out) {
-  _for_each_line(first, step, rows, [&](int64_t k, int count, const spacing* places) {
+  const int most = _work.needs.tile_values / _width;
+  for (int64_t done = 0; done < rows; done += most) {
+    const sheet_places at{first + done * step, step, at_most(rows - done, most), _width};
     operand arrays[max_arrays];
-    for (int a = 0; a < _work.inputs; ++a) {
-      const input_array& from = _work.input[a];
-      // A kernel may read so far from the start of a line across.
-      const bool reaches =
-          !_work.needs.across || count * from.element_size >= reach_bytes(from.element_size);
-      if (!from.generated && places[a].stride == 1 && reaches) {
-        arrays[a] = {from.data + places[a].origin * from.element_size, count};
-        continue;
-      }
-      lookahead idle;
-      gather(from, {origins[0], 1}, {places[a], count}, nothing_readable, _buffers[a], count, idle);
-      arrays[a] = {_buffers[a], count};
-    }
-    _work.sheets.lift(_work, arrays, count, first + k * step, _width == 1 ? step : 0, row(out, k));
-  });
-}
-
-void panel::write(int64_t first, int step, int64_t rows, states roots) const {
-  _for_each_line(first, step, rows, [&](int64_t k, int count, const spacing* places) {
-    _work.write(_work, row(roots, k), count, places + _work.inputs);
-  });
-}
-
-void panel::copy(states out, states from, int64_t rows) const {
-  _in_tiles(rows * _width, [&](int64_t done, int count) {
-    _work.sheets.copy(_work, out.from(done), from.from(done), count);
-  });
-}
-
-void panel::join(states out, states left, states right, int64_t rows) const {
-  _in_tiles(rows * _width, [&](int64_t done, int count) {
-    _work.sheets.join(_work, out.from(done), left.from(done), right.from(done), count);
-  });
-}
-
-void panel::carry(states out, states left, states right, int64_t rows) const {
-  if (_width == 1) {
-    return _in_tiles(rows, [&](int64_t done, int count) {
-      _work.sheets.carry(_work, out.from(done), left, right.from(done), count);
-    });
+    _find_values(at, arrays);
+    _work.sheets.lift(_work, arrays, at, row(out, done));
   }
-  for (int64_t k = 0; k < rows; ++k) join(row(out, k), left, row(right, k), 1);
+}
+
+void panel::reduce(int64_t first, int rows, states out) {
+  operand arrays[max_arrays];
+  _find_values({first, 1, rows, 1}, arrays);
+  tile line{false, 1, rows, first, {}, {}};
+  _work.reduce(_work, line, arrays, out);
+}
+
+void panel::write(int64_t first, int step, int64_t rows, states roots) {
+  const int most = _width == 1 ? _work.needs.tile_values : 1;
+  for (int64_t done = 0; done < rows; done += most) {
+    spacing places[max_arrays];
+    for (int k = 0, a = _work.inputs; k < _work.outputs; ++k, ++a) {
+      places[k] = _down(a, first + done * step, step);
+      if (_width > 1) places[k].stride = _starts[a].stride;
+    }
+    _work.write(_work, row(roots, done), at_most(rows - done, most) * _width, places);
+  }
 }
 
 }  // namespace lanefold::detail::on_cpu

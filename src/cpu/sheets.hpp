@@ -1,8 +1,7 @@
-// What scans and windows share. A *panel* is neighbouring sequences, and a *sheet* has the states
-// of a range of their values: a row for each place, with a state for each sequence.
+// What scans and windows share. A *panel* is neighbouring sequences, whose states go in sheets.
 //
-// Vectors run along the rows of a wide panel. Where sequences are long and few lie side by side, a
-// panel has one, and vectors run down it.
+// Vectors run along the rows of a wide panel's sheet. Where sequences are long and few lie side by
+// side, a panel has one, and vectors run down it.
 #pragma once
 
 #include "cpu/worker.hpp"
@@ -16,17 +15,18 @@ struct panelling {
   int64_t panels_in_run;
   int64_t panels;
 
-  /// No panel has more than `most` sequences.
+  /// No panel has more than `most` sequences, which is at most a tile.
   panelling(const plan& shape, int most);
 };
 
-/// One thread's work on a panel. Counts are of rows, and `row(sheet, k)` is where row k starts.
+/// One thread's way to the values and the results of a panel.
 class panel {
  public:
   scratch memory;
 
   panel(const job& work, const plan& shape, const panelling& cut);
   void move_to(int64_t number);
+  int width() const { return _width; }
 
   /// Room for a sheet of any panel.
   states new_sheet(int64_t rows) { return memory.blocks_of_states(rows * _cut.width); }
@@ -35,22 +35,21 @@ class panel {
   /// Row k gets the values at place `first + k * step` along the axis.
   void lift(int64_t first, int step, int64_t rows, states out);
   /// Writes the results of those places; those of nothing, if `roots` has no data.
-  void write(int64_t first, int step, int64_t rows, states roots) const;
+  void write(int64_t first, int step, int64_t rows, states roots);
+  /// The state of a tile of one sequence, from the job's `reduce`.
+  void reduce(int64_t first, int rows, states out);
 
-  void copy(states out, states from, int64_t rows) const;
-  /// Row by row, out = combine(left, right). `out` may be either.
-  void join(states out, states left, states right, int64_t rows) const;
-  /// The same with the one row `left` for each row of `right`.
-  void carry(states out, states left, states right, int64_t rows) const;
+  void copy_row(states out, states from) const { _work.sheets.copy(_work, out, from, _width); }
+  /// `out` may be either of the others.
+  void join_rows(states out, states left, states right) const {
+    _work.sheets.join(_work, out, left, right, _width);
+  }
 
  private:
-  /// Calls `visit(done, count)` for runs of `total` things, each of at most a tile.
-  template <class Visit>
-  void _in_tiles(int64_t total, const Visit& visit) const;
-  /// Calls `visit(k, count, places)` for each line of states that lie evenly in the arrays, where
-  /// k is its first row.
-  template <class Visit>
-  void _for_each_line(int64_t first, int step, int64_t rows, const Visit& visit) const;
+  /// Where so many places along the axis lie in an array, for the panel's first sequence.
+  spacing _down(int array, int64_t first, int step) const;
+  /// The values at those places, row after row. They are copied unless they lie so.
+  void _find_values(const sheet_places& at, operand* arrays);
 
   const job& _work;
   const plan& _shape;

@@ -56,22 +56,60 @@ struct demands {
 
 struct job;
 
-/// The `tile_values` of a scan or of windows, whose states or values have `bytes`: a few such tiles
-/// stay in the first cache.
+// A *sheet* has states of neighbouring sequences, for a scan or for windows: a row for each place
+// along the axis, with `width` states, one for each sequence.
+
+/// The `tile_values` of such a job, whose states or values have `bytes`.
 constexpr int sheet_values(int bytes) {
-  return static_cast<int>(floor_power_of_two((8 << 10) / greater(bytes, 4)));
+  return static_cast<int>(lesser<int64_t>(floor_power_of_two((48 << 10) / bytes), 2048));
 }
 
-/// The steps of scans and windows, each over `count` neighbouring states.
+/// Row k is at place `first + k * step`.
+struct sheet_places {
+  int64_t first;
+  int step;
+  int rows;
+  int width;
+};
+
+struct scan_sheet {
+  states all;
+  int rows;
+  int width;
+  /// A row for each of `depth` subtrees before the sheet, the largest first, and one more.
+  states forest;
+  int depth;
+
+  scan_sheet field(std::size_t offset) const {
+    return {all.field(offset), rows, width, forest.field(offset), depth};
+  }
+};
+
+struct window_sheets {
+  const window_chunk<int64_t>& part;
+  int width;
+  /// The first two have a row for each value, and `spare` one more. Both are overwritten.
+  states values;
+  states spare;
+  /// A row for each output.
+  states tails;
+
+  window_sheets field(std::size_t offset) const {
+    return {part, width, values.field(offset), spare.field(offset), tails.field(offset)};
+  }
+};
+
 struct sheet_steps {
-  /// The states of a line of values, whose indices are `first`, `first + step`, and so on.
-  void (*lift)(const job&, const operand* arrays, int count, int64_t first, int step, states out);
+  /// The states of at most a tile of values, which lie row after row.
+  void (*lift)(const job&, const operand* arrays, const sheet_places&, states out);
+  // For scans.
   void (*copy)(const job&, states out, states from, int count);
-  /// out[k] = combine(left[k], right[k]), and the same with left[0]. `out` may be either.
+  /// out[k] = combine(left[k], right[k]). `out` may be either.
   void (*join)(const job&, states out, states left, states right, int count);
-  void (*carry)(const job&, states out, states left, states right, int count);
-  /// Turns states into those of their prefixes. Windows do not need it.
-  void (*scan)(const job&, states all, int count);
+  /// Turns states into those of their prefixes, and puts their own total after the forest.
+  void (*scan)(const job&, const scan_sheet&);
+  /// For windows: gives `tails` the state of each.
+  void (*windows)(const job&, const window_sheets&);
 };
 
 struct job {
@@ -87,7 +125,7 @@ struct job {
   void (*reduce)(const job&, tile&, const operand* arrays, states out);
   /// left[k] = combine(left[k], right[k]).
   void (*combine)(const job&, states left, states right, int count);
-  /// Scans and windows have these instead of the two above.
+  /// Scans and windows have these, and need neither of the two above.
   sheet_steps sheets;
   /// Finishes and writes `count` results; those of nothing, if `roots` has no data. The subtrees of
   /// a forest come one at a time, from left to right, with indices that count from 0.

@@ -140,7 +140,7 @@ void write_state(states block, int64_t i, const typename R::state& s) {
 
 /// Calls `visit(leaf, blocks...)` for each leaf of a reducer, with its own states in each block.
 template <class R, class Visit, class... Blocks>
-void for_each_leaf(const R& reducer, const Visit& visit, Blocks... blocks) {
+void for_each_leaf(const R& reducer, const Visit& visit, const Blocks&... blocks) {
   if constexpr (is_mapped<R> || is_finished<R>) {
     for_each_leaf(reducer.inner, visit, blocks...);
   } else if constexpr (is_fused<R>) {

@@ -12,7 +12,7 @@ namespace lanefold::detail::on_cpu {
 
 /// out[k] = combine(left[k], right[k]). `out` may be `left`.
 template <class Leaf>
-void combine_states(const Leaf& leaf, states out, states left, states right, int count) {
+void combine_states(const Leaf& leaf, states out, states left, states right, int64_t count) {
   vectorised([=, &leaf] {
     using block = planes<typename Leaf::state>;
     const block to(out), a(left), b(right);

@@ -189,10 +189,10 @@ auto combiner_of(const sparse<position_leaf<T, Greatest>>& masked_leaf) {
 }
 
 // The library is compiled with the flags that these need.
-extern template void combine_states(const moments_leaf<float>&, states, states, states, int);
-extern template void combine_states(const moments_leaf<double>&, states, states, states, int);
-extern template void combine_states(const logsumexp_leaf<float>&, states, states, states, int);
-extern template void combine_states(const logsumexp_leaf<double>&, states, states, states, int);
+extern template void combine_states(const moments_leaf<float>&, states, states, states, int64_t);
+extern template void combine_states(const moments_leaf<double>&, states, states, states, int64_t);
+extern template void combine_states(const logsumexp_leaf<float>&, states, states, states, int64_t);
+extern template void combine_states(const logsumexp_leaf<double>&, states, states, states, int64_t);
 
 /// left[k] = combine(left[k], right[k]), leaf by leaf.
 template <bool Across, class R>

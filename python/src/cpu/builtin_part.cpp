@@ -25,12 +25,11 @@ class library_part final : public part {
             int count) const override {
     _code.tiles.sheets.join(_code.tiles, out, left, right, count);
   }
-  void carry(on_cpu::states out, on_cpu::states left, on_cpu::states right,
-             int count) const override {
-    _code.tiles.sheets.carry(_code.tiles, out, left, right, count);
+  void scan(const on_cpu::scan_sheet& sheet) const override {
+    _code.tiles.sheets.scan(_code.tiles, sheet);
   }
-  void scan(on_cpu::states all, int count) const override {
-    _code.tiles.sheets.scan(_code.tiles, all, count);
+  void windows(const on_cpu::window_sheets& sheets) const override {
+    _code.tiles.sheets.windows(_code.tiles, sheets);
   }
   void finish(const settings& given, on_cpu::states roots, int count,
               void* results) const override {

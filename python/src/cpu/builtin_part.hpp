@@ -133,7 +133,7 @@ compiled_part compile_part() {
   static const auto tree = blank<tree_type>();
   on_cpu::job tiles = on_cpu::job_for<true>(tree, source);
   using steps = on_cpu::state_steps<tree_type>;
-  tiles.sheets = {nullptr, steps::copy, steps::join, steps::carry, steps::scan};
+  tiles.sheets = {nullptr, steps::copy, steps::join, steps::scan, steps::windows};
   compiled_part made{{element_of<T>(),
                       element_of<result>(),
                       {},

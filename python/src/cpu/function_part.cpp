@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include <lanefold/cpu/sheet_loops.hpp>
+
 #include "cpu/part.hpp"
 #include "cpu/tile_rooms.hpp"
 
@@ -72,26 +74,14 @@ class folding_part final : public part {
   }
 
   void copy(states out, states from, int count) const override {
-    _move(_at(out), _at(from), count);
+    sheet_loops{*this}.copy(out, from, count);
   }
   void join(states out, states left, states right, int count) const override {
-    _join_into(out, right, count,
-               [&](cells to, int done, int size) { _move(to, _at(left.from(done)), size); });
+    sheet_loops{*this}.join(out, left, right, count);
   }
-  void carry(states out, states left, states right, int count) const override {
-    _join_into(out, right, count, [&](cells to, int /*done*/, int size) {
-      const auto from = [&](int k) { return cells{to.values + k * _size, to.keep + k}; };
-      _move(to, _at(left), 1);
-      for (int filled = 1; filled < size; filled *= 2)
-        _move(from(filled), to, lesser(filled, size - filled));
-    });
-  }
-  void scan(states all, int count) const override {
-    for (int half = 1; half < count; half *= 2) {
-      for (int right = half; right < count; right += 2 * half) {
-        carry(all.from(right), all.from(right - 1), all.from(right), lesser(half, count - right));
-      }
-    }
+  void scan(const scan_sheet& sheet) const override { scan_with(sheet_loops{*this}, sheet); }
+  void windows(const window_sheets& sheets) const override {
+    double_with(sheet_loops{*this}, sheets);
   }
 
   void finish(const settings& given, states roots, int count, void* results) const override {
@@ -121,13 +111,51 @@ class folding_part final : public part {
     std::byte* keep;
   };
 
+  /// The `Loops` of sheet_loops.hpp.
+  struct sheet_loops {
+    const folding_part& of;
+
+    void copy(states out, states from, int64_t count) const {
+      of._move(of._at(out), of._at(from), count);
+    }
+    void join(states out, states left, states right, int64_t count) const {
+      join_into(out, right, count, [&](cells to, int64_t done, int size) {
+        of._move(to, of._at(left.from(done)), size);
+      });
+    }
+    void carry(states out, states left, states right, int64_t count) const {
+      join_into(out, right, count, [&](cells to, int64_t /*done*/, int size) {
+        of._move(to, of._at(left), 1);
+        for (int filled = 1; filled < size; filled *= 2) {
+          of._move({to.values + filled * of._size, to.keep + filled}, to,
+                   lesser(filled, size - filled));
+        }
+      });
+    }
+    void scan(states all, int64_t count) const { scan_rows(*this, all, count, 1); }
+
+    /// out[k] = combine(left, right[k]), where `fill(to, done, size)` gives a batch of the lefts.
+    template <class Fill>
+    void join_into(states out, states right, int64_t count, const Fill& fill) const {
+      buffer<std::byte, batch * max_element_bytes> values;
+      std::byte keep[batch];
+      const cells lefts{values.data(), keep};
+      for (int64_t done = 0; done < count; done += batch) {
+        const int size = at_most(count - done, batch);
+        fill(lefts, done, size);
+        of._join(lefts, of._at(right.from(done)), size, 1);
+        of._move(of._at(out.from(done)), lefts, size);
+      }
+    }
+  };
+
   cells _at(states block) const {
     return {block.data + block.at * _size, _masked ? block.field(_size).as<std::byte>() : nullptr};
   }
   const std::byte* _line(operand array, int l) const {
     return static_cast<const std::byte*>(array.data) + l * array.pitch * _size;
   }
-  void _move(cells to, cells from, int count) const {
+  void _move(cells to, cells from, int64_t count) const {
     std::memcpy(to.values, from.values, count * _size);
     if (_masked) std::memcpy(to.keep, from.keep, count);
   }
@@ -150,20 +178,6 @@ class folding_part final : public part {
       std::swap(above, spare);
     }
     std::memcpy(root.values, level, _size);
-  }
-
-  /// out[k] = combine(left, right[k]), where `fill(to, done, size)` gives a batch of the lefts.
-  template <class Fill>
-  void _join_into(states out, states right, int count, const Fill& fill) const {
-    buffer<std::byte, batch * max_element_bytes> values;
-    std::byte keep[batch];
-    const cells lefts{values.data(), keep};
-    for (int done = 0; done < count; done += batch) {
-      const int size = lesser(batch, count - done);
-      fill(lefts, done, size);
-      _join(lefts, _at(right.from(done)), size, 1);
-      _move(_at(out.from(done)), lefts, size);
-    }
   }
 
   /// Combines `count` pairs, `step` cells apart, into `left`. With no mask `step` is 1.

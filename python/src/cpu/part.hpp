@@ -55,9 +55,8 @@ class part {
   virtual void copy(on_cpu::states out, on_cpu::states from, int count) const = 0;
   virtual void join(on_cpu::states out, on_cpu::states left, on_cpu::states right,
                     int count) const = 0;
-  virtual void carry(on_cpu::states out, on_cpu::states left, on_cpu::states right,
-                     int count) const = 0;
-  virtual void scan(on_cpu::states all, int count) const = 0;
+  virtual void scan(const on_cpu::scan_sheet& sheet) const = 0;
+  virtual void windows(const on_cpu::window_sheets& sheets) const = 0;
 
   /// Writes `count` neighbouring results; those of nothing, if `roots` has no data.
   virtual void finish(const settings& given, on_cpu::states roots, int count,

@@ -241,58 +241,69 @@ void cpu_program::_combine(states left, states right, int count) const {
 }
 
 /// A value's state is that of a tile in which each output has one value.
-void cpu_program::_lift(const operand* arrays, int count, int64_t first, int direction, states out,
+void cpu_program::_lift(const operand* arrays, const sheet_places& at, states out,
                         const program_request& call) const {
-  operand lines[max_arrays];
-  for (std::size_t k = 0; k < call.inputs.size(); ++k)
-    lines[k] = {arrays[k].data, _needs.across ? count : 1};
-  tile shape{_needs.across, _needs.across ? 1 : count, _needs.across ? count : 1, first, {}, {}};
-  _reduce(shape, lines, out, call);
+  const int count = at.rows * at.width;
+  const int lines = _needs.across ? 1 : count, length = count / lines;
+  operand operands[max_arrays];
+  for (std::size_t k = 0; k < call.inputs.size(); ++k) operands[k] = {arrays[k].data, length};
+  tile shape{_needs.across, lines, length, at.first, {}, {}};
+  _reduce(shape, operands, out, call);
   for (const step& each : _steps) {
-    if (!each.op->is.has_position || direction == 0) continue;
-    int64_t* const index = planes<indexed<int64_t>>(out.field(each.offset)).index;
-    for (int k = 0; k < count; ++k) index[k] += index[k] < 0 ? 0 : k * direction;
-  }
-}
-
-template <auto Step, class... Blocks>
-void cpu_program::_for_each_step(const job& work, int count, Blocks... blocks) {
-  for (const step& each : static_cast<const context*>(work.task)->self._steps) {
-    ((*each.op).*Step)(blocks.field(each.offset)..., count);
+    if (!each.op->is.has_position) continue;
+    int64_t* index = planes<indexed<int64_t>>(out.field(each.offset)).index;
+    for (int row = 0; row < at.rows; ++row) {
+      for (int k = 0; k < at.width; ++k, ++index) *index += *index < 0 ? 0 : row * at.step;
+    }
   }
 }
 
 sheet_steps cpu_program::_sheet_steps() {
-  return {[](const job& work, const operand* arrays, int count, int64_t first, int direction,
-             states out) {
+  static constexpr auto steps_of = [](const job& work) -> auto& {
+    return static_cast<const context*>(work.task)->self._steps;
+  };
+  return {[](const job& work, const operand* arrays, const sheet_places& at, states out) {
             const auto& in = *static_cast<const context*>(work.task);
-            if (in.watch != nullptr) in.watch->before_tile(count);
-            in.self._lift(arrays, count, first, direction, out, in.call);
+            if (in.watch != nullptr) in.watch->before_tile(at.rows * at.width);
+            in.self._lift(arrays, at, out, in.call);
           },
           [](const job& work, states out, states from, int count) {
-            _for_each_step<&part::copy>(work, count, out, from);
+            for (const step& each : steps_of(work))
+              each.op->copy(out.field(each.offset), from.field(each.offset), count);
           },
           [](const job& work, states out, states left, states right, int count) {
-            _for_each_step<&part::join>(work, count, out, left, right);
+            for (const step& each : steps_of(work)) {
+              each.op->join(out.field(each.offset), left.field(each.offset),
+                            right.field(each.offset), count);
+            }
           },
-          [](const job& work, states out, states left, states right, int count) {
-            _for_each_step<&part::carry>(work, count, out, left, right);
+          [](const job& work, const scan_sheet& sheet) {
+            for (const step& each : steps_of(work)) each.op->scan(sheet.field(each.offset));
           },
-          [](const job& work, states all, int count) {
-            _for_each_step<&part::scan>(work, count, all);
+          [](const job& work, const window_sheets& sheets) {
+            for (const step& each : steps_of(work)) each.op->windows(sheets.field(each.offset));
           }};
 }
 
 void cpu_program::_fill(std::size_t k, states roots, int count, const settings& given,
                         std::byte* results) const {
-  if (given.min_count == 0) return;
+  const int64_t least = given.min_count;
+  if (least == 0) return;
   const int64_t* const counts =
       roots.data != nullptr ? roots.field(_steps[_parts + k].offset).as<int64_t>() : nullptr;
-  const int size = bytes_of(_steps[k].output);
-  for (int i = 0; i < count; ++i) {
-    if (counts == nullptr || counts[i] < given.min_count)
-      std::memcpy(results + i * size, given.fill.items, size);
-  }
+  int64_t shortfalls = counts == nullptr ? -1 : 0;
+  baseline_clone([&, size = counts == nullptr ? 0 : count] {
+    int64_t signs = 0;
+    for (int i = 0; i < size; ++i) signs |= counts[i] - least;
+    shortfalls |= signs;
+  });
+  if (shortfalls >= 0) return;
+  with_type(_steps[k].output, [&]<class T>(type_tag<T>) {
+    for (int i = 0; i < count; ++i) {
+      if (counts == nullptr || counts[i] < least)
+        std::memcpy(results + i * sizeof(T), given.fill.items, sizeof(T));
+    }
+  });
 }
 
 void cpu_program::_write(std::size_t k, states roots, int count, const layout& output,

@@ -85,11 +85,8 @@ class cpu_program final : public program {
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
                const program_request& call) const;
   void _combine(on_cpu::states left, on_cpu::states right, int count) const;
-  void _lift(const on_cpu::operand* arrays, int count, int64_t first, int direction,
-             on_cpu::states out, const program_request& call) const;
-  /// Calls `(op.*Step)(blocks..., count)` for each step's operator, with its own states.
-  template <auto Step, class... Blocks>
-  static void _for_each_step(const on_cpu::job& work, int count, Blocks... blocks);
+  void _lift(const on_cpu::operand* arrays, const on_cpu::sheet_places& at, on_cpu::states out,
+             const program_request& call) const;
   static on_cpu::sheet_steps _sheet_steps();
   /// Gives the results of part `k` that have too few values their `fill`.
   void _fill(std::size_t k, on_cpu::states roots, int count, const settings& given,
