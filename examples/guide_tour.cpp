@@ -89,7 +89,7 @@ template <class Executor>
 void migrating(const Executor& gpu) {
   const example::vector<float> values{3, 1, 4, 1, 5, 0};
   const example::vector<int> cuts{0, 2, 6};
-  example::vector<float> results(2);
+  example::vector<float> results(6);
   example::vector<std::int64_t> place(1);
   const float* const in = values.data();
   const int* const offsets = cuts.data();
@@ -116,6 +116,10 @@ void migrating(const Executor& gpu) {
   require(result() == -5, "TransformReduce");
   lf::reduce_into(gpu, lf::view(in, n), lf::fold(op), out, init);
   require(result() == 5, "Reduce");
+  lf::scan(gpu, lf::view(in, n), lf::sum, lf::view(out, n));
+  require(result(2) == 8, "InclusiveSum");
+  lf::exclusive_scan(gpu, lf::view(in, n), lf::fold(op), lf::view(out, n), init);
+  require(result(0) == 7 && result(3) == 4, "ExclusiveScan");
 
   lf::reduce_segments(gpu, lf::view(in, n), lf::view(offsets, k + 1), lf::sum, lf::view(out, k));
   require(result(0) == 4 && result(1) == 10, "ragged segments");

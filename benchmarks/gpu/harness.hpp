@@ -111,6 +111,7 @@ void two_arrays(harness& h);
 void groups(harness& h);
 void layers(harness& h);
 void axes(harness& h);
+void scans(harness& h);
 void sweep(harness& h);
 void segments(harness& h);
 

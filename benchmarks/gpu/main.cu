@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
   bench::harness h(filter, json_path);
   for (const auto cases : {bench::whole_arrays, bench::sizes, bench::element_types,
                            bench::statistics, bench::two_arrays, bench::groups, bench::layers,
-                           bench::axes, bench::segments, bench::sweep}) {
+                           bench::axes, bench::segments, bench::scans, bench::sweep}) {
     cases(h);
   }
 } catch (const std::exception& failure) {

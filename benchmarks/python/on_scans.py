@@ -75,7 +75,7 @@ def _windows(
 def run(bench: Bench) -> None:
     pool = np.random.default_rng(0).standard_normal(1 << 26, "float32")
     for case in SCANS:
-        _scan(bench, "CPU scans", case, pool, 0.7)
+        _scan(bench, "scans", case, pool, 0.7)
     line = pool[: 1 << 24]
     if find_spec("numbagg"):
         import numbagg
@@ -83,7 +83,7 @@ def run(bench: Bench) -> None:
         for operator, axis in [("mean", 1), ("mean", 0), ("std", 1), ("std", 0)]:
             case = AxisCase(operator, (4096, 4096), axis)
             _windows(
-                bench, "CPU windows", case, line.reshape(case.shape), ("numbagg", numbagg), 2 - axis
+                bench, "windows", case, line.reshape(case.shape), ("numbagg", numbagg), 2 - axis
             )
     with threadpool_limits(1):
         _scan(bench, "scans on one thread", SCANS[0], pool, 3)

@@ -46,6 +46,14 @@ def whole(rows: list[Row]) -> str:
     )
 
 
+def layers(rows: list[Row]) -> str:
+    return _cases(_groups(rows, "layer"))
+
+
+def scans(rows: list[Row]) -> str:
+    return _cases(_groups(rows, "scan", "windows"))
+
+
 def newest_cub(rows: list[Row]) -> str:
     """What is compared with CUB, less the sizes that are only charted and the kernels."""
     compared = _groups(rows, "whole", "type", "size", "exact", "ragged")

@@ -85,6 +85,25 @@ def one_thread(rows: list[Row]) -> str:
     return table(header, map(cells, operators))
 
 
+def scans(rows: list[Row]) -> str:
+    """A scan on all threads has its target beside a copy, and on one thread beside NumPy."""
+
+    def cells(row: Row) -> list[str]:
+        (_, ours), *peers = row["microseconds"].items()
+        leads = {who: time / ours for who, time in peers}
+        main = "a copy" if row["group"] == "scans" else peers[0][0]
+        return [
+            row["case"],
+            "1" if row["group"].endswith("one thread") else "all",
+            number(ours / 1e3, 0),
+            "; ".join(f"{speed_up(lead)} {who}" for who, lead in leads.items()),
+            target(f"{row['target']:g}x {main}", leads[main] >= row["target"]),
+        ]
+
+    cases = [row for row in rows if row["group"].startswith(("scans", "windows"))]
+    return table("Case|Threads|ms|Against peers|Target", map(cells, cases))
+
+
 def ranks(rows: list[Row]) -> str:
     def cells(row: Row) -> list[str]:
         goal = number(row["peer_target"], 2, "x")

@@ -82,8 +82,8 @@ def cpu_program(call: Signature) -> _core.CpuProgram:
             program.add_function(*operator.cpu_loops(values), values.code, *types)
         else:
             program.add_builtin(*operator.recipe(cast), *types)
-    for part in call.parts if call.counts else ():
-        program.add_counter(_skips_nan(part, cast), part.operator.is_weighted, cast.code)
+    for k, part in enumerate(call.parts if call.counts else ()):
+        program.add_counter(k, _skips_nan(part, cast), part.operator.is_weighted, cast.code)
     return program
 
 

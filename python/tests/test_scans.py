@@ -184,6 +184,19 @@ def test_windows_agree_with_pandas_and_bottleneck(name, size, center):
         )
 
 
+def test_the_calls_that_stand_for_those_of_pandas():
+    x = values(40, "float64")
+    x[[3, 20, 21, 22]] = np.nan
+    s = pytest.importorskip("pandas").Series(x)
+    for theirs, ours in [
+        (s.rolling(5).mean(), lf.reduce_windows(x, 5, "nanmean", min_count=5)),
+        (s.rolling(4, 2, True).max(), lf.reduce_windows(x, 4, "nanmax", center=True, min_count=2)),
+        (s.rolling(5).std(), lf.reduce_windows(x, 5, "nanstd", min_count=5, ddof=1)),
+        (s.expanding().mean(), lf.scan(x, "nanmean")),
+    ]:
+        np.testing.assert_allclose(ours, theirs)
+
+
 def test_min_count_leaves_out_what_each_operator_leaves_out():
     nan, x = np.nan, np.array([1, np.nan, 2, 4, 8])
     plain, skipping = lf.reduce_windows(
@@ -198,6 +211,15 @@ def test_min_count_leaves_out_what_each_operator_leaves_out():
     np.testing.assert_array_equal(found, [nan, nan, nan, 10, nan])
     found = lf.reduce_segments(x, [0, 0, 2, 5], "nanmax", min_count=2, fill_value=-1)
     assert found.tolist() == [-1, -1, 8]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_min_count_fills_just_the_results_of_too_few_values(name):
+    x, size, least = values((3, 200), specials=True), 4, 4
+    counter = "nancount" if BUILTINS[name].skips_nan else "count"
+    plain, counts = lf.reduce_windows(x, size, (name, counter))
+    found = lf.reduce_windows(x, size, name, min_count=least, fill_value=1)
+    assert_same_bits(found, np.where(counts < least, plain.dtype.type(1), plain))
 
 
 def test_a_masked_array_masks_the_results_that_have_no_value():

@@ -10,8 +10,9 @@ namespace lanefold::detail::on_cpu {
 namespace {
 
 /// Each of a wide panel's three sheets takes about this much of the second cache, if that leaves it
-/// `least_panel` sequences.
+/// `least_panel` sequences. Only a panel of one sequence takes more than `most_sheet_bytes`.
 constexpr int64_t wide_sheet_bytes = 128 << 10;
+constexpr int64_t most_sheet_bytes = 1 << 20;
 constexpr int64_t least_panel = 32;
 
 }  // namespace
@@ -48,8 +49,10 @@ void execute_windows(const job& work, const plan& shape) {
   if (longest > max_window_bytes / size) throw std::bad_alloc();
   // A chunk reads a window's length beyond its outputs, so it has several times as many.
   const int64_t least = lesser(greater<int64_t>(4 * longest, 32), shape.length);
-  const int64_t fitting = wide_sheet_bytes / size / shape.reach.values_for(least, shape.length);
-  const panelling cut(shape, at_most(greater(fitting, least_panel), tile));
+  const int64_t sequence_bytes = size * shape.reach.values_for(least, shape.length);
+  const int64_t width = lesser(greater(wide_sheet_bytes / sequence_bytes, least_panel),
+                               most_sheet_bytes / sequence_bytes);
+  const panelling cut(shape, at_most(greater<int64_t>(width, 1), tile));
   const int64_t outputs = lesser(greater<int64_t>(least, tile / cut.width - longest), shape.length);
   const int64_t rows = shape.reach.values_for(outputs, shape.length);
 

@@ -23,6 +23,12 @@ double whole(const lf::gpu& gpu, lf::view<const float, 1> floats,
   return lf::reduce(gpu, floats, lf::exact_sum) + lf::reduce(gpu, doubles, lf::exact_sum);
 }
 
+void for_each_value(const lf::gpu& gpu, const lf::view<const float>& in,
+                    const lf::view<float>& out) {
+  lf::exclusive_scan(gpu, in, lf::sum, out);
+  lf::reduce_windows(gpu, in, {.size = 3}, lf::max, out);
+}
+
 /// The forest kernel.
 float in_chunks(const lf::gpu& gpu, lf::view<const float, 1> chunk) {
   lf::accumulator<float, decltype(lf::sum)> total;

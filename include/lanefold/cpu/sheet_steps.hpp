@@ -36,7 +36,8 @@ struct leaf_loops {
   }
   void scan(states all, int64_t count) const {
     const block at(all);
-    if constexpr (has<Leaf, order_free>) {
+    // A chain of floating-point steps waits for each, and is slower than vectors over every level.
+    if constexpr (has<Leaf, order_free> && !floating<state>) {
       baseline_clone([=, this] {
         state total = at[0];
         for (int64_t k = 1; k < count; ++k) at.set(k, total = leaf.combine(total, at[k]));
@@ -49,7 +50,7 @@ struct leaf_loops {
         for (int64_t first = 0; first < grouped; first += group) {
           auto some = blank<array<state, group>>();
           for_each_index<group>([&]<int K>(constant<K>) { some[K] = at[first + K]; });
-          scan_neighbours(leaf, some);
+          scan_halves<0, group>(leaf, some);
           for_each_index<group>([&]<int K>(constant<K>) { at.set(first + K, some[K]); });
         }
         for (int64_t half = 1; half < size; half *= 2) {

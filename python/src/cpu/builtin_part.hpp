@@ -73,6 +73,21 @@ void finish_results(const settings& given, on_cpu::states roots, int count, void
   }
 }
 
+/// Where a tree's state has the number of its values, or -1.
+template <class R>
+constexpr int count_offset() {
+  if constexpr (is_fused<R>) {
+    constexpr int last = R::count - 1, inside = count_offset<on_cpu::part_t<last, R>>();
+    return inside < 0 ? -1 : static_cast<int>(on_cpu::part_offset<last, R>()) + inside;
+  } else if constexpr (is_mapped<R>) {
+    return same<decltype(R::function), is_kept> ? 0 : count_offset<decltype(R::inner)>();
+  } else if constexpr (is_finished<R>) {
+    return count_offset<decltype(R::inner)>();
+  } else {
+    return on_cpu::is_count<R> ? 0 : -1;
+  }
+}
+
 template <class Tree>
 void reduce_rest(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out) {
   on_cpu::walk_rest<1, true, Tree, 0>(blank<Tree>(), shape,
@@ -147,6 +162,7 @@ compiled_part compile_part() {
                      nullptr,
                      shift_bytes<tree_type>,
                      copy_as_masked<typename R::state, masked_state>};
+  made.is.count_offset = count_offset<tree_type>();
   made.is.has_position = has_trait(Is.op, trait::gives_position);
   if (recipe::takes_pairs) made.is.second = element_of<second>();
   if (Is.skip_nan && has_trait(Is.op, trait::gives_position))

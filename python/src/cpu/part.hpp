@@ -37,6 +37,8 @@ class part {
     summary_offsets summary;
     /// Whether its state is an `indexed`.
     bool has_position = false;
+    /// Where its state has the number of its values, or -1.
+    int count_offset = -1;
   };
   const traits is;
 

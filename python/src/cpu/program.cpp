@@ -88,7 +88,10 @@ void cpu_program::add(std::unique_ptr<part> op, element cast, element result, el
   ++_parts;
 }
 
-void cpu_program::add_counter(bool skip_nan, bool weighted, element cast) {
+void cpu_program::add_counter(std::size_t k, bool skip_nan, bool weighted, element cast) {
+  const bool counts_itself = _steps.at(k).op->is.count_offset >= 0;
+  _steps[k].counter = counts_itself ? k : _steps.size();
+  if (counts_itself) return;
   // Unless it looks for NaNs it reads no value, so the narrowest type will do for any array.
   if (!skip_nan) cast = element::boolean;
   const part_choice choice{row::count, skip_nan, skip_nan && weighted, is_masked()};
@@ -289,8 +292,11 @@ void cpu_program::_fill(std::size_t k, states roots, int count, const settings& 
                         std::byte* results) const {
   const int64_t least = given.min_count;
   if (least == 0) return;
+  const step& counter = _steps[_steps[k].counter];
   const int64_t* const counts =
-      roots.data != nullptr ? roots.field(_steps[_parts + k].offset).as<int64_t>() : nullptr;
+      roots.data != nullptr
+          ? roots.field(counter.offset + counter.op->is.count_offset).as<int64_t>()
+          : nullptr;
   int64_t shortfalls = counts == nullptr ? -1 : 0;
   baseline_clone([&, size = counts == nullptr ? 0 : count] {
     int64_t signs = 0;

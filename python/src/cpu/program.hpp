@@ -36,8 +36,8 @@ class cpu_program final : public program {
   /// if it takes pairs. Its result is rounded to `result`, and then stored as `output`.
   void add(std::unique_ptr<part> op, element cast, element result, element output);
 
-  /// After all the parts: adds what counts the values of the next one, for `min_count`.
-  void add_counter(bool skip_nan, bool weighted, element cast);
+  /// After all the parts: has part `k` count its values, for `min_count`.
+  void add_counter(std::size_t k, bool skip_nan, bool weighted, element cast);
 
   int parts() const override { return _parts; }
   void execute(program_request& call) const override;
@@ -66,6 +66,8 @@ class cpu_program final : public program {
     element output;
     /// Whether the summary's one pass serves it.
     bool is_summarised;
+    /// The step that has the number of its values: itself, or a counter.
+    std::size_t counter = 0;
   };
   /// What a job's functions know of their request.
   struct context {
