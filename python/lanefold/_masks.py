@@ -43,7 +43,8 @@ def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list
     results, nothing = run(call), None
     for k, operator in enumerate(call.operation.operators):
         data = np.asarray(results[k])
-        if operator.never_masked or (operator.gives_position and data.min(initial=0) >= 0):
+        has_positions = operator.gives_position and not call.min_count
+        if operator.never_masked or (has_positions and data.min(initial=0) >= 0):
             continue
         may_lack_freedom = (
             operator.takes_correction and call.correction > 0 and call.operation.is_plain

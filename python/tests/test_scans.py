@@ -226,6 +226,8 @@ def test_a_masked_array_masks_the_results_that_have_no_value():
     x = np.ma.masked_equal([0, 3, 0, 0, 4], 0)
     assert lf.cumsum(x).tolist() == [None, 3, 3, 3, 7]
     assert lf.reduce_windows(x, 2, "max").tolist() == [None, 3, 3, None, 4]
+    found = lf.reduce_windows(x, 2, "argmax", min_count=1, fill_value=7)
+    assert found.tolist() == [None, 1, 1, None, 4]
 
 
 def test_hard_cases():

@@ -16,8 +16,6 @@ constexpr int64_t short_segment_length = 16;
 /// Scratch stays under this, or this share of the input.
 constexpr int64_t scratch_bytes = 1 << 20;
 constexpr int64_t scratch_share = 512;
-/// Also under this, for inputs that take no memory.
-constexpr int64_t max_scratch_bytes = 64 << 20;
 
 /// Long windows run on as many blocks as this has room for, and at least on one.
 constexpr int64_t window_scratch_bytes = 1 << 30;

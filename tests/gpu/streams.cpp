@@ -102,6 +102,24 @@ TEST_F(Streams, TheFirstCallsAreCapturedAndReplayOnNewInput) {
   }
 }
 
+TEST_F(Streams, AScanAndWindowsAreCapturedAndReplayOnNewInput) {
+  constexpr std::int64_t size = 1'000'003, window = 5000;
+  const lf::gpu gpu{first.get()};
+  const buffer<float> values(size), running(size), moving(size);
+  const graph recorded(first, [&] {
+    lf::scan(gpu, values.view(), lf::sum, running.view());
+    lf::reduce_windows(gpu, values.view(), {.size = window}, lf::sum, moving.view());
+  });
+  for (int seed = 0; seed < 3; ++seed) {
+    const auto drawn = random_values<float>(size, seed);
+    values.write(drawn);
+    recorded.replay(first);
+    EXPECT_BITS(running.read(size - 1), reference(lf::sum, drawn));
+    EXPECT_BITS(moving.read(size - 1),
+                reference(lf::sum, std::vector(drawn.end() - window, drawn.end())));
+  }
+}
+
 TEST_F(Streams, AGraphOutlastsTheExecutorsGrowth) {
   sums work;
   const lf::gpu gpu{first.get()};

@@ -70,6 +70,32 @@ TEST(Scans, TakeAnInitOnceAndConvertAndSpreadTheirParts) {
   });
 }
 
+/// Sums the values' positions, and counts those that an axis of `size` lacks.
+struct sum_of_positions {
+  std::int64_t size;
+  int* strays;
+
+  LF_HOST_DEVICE std::int64_t lift(float /*x*/, std::int64_t index) const {
+    if (index < 0 || index >= size) lf::atomic_add(strays, 1);
+    return index;
+  }
+  LF_HOST_DEVICE static std::int64_t combine(std::int64_t a, std::int64_t b) { return a + b; }
+  LF_HOST_DEVICE static float finish(std::int64_t total) { return static_cast<float>(total); }
+};
+
+TEST(Scans, GiveAnOperatorNoPositionOutsideTheAxis) {
+  on_each_executor([](const auto& on) {
+    const buffer<int> strays{0};
+    const buffer x(counting<float>(5));
+    for (const bool reverse : {false, true}) {
+      lf::scan(on, readable(x), {.reverse = reverse}, sum_of_positions{5, strays.data()},
+               writable(x));
+      EXPECT_EQ(x.read(reverse ? 0 : 4), 10);
+    }
+    EXPECT_EQ(strays.read(0), 0);
+  });
+}
+
 TEST(Windows, NoValueOutlivesItsWindow) {
   on_each_executor([](const auto& on) {
     EXPECT_BITS(in_pairs(on, {1, infinity, 1, 1}, lf::sum), {1, infinity, infinity, 2});

@@ -34,12 +34,12 @@ LF_INLINE void scan_neighbours(const R& reducer, array<typename R::state, N>& st
   }
 }
 
-/// The states of the prefixes of `values`, whose indices are `first`, `first + step`, and so on.
+/// The states of the prefixes of `values`, the first of which has index `first`.
 template <class R, int N>
 LF_INLINE array<typename R::state, N> scan_tile(const R& reducer,
                                                 const array<typename R::value, N>& values,
-                                                int64_t first, int step = 1) {
-  auto states = make_array<N>([&](int i) { return reducer.lift(values[i], first + i * step); });
+                                                int64_t first) {
+  auto states = make_array<N>([&](int i) { return reducer.lift(values[i], first + i); });
   scan_neighbours(reducer, states);
   return states;
 }

@@ -64,7 +64,7 @@ struct prefixes_kernel {
     const int tile_values = tune::run * tune::runs * team.size();
     const bool is_cut = work.chunks.divisor > 1;
     auto total = blank<state>();
-    if (is_cut && work.chunk > tile_values && begin < end) {
+    if (is_cut && work.chunk > tile_values && end < work.length) {
       carries<R> tiles;
       LF_DETAIL_ROLLED
       for (int64_t first = begin; first < end; first += tile_values) {
@@ -126,23 +126,24 @@ struct prefixes_kernel {
     const R& reducer = parameter.task.reducer;
     const source_type source = parameter.source.moved(offsets.items).from(_index(first));
     const auto start = [&](int k) { return (k * team.size() + team.rank()) * run; };
+    // Past the end, the last value repeats.
+    const auto place = [&](int k, int i) { return lesser(start(k) + i, count - 1); };
     const bool in_vectors = !parameter.work.reverse && is_aligned<run>(source);
     auto values = blank<array<array<typename R::value, run>, tune::runs>>();
     _for_each_run(team, count, [&](int k) {
-      // The output may be the input, so these are plain loads. Past the end, the last value
-      // repeats.
+      // The output may be the input, so these are plain loads.
       values[k] = in_vectors && start(k) + run <= count
                       ? load_aligned<run, plain_reads>(source, start(k))
-                      : make_array<run>([&](int i) {
-                          return source[_direction() * lesser(start(k) + i, count - 1)];
-                        });
+                      : make_array<run>([&](int i) { return source[_direction() * place(k, i)]; });
     });
 
     auto tile = blank<scanned_tile>();
     auto totals = blank<array<state, tune::runs>>();
     _for_each_run(team, count, [&](int k) {
-      tile.runs[k] =
-          run_prefixes(scan_tile(reducer, values[k], _index(first + start(k)), _direction()));
+      auto states = make_array<run>(
+          [&](int i) { return reducer.lift(values[k][i], _index(first + place(k, i))); });
+      scan_neighbours(reducer, states);
+      tile.runs[k] = run_prefixes(states);
       pass_carries(team, reducer, tile.runs[k], {});
       totals[k] = read_lane(team, tile.runs[k].total(), team.size() - 1);
     });

@@ -134,6 +134,9 @@ struct meeting_space {
   void* slots;
 };
 
+/// No kernel but that of windows takes more scratch, even for an input that takes no memory.
+inline constexpr int max_scratch_bytes = 64 << 20;
+
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.
 inline constexpr int max_stamped_bytes = 8;
 

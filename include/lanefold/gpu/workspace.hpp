@@ -119,14 +119,20 @@ class workspace {
     if (runtime::is_capturing(stream)) return _reserve_for_graph(tickets, slot_bytes);
     turn = std::unique_lock(_lock);
     if (_last_use) runtime::follow(_last_use.get(), stream);
-    if (_blocks.empty() || !_blocks.back().holds(tickets, slot_bytes)) {
-      // Earlier blocks may be in use, and freeing them would wait. Sizes double, so they are few.
-      scratch_block grown(
-          _blocks.empty() ? tickets : greater(tickets, _blocks.back().tickets()),
-          _blocks.empty() ? slot_bytes : greater(slot_bytes, _blocks.back().slot_bytes()));
-      runtime::zero(grown.parts().tickets, grown.ticket_bytes(), stream);
-      _blocks.push_back(std::move(grown));
+    for (auto block = _blocks.rbegin(); block != _blocks.rend(); ++block) {
+      if (block->holds(tickets, slot_bytes)) return block->parts();
     }
+    // Earlier blocks may be in use, and freeing them would wait. Sizes double, so they are few.
+    if (!_blocks.empty()) {
+      tickets = greater(tickets, _blocks.back().tickets());
+      // The slots of long windows are too large to have twice.
+      if (_blocks.back().slot_bytes() <= max_scratch_bytes) {
+        slot_bytes = greater(slot_bytes, _blocks.back().slot_bytes());
+      }
+    }
+    scratch_block grown(tickets, slot_bytes);
+    runtime::zero(grown.parts().tickets, grown.ticket_bytes(), stream);
+    _blocks.push_back(std::move(grown));
     return _blocks.back().parts();
   }
   /// Follows a launch on the shared scratch.

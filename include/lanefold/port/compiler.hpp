@@ -139,9 +139,7 @@ template <class T, class From>
 LF_INLINE void copy_to(T* to, const From& value) {
   static_assert(sizeof(T) == sizeof(From));
 #if defined(__CUDA_ARCH__)
-  T stored;
-  __builtin_memcpy(&stored, &value, sizeof(T));
-  *to = stored;
+  *to = __builtin_bit_cast(T, value);
 #else
   __builtin_memcpy(to, &value, sizeof(T));
 #endif
