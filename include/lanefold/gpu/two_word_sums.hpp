@@ -125,7 +125,9 @@ LF_INLINE bool is_exact(const tuple<Parts...>& s) {
 template <class Task, class Port, class Reduce, class Write>
 LF_INLINE bool settle_in_two_words(const whole_wave<Port>& wave, const Task& task, bool has_output,
                                    const Reduce& reduce, const Write& write) {
-  if constexpr (tries_two_words<typename Task::reducer_type>) {
+  using R = typename Task::reducer_type;
+  // A slice's task gives the full state.
+  if constexpr (tries_two_words<R> && same<typename Task::result, result_of<R>>) {
     if (!task.finishes_as_reducer()) return false;
     const auto reducer = in_two_words(task.reducer);
     const auto s = reduce(reducer);
