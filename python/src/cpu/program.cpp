@@ -243,51 +243,6 @@ void cpu_program::_combine(states left, states right, int count) const {
   }
 }
 
-/// A value's state is that of a tile in which each output has one value.
-void cpu_program::_lift(const operand* arrays, const sheet_places& at, states out,
-                        const program_request& call) const {
-  const int count = at.rows * at.width;
-  const int lines = _needs.across ? 1 : count, length = count / lines;
-  operand operands[max_arrays];
-  for (std::size_t k = 0; k < call.inputs.size(); ++k) operands[k] = {arrays[k].data, length};
-  tile shape{_needs.across, lines, length, at.first, {}, {}};
-  _reduce(shape, operands, out, call);
-  for (const step& each : _steps) {
-    if (!each.op->is.has_position) continue;
-    int64_t* index = planes<indexed<int64_t>>(out.field(each.offset)).index;
-    for (int row = 0; row < at.rows; ++row) {
-      for (int k = 0; k < at.width; ++k, ++index) *index += *index < 0 ? 0 : row * at.step;
-    }
-  }
-}
-
-sheet_steps cpu_program::_sheet_steps() {
-  static constexpr auto steps_of = [](const job& work) -> auto& {
-    return static_cast<const context*>(work.task)->self._steps;
-  };
-  return {[](const job& work, const operand* arrays, const sheet_places& at, states out) {
-            const auto& in = *static_cast<const context*>(work.task);
-            if (in.watch != nullptr) in.watch->before_tile(at.rows * at.width);
-            in.self._lift(arrays, at, out, in.call);
-          },
-          [](const job& work, states out, states from, int count) {
-            for (const step& each : steps_of(work))
-              each.op->copy(out.field(each.offset), from.field(each.offset), count);
-          },
-          [](const job& work, states out, states left, states right, int count) {
-            for (const step& each : steps_of(work)) {
-              each.op->join(out.field(each.offset), left.field(each.offset),
-                            right.field(each.offset), count);
-            }
-          },
-          [](const job& work, const scan_sheet& sheet) {
-            for (const step& each : steps_of(work)) each.op->scan(sheet.field(each.offset));
-          },
-          [](const job& work, const window_sheets& sheets) {
-            for (const step& each : steps_of(work)) each.op->windows(sheets.field(each.offset));
-          }};
-}
-
 void cpu_program::_fill(std::size_t k, states roots, int count, const settings& given,
                         std::byte* results) const {
   const int64_t least = given.min_count;
