@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, SupportsIndex
 
 from ._call import call, over_segments
@@ -26,7 +27,7 @@ from ._min_count import counted_call
 from ._named import Named
 from ._operation import Operation, operation_of
 from ._operators import BUILTINS, EXACT, Operator
-from ._ranks import failing_together
+from ._ranks import failing_together, shared
 from ._statistics import correction_of
 from ._user_code import code_of
 
@@ -37,13 +38,11 @@ _OF_ONE_ARRAY = {name: each for name, each in BUILTINS.items() if not each.two_a
 def by_name(op: Op) -> Any:
     """`op`, with names in place of lanefold's own functions, and a tuple in place of a list."""
     if isinstance(op, (tuple, list)):
-        return tuple(each.__name__ if isinstance(each, Named) else each for each in op)
+        return tuple([each.__name__ if isinstance(each, Named) else each for each in op])
     return op.__name__ if isinstance(op, Named) else op
 
 
-def _named(name: object) -> Operator:
-    if not isinstance(name, str):
-        raise TypeError(f"op takes a name, several names or one function, not {name!r}")
+def _named(name: str) -> Operator:
     if name in _OF_ONE_ARRAY:
         return _OF_ONE_ARRAY[name]
     if name in BUILTINS:
@@ -62,15 +61,26 @@ def _exact(operators: tuple[Operator, ...]) -> tuple[Operator, ...]:
     return tuple(EXACT[each.name] if each in chosen else each for each in operators)
 
 
+@lru_cache(maxsize=1024)
+def _operation_named(op: str | tuple[str, ...], exact: bool) -> Operation:
+    several = isinstance(op, tuple)
+    operators = tuple(map(_named, op if isinstance(op, tuple) else (op,)))
+    if not operators:
+        raise ValueError("op names no operator")
+    return operation_of(_exact(operators) if exact else operators, several)
+
+
 def operation_for(op: Op, exact: bool, correction: float) -> Operation:
     """What an `op` argument asks for."""
     op = by_name(op)
-    several = isinstance(op, tuple)
-    names = op if isinstance(op, tuple) else (op,)
-    operators = (operator_of(op),) if callable(op) else tuple(map(_named, names))
-    if not operators:
-        raise ValueError("op names no operator")
-    operation = operation_of(_exact(operators) if exact else operators, several)
+    if callable(op):
+        operators = (operator_of(op),)
+        operation = operation_of(_exact(operators) if exact else operators, False)
+    else:
+        for name in op if isinstance(op, tuple) else (op,):
+            if not isinstance(name, str):
+                raise TypeError(f"op takes a name, several names or one function, not {name!r}")
+        operation = _operation_named(op, bool(exact))
     if correction and not operation.takes_correction:
         raise TypeError("ddof and correction go with var, std or their nan forms")
     return operation
@@ -108,8 +118,11 @@ def reduce(
     (1, 5)
     """
     correction = correction_of(ddof, correction, comm)
-    with failing_together(comm):
+    try:  # `failing_together` would take a tenth of a small call's time.
         operation = operation_for(op, exact, correction)
+    except Exception as error:
+        shared(comm, error)
+        raise
     return call(
         operation,
         (a,),

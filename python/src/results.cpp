@@ -1,5 +1,7 @@
 #include "results.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -45,9 +47,42 @@ void spread(const std::byte*& from, const memory& array, std::byte* to, int axis
 /// A plain NumPy array gives plain NumPy results, with no adapter.
 bool is_plain(const array_argument& like) { return like.object.type().is(package.ndarray); }
 
+/// The first touch of small pages can take longer than the reduction. NumPy asks this for itself.
+void ask_for_huge_pages([[maybe_unused]] const memory& array) {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::uintptr_t page = 2 << 20;
+  const auto address = reinterpret_cast<std::uintptr_t>(array.data);
+  const std::uintptr_t begin = (address + page - 1) & -page;
+  const std::uintptr_t end = (address + array.size() * bytes_of(array.type)) & -page;
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+#endif
+}
+
+/// The `allocate` of an `EagerLibrary` whose own stream the call is on, or null.
+nb::object eager_allocator(const array_argument& like) {
+  if (is_plain(like) || attribute<"names_stream">(like.described).ptr() == Py_True) return {};
+  const nb::object library = attribute<"library">(like.described);
+  return attribute<"is_eager">(library).ptr() == Py_True ? attribute<"allocate">(library)
+                                                         : nb::object{};
+}
+
 void make_array(results::target& to, const extents& shape, output_type& type,
-                const array_argument& like) {
+                const array_argument& like, nb::handle allocate) {
   array_argument& array = to.array;
+  array.type = type.code;
+  array.byte_swapped = false;
+  array.device = like.device;
+  if (allocate) {
+    const auto made =
+        nb::cast<nb::tuple>(call_python(allocate, like.described, shape.as_tuple(), type.type));
+    array.object = made[0];
+    array.data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(made[1]));
+    array.rank = shape.rank;
+    std::copy_n(shape.shape, shape.rank, array.shape);
+    array.make_row_major(bytes_of(type.code));
+    if (like.device == host_device) ask_for_huge_pages(array);
+    return;
+  }
   if (!is_plain(like)) {
     return array.read_described(
         nb::none(), call_python(package.new_result, like.described, shape.as_tuple(), type.type));
@@ -57,9 +92,6 @@ void make_array(results::target& to, const extents& shape, output_type& type,
   to.scalar_type = &type;
   array.rank = 0;
   array.data = to.scalar;
-  array.type = type.code;
-  array.byte_swapped = false;
-  array.device = host_device;
 }
 
 }  // namespace
@@ -96,9 +128,11 @@ bool results::make(const extents& shape, std::span<output_type> types,
     }
   }
   const bool overlap = has_out() && _overlap(read, in_place);
+  const nb::object allocate = eager_allocator(read.front());
+  _is_eager = allocate.is_valid();
   for (std::size_t k = 0; k < targets.size(); ++k) {
     target& each = targets[k];
-    if (!each.is_out) make_array(each, shape, types[k], read.front());
+    if (!each.is_out) make_array(each, shape, types[k], read.front(), allocate);
     each.written = each.array;
   }
   return overlap;
@@ -135,7 +169,7 @@ nb::list results::deliver(std::span<array_argument> read) {
   const auto method_of = []<python_name Name>(const array_argument& array) {
     return attribute<Name>(attribute<"library">(array.described));
   };
-  if (like.device != host_device) {
+  if (like.device != host_device && !_is_eager) {
     nb::list inputs, outputs;
     for (const array_argument& each : read) inputs.append(each.described);
     for (const target& each : targets) outputs.append(each.array.described);
@@ -149,6 +183,8 @@ nb::list results::deliver(std::span<array_argument> read) {
     }
     if (each.is_out) {
       if (array.described) call_python(method_of.operator()<"wrote">(array), array.described);
+      all.append(array.object);
+    } else if (_is_eager) {
       all.append(array.object);
     } else if (is_plain(like)) {
       all.append(array.rank > 0 ? array.object : each.scalar_type->scalar(each.scalar));

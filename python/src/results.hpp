@@ -43,6 +43,9 @@ class results {
 
  private:
   bool _overlap(std::span<const array_argument> read, bool in_place) const;
+
+  /// Whether new arrays came from an `EagerLibrary` of _libraries/base.py, and have no description.
+  bool _is_eager = false;
 };
 
 }  // namespace lanefold::detail::python

@@ -122,6 +122,7 @@ check(lambda x: lf.scan(x, ("max", "argmax"), 0, exclusive=True, reverse=True), 
 gaps = values((40, 300), specials=True)
 for size in (5, 250):
     check(lambda x, n=size: lf.reduce_windows(x, n, "nansum", 0, min_count=5, initial=2), gaps.T)
+check(lambda x: lf.reduce_windows(x, 5000, "nansum", min_count=5, initial=2), gaps.reshape(-1))
 check(accumulated, x[0], x[1, :333])
 assert kernels_run >= {
     "whole",
@@ -133,6 +134,7 @@ assert kernels_run >= {
     "prefixes",
     "exclusive_prefixes",
     "windows",
+    "long_windows",
 }, kernels_run
 
 with pytest.raises(ValueError, match="weights is not on the device"):

@@ -62,6 +62,7 @@ def folder(tmp_path, monkeypatch):
             "windows",
             signature(["nanmean", "nansum"], "float32", others=["int8"])._replace(counts=True),
         ),
+        ("long_windows", signature(["exact_sum"], "float64")),
         ("whole", signature(["nanvar", "logsumexp"], "float16", others=["int8"])),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

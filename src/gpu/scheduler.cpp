@@ -13,9 +13,9 @@ constexpr int64_t column_chunk_bytes = 32 << 10;
 /// A zone costs a search of the offsets, which is longer where segments are short.
 constexpr int64_t zone_bytes = 32 << 10;
 constexpr int64_t short_segment_length = 16;
-/// Scratch stays under this, or this share of the input.
-constexpr int64_t scratch_bytes = 1 << 20;
-constexpr int64_t scratch_share = 512;
+/// Scratch stays under this for each of up to 64 processors, plus this share of the input.
+constexpr int64_t scratch_bytes = 32 << 10;
+constexpr int64_t scratch_share = 128;
 
 /// Long windows run on as many blocks as this has room for, and at least on one.
 constexpr int64_t window_scratch_bytes = 1 << 30;
@@ -30,9 +30,11 @@ struct sizing {
     return int64_t{device.processors} * kernel.resident_threads / device.wave_size;
   }
 
-  /// The most scratch for an input of so many bytes.
-  static double scratch_for(double input) {
-    return std::clamp<double>(input / scratch_share, scratch_bytes, max_scratch_bytes);
+  /// The most scratch for an input of so many bytes. It is allocated in powers of two.
+  double scratch_for(double input) const {
+    const auto fixed = static_cast<double>(scratch_bytes * std::min(device.processors, 64));
+    const double most = std::min<double>(fixed + input / scratch_share, max_scratch_bytes);
+    return static_cast<double>(floor_power_of_two(static_cast<int64_t>(most)));
   }
 
   /// The values in a chunk, where `sequences` sequences of `length` values are each cut into
@@ -129,6 +131,37 @@ void share_outputs(schedule& work, int round, const sizing& size) {
   work.waves = divide_up(work.outputs, work.outputs_per_wave);
 }
 
+small_divider make_small_divider(int divisor) { return {divisor, divide_up(1 << 20, divisor)}; }
+
+/// Whether rows go to the pieces kernel. Past a piece for each lane, they do if they would leave
+/// much of the rows kernel's last tile empty.
+bool suits_pieces(int64_t length, const sizing& size) {
+  const int64_t step = int64_t{size.kernel.piece} * size.device.wave_size;
+  const int64_t tile = int64_t{size.kernel.row_tile} * size.device.wave_size;
+  if (length <= step) return true;
+  return length <= step * size.kernel.joined_pieces &&
+         10 * length < 7 * divide_up(length, tile) * tile;
+}
+
+void schedule_pieces(schedule& work, const sizing& size) {
+  const int lanes = size.device.wave_size;
+  const bool half = work.length <= size.kernel.half_piece;
+  const int pieces = half ? 1 : divide_up(static_cast<int>(work.length), size.kernel.piece);
+  work.kernel = half ? kernel_kind::half_pieces : kernel_kind::pieces;
+  work.pieces = make_small_divider(pieces);
+  work.joining_lanes = make_small_divider(divide_up(pieces, size.kernel.joined_pieces));
+  // Few rows are spread over the machine. Joining costs about as much as half a step.
+  const int most =
+      at_most(std::max<int64_t>(work.outputs / size.resident_waves(), std::max(lanes / pieces, 1)),
+              lanes / work.joining_lanes.divisor);
+  const auto cost = [&](int rows) { return (divide_up(rows * pieces, lanes) + 0.5) / rows; };
+  work.side_by_side = 1;
+  for (int rows = pieces == 1 ? most : 2; rows <= most; ++rows) {
+    if (cost(rows) < cost(work.side_by_side)) work.side_by_side = rows;
+  }
+  share_outputs(work, work.side_by_side, size);
+}
+
 schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const device_facts& device) {
   const sizing size{kernel, device};
   schedule work{};
@@ -144,14 +177,8 @@ schedule schedule_axes(const plan& shape, const kernel_facts& kernel, const devi
     share_outputs(work, device.wave_size * thread_batch(kernel.thread_values, length), size);
   } else if (shape.kind == plan_case::columns) {
     schedule_columns(work, shape, size);
-  } else if (shape.length <= int64_t{kernel.piece} * device.wave_size) {
-    const bool half = shape.length <= kernel.half_piece;
-    work.kernel = half ? kernel_kind::half_pieces : kernel_kind::pieces;
-    work.pieces =
-        static_cast<int>(divide_up(shape.length, half ? kernel.half_piece : kernel.piece));
-    work.per_piece = divide_up(1 << 16, work.pieces);
-    work.side_by_side = device.wave_size / work.pieces;
-    share_outputs(work, work.side_by_side, size);
+  } else if (suits_pieces(shape.length, size)) {
+    schedule_pieces(work, size);
   } else {
     schedule_rows(work, size);
   }
@@ -212,37 +239,44 @@ void lay_across(schedule& work, const plan& shape, int width) {
 schedule schedule_prefixes(const plan& shape, const sizing& size) {
   const kernel_facts& kernel = size.kernel;
   const int lanes = size.device.wave_size, waves = kernel.threads / lanes;
+  const carry_room room(kernel.state_bytes, kernel.threads, lanes);
   int width = sequences_across(shape, lanes, kernel.piece);
   const auto groups = [&] { return divide_up<int64_t>(shape.outputs, width); };
   const auto tile = [&] { return kernel.row_tile * (lanes / width); };
-  const bool is_cut = groups() < size.resident_waves() && shape.length > tile();
-  if (is_cut && kernel.state_bytes > max_shared_carry_bytes) width = 1;
+  // Short sequences fill a lane's runs, so more loads are in flight, while a team still stores 16
+  // bytes at once.
+  while (2 * shape.length <= tile() && lanes / width * kernel.value_bytes >= 32 && width < lanes)
+    width *= 2;
 
   schedule work{};
   work.kernel = kernel_kind::prefixes;
   work.reverse = shape.reverse;
+  // Whole long sequences would leave much of the machine idle at the end, unless they are many.
+  work.interleaved = shape.length > tile() &&
+                     groups() < size.resident_waves() * (shape.length >= 16 * tile() ? 4 : 1);
+  if (work.interleaved) width = std::min(width, room.teams);
   lay_across(work, shape, width);
-  work.chunk = is_cut ? tile() : shape.length;
-  const auto blocks = [&] {
-    return divide_up(divide_up(shape.length, work.chunk), int64_t{waves});
+  const bool is_cut = work.interleaved && groups() * waves < size.resident_waves() / 2;
+  work.chunk = is_cut ? int64_t{tile()} * waves : shape.length;
+  const auto chunks = [&] { return divide_up(shape.length, work.chunk); };
+  const auto letters = [&] {
+    return groups() * width * divide_up(kernel.state_bytes, 4) * (chunks() - 1);
   };
-  const int64_t letters = groups() * width * divide_up(kernel.state_bytes, 4);
-  const double room =
-      sizing::scratch_for(static_cast<double>(shape.outputs * shape.length) * kernel.value_bytes);
-  // A chunk of several tiles is read twice, so it has only as many as the scratch calls for.
-  while (blocks() > 1 && 8.0 * static_cast<double>(letters) * static_cast<double>(blocks()) > room)
+  const double scratch =
+      size.scratch_for(static_cast<double>(shape.outputs * shape.length) * kernel.value_bytes);
+  // A chunk of several rounds is read twice, so it has only as many as the memory calls for.
+  while (chunks() > int64_t{1} << room.levels || 8.0 * static_cast<double>(letters() + 1) > scratch)
     work.chunk *= 2;
-  work.filled_chunks = divide_up(shape.length, work.chunk);
-  work.chunks = make_divider(work.filled_chunks == 1 ? 1 : blocks() * waves);
-  work.waves = groups() * work.chunks.divisor;
-  if (blocks() > 1) {
+  work.chunks = make_divider(chunks());
+  work.waves = groups() * chunks() * (work.interleaved ? waves : 1);
+  if (chunks() > 1) {
     work.first_letter = 2;
-    work.tickets = work.first_letter + 2 * letters * (blocks() - 1);
+    work.tickets = work.first_letter + 2 * letters();
   }
   return work;
 }
 
-schedule schedule_windows(const plan& shape, const sizing& size) {
+schedule schedule_long_windows(const plan& shape, const sizing& size) {
   const kernel_facts& kernel = size.kernel;
   const int waves = kernel.threads / size.device.wave_size;
   // A chunk needs two states for each value that it reads, and one for each output. It reads a
@@ -259,7 +293,7 @@ schedule schedule_windows(const plan& shape, const sizing& size) {
     width /= 2;
 
   schedule work{};
-  work.kernel = kernel_kind::windows;
+  work.kernel = kernel_kind::long_windows;
   work.reach = shape.reach;
   lay_across(work, shape, width);
   const bool fits = states_for(longest) * width <= shared_states;
@@ -276,6 +310,36 @@ schedule schedule_windows(const plan& shape, const sizing& size) {
     work.slots = blocks * own;
   }
   work.waves = blocks * waves;
+  return work;
+}
+
+schedule schedule_windows(const plan& shape, const sizing& size) {
+  const kernel_facts& kernel = size.kernel;
+  if (kernel.thread_values == 0) return schedule_long_windows(shape, size);
+  const int64_t longest = shape.reach.values_for(1, shape.length);
+  int width = sequences_across(shape, kernel.threads, kernel.thread_values);
+  const auto tile = [&] { return kernel.threads * kernel.thread_values / width; };
+  // Unless a tile has its whole sequence, a window's length of it gives no outputs.
+  const auto holds = [&](int windows) {
+    return tile() >= shape.length || tile() >= windows * longest;
+  };
+  while (width > 1 && !holds(width * kernel.value_bytes > 32 ? 4 : 2)) width /= 2;
+  if (!holds(2)) return schedule_long_windows(shape, size);
+
+  schedule work{};
+  work.kernel = kernel_kind::windows;
+  work.reach = shape.reach;
+  work.across = shape.side_by_side;
+  lay_across(work, shape, width);
+  work.chunk = shape.length;
+  if (tile() < shape.length) {
+    work.chunk = tile() - (longest - 1);
+    // Chunks of a row start at sectors of the output.
+    if (!work.across && work.chunk >= 256) work.chunk -= work.chunk % 32;
+  }
+  work.chunks = make_divider(divide_up(shape.length, work.chunk));
+  work.waves =
+      work.chunks.divisor * work.waves_per_span.divisor * (kernel.threads / size.device.wave_size);
   return work;
 }
 

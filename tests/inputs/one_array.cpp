@@ -7,8 +7,10 @@ namespace {
 
 TEST(Ends, SeeOnlyValuesThatAreKept) {
   check_everywhere<call::whole, float, input::masked>(fusing(lf::first, lf::last, lf::count));
+#if !defined(LF_HAS_GPU)  // There the arrays are in the GPU's memory.
   check<call::axes, std::int16_t, input::masked>(lf::cpu{}, fusing(lf::first, lf::last, lf::count));
   check<call::segments, float>(lf::cpu{}, skipping(lf::last));
+#endif
 }
 
 TEST(Norms, OfOneAndOfInfinity) {

@@ -27,7 +27,7 @@ TEST(Windows, EveryBracketAndIndex) {
 TEST(Windows, MaskedValuesInAFuse) {
   check_verb<verb::windows, double, input::masked>(lf::fuse(lf::stddev(1), lf::argmin));
 }
-TEST(Windows, ExactSum) { check_verb<verb::windows, float>(lf::exact_sum); }
+TEST(Windows, ExactSum) { check_verb<verb::windows, double>(lf::exact_sum); }
 
 }  // namespace
 }  // namespace test

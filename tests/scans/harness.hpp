@@ -157,6 +157,8 @@ inline std::vector<moving_problem> moving_problems(problem_list list, verb kind,
   add({0, 5}, 1);
   if (list.wants(1000)) add({150'001 * machine_scale}, 0);
   if (list.wants(1000)) add({3000, 40 * machine_scale}, 0);
+  // Too many blocks for a GPU's scratch, so each takes several rounds.
+  if (kind == verb::scan && list.wants(1000)) add({12'000 * machine_scale, 17}, 0);
   for (int k = 0; k < 30; ++k) {
     if (!list.wants(3)) continue;
     extents shape(source.between(1, 4));

@@ -123,8 +123,8 @@ inline void add_matrix_problems(problem_list& list) {
     if (length <= 4 || list.wants(3)) add(list.source.between(2, 700), length);
   }
   for (const int length :
-       {50,  63,  64,   65,   100,  127,  128,  129,  255,  256,   257,   511,
-        512, 768, 1000, 1024, 1025, 2047, 2048, 4097, 8192, 12345, 32768, 65537}) {
+       {50,  63,  64,   65,   100,  127,  128,  129,  255,  256,   257,   511,  512,
+        515, 768, 1000, 1024, 1025, 2047, 2048, 4097, 8192, 12345, 32768, 65537}) {
     if (list.wants(4)) add(1 + list.any_scale(150'000 / length), length);
   }
   for (const int outputs : {2, 3, 4, 5, 7, 8, 12, 16, 17, 31, 32, 33, 64, 100, 129, 256, 1025}) {

@@ -13,6 +13,7 @@
 //   tile(array, first)         the state of 2^k neighbours, faster than lifting each
 //   partial_tile(.., count)    the same for the first `count` of them
 //   masked_tile(array)         the same for masked values, in a leaf that pads and has no neutral()
+//   of_count(count)            the state of so many values, in a leaf that looks at none
 //   neutral()                  a value that leaves the result alone, wherever it stands
 //   shift(state, distance)     adds to the indices in a state; a leaf that keeps any must have it
 //   to_words, from_words       its state as words that `word_operation` combines

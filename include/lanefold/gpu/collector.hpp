@@ -36,25 +36,20 @@ LF_INLINE typename R::state join_states(const Team& team, const R& reducer, cons
   return join_held(team, reducer, mine, count);
 }
 
-/// As `wave_forest`, for a team that may have one lane: every lane keeps all the subtrees.
+/// As `wave_forest`, for a team that may have one lane: every lane keeps all the subtrees, in
+/// registers.
 template <class State>
 class column_forest {
  public:
   template <class Team, class R>
   LF_INLINE void push(const Team& /*team*/, const R& reducer, State s) {
-    if constexpr (_in_registers) {
-      bool rising = true;
-      LF_DETAIL_UNROLL
-      for (int level = 0; level < column_stack_depth; ++level) {
-        if (!rising) continue;
-        rising = (_tiles >> level & 1) != 0;
-        if (rising) s = reducer.combine(_levels[level], s);
-        if (!rising) _levels[level] = s;
-      }
-    } else {
-      int level = 0;
-      for (; (_tiles >> level & 1) != 0; ++level) s = reducer.combine(_levels[level], s);
-      _levels[level] = s;
+    bool rising = true;
+    LF_DETAIL_UNROLL
+    for (int level = 0; level < column_stack_depth; ++level) {
+      if (!rising) continue;
+      rising = (_tiles >> level & 1) != 0;
+      if (rising) s = reducer.combine(_levels[level], s);
+      if (!rising) _levels[level] = s;
     }
     ++_tiles;
   }
@@ -70,21 +65,32 @@ class column_forest {
   }
 
  private:
-  static constexpr bool _in_registers = sizeof(State) <= 16;
-
   LF_INLINE State _at(int level) const {
-    if constexpr (_in_registers) {
-      State s = _levels[0];
-      LF_DETAIL_UNROLL
-      for (int k = 1; k < column_stack_depth; ++k) s = detail::choose(k == level, _levels[k], s);
-      return s;
-    } else {
-      return _levels[level];
-    }
+    State s = _levels[0];
+    LF_DETAIL_UNROLL
+    for (int k = 1; k < column_stack_depth; ++k) s = detail::choose(k == level, _levels[k], s);
+    return s;
   }
 
   array<State, column_stack_depth> _levels = blank<array<State, column_stack_depth>>();
   uint32_t _tiles = 0;
+};
+
+/// The forest of a collector that takes only one tile.
+template <class State>
+class lone_tile {
+ public:
+  template <class Team, class R>
+  LF_INLINE void push(const Team& /*team*/, const R& /*reducer*/, const State& s) {
+    _tile = s;
+  }
+  template <class Team, class R>
+  LF_INLINE State root(const Team& /*team*/, const R& /*reducer*/) const {
+    return _tile;
+  }
+
+ private:
+  State _tile = blank<State>();
 };
 
 /// A leaf. If it is order-free each lane keeps a running state, and else each tile is a subtree.
@@ -93,8 +99,9 @@ class leaf_collector {
   using state = typename R::state;
   static constexpr bool _free = has<R, (order_free | pads)>;
   static constexpr int _runs = is_whole_wave<Team> ? Tuning::runs : Tuning::column_runs;
-  using forest_type = conditional_t<is_whole_wave<Team>, wave_forest<state, typename Team::_port>,
-                                    column_forest<state>>;
+  using forest_type = conditional_t<
+      is_whole_wave<Team>, wave_forest<state, typename Team::_port>,
+      conditional_t<Tuning::stacks_in_memory, lone_tile<state>, column_forest<state>>>;
 
  public:
   LF_INLINE explicit leaf_collector(const R& reducer) { _clear(reducer); }

@@ -64,7 +64,11 @@ struct kernel_backend {
     } else if constexpr (scans<Cut>) {
       start(prefixes_kernel<parameter_type, same<Cut, typed_prefixes<true>>>{parameter});
     } else if constexpr (same<Cut, into_windows>) {
-      start(windows_kernel<parameter_type>{parameter});
+      if constexpr (tune::held > 0) {
+        if (work.kernel == kernel_kind::windows)
+          return start(windows_kernel<parameter_type>{parameter});
+      }
+      start(long_windows_kernel<parameter_type>{parameter});
     } else if constexpr (same<Cut, into_subtrees>) {
       start(forest_kernel<parameter_type>{parameter});
     } else {

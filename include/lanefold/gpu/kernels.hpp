@@ -4,6 +4,7 @@
 #include <lanefold/core/task.hpp>
 #include <lanefold/gpu/columns_kernel.hpp>
 #include <lanefold/gpu/forest_kernel.hpp>
+#include <lanefold/gpu/long_windows_kernel.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/prefixes_kernel.hpp>
 #include <lanefold/gpu/rows_kernel.hpp>

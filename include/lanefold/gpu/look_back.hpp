@@ -1,204 +1,195 @@
-// How the chunks of a scan get their carries.
+// How a scan's tile gets its carries from other waves: those of its block through shared memory,
+// and those of earlier blocks through letters.
 //
-// Block b of a sequence posts one subtree, the largest that ends with it: block 5 posts blocks 4 to
-// 5, and block 7 posts 0 to 7. The carries of block 6 are then what blocks 5 and 3 have posted. A
-// block posts as soon as it has the carries inside its subtree, so no chain of waits is longer than
-// the tree is high. Blocks draw their numbers from a counter, so each waits only for those that
-// have started. Each word of a state travels in a 64-bit letter that says it has been written, and
-// the last block to leave clears them all.
+// The blocks of a sequence form families of as many as a team has lanes, and at least two, and so
+// do those families. A block posts one subtree, the largest family that ends with it: with 32
+// lanes, block 70 posts itself, and block 63 posts blocks 32 to 63. Each digit of a block's number
+// counts elder siblings, which one wave reads at once and joins to carries. Block 70 reads 31 and
+// 63, and 64 to 69. So no chain of waits is longer than a number has digits.
+//
+// Blocks draw their numbers from a counter, so each waits only for those that have started. Each
+// word of a state travels in a 64-bit letter that says it has been written, and the last block to
+// leave clears them all.
 #pragma once
 
-#include <lanefold/core/forest.hpp>
 #include <lanefold/gpu/schedule.hpp>
 #include <lanefold/gpu/team.hpp>
 #include <lanefold/port/atomic.hpp>
 
 namespace lanefold::detail {
 
-/// The subtrees before a tile, in units of tiles. If the order is free, one state has them all.
-template <class R>
-class carries {
-  using state = typename R::state;
-
- public:
-  /// Adds the next subtree of 2^height tiles.
-  LF_INLINE void push(const R& reducer, const state& subtree, int height = 0) {
-    _subtrees.push(reducer, subtree, height);
-  }
-  /// Calls `visit(subtree)` from the smallest to the largest.
-  template <class Visit>
-  LF_INLINE void for_each(const Visit& visit) const {
-    LF_DETAIL_ROLLED
-    for (int k = _subtrees.size() - 1; k >= 0; --k) visit(_subtrees[k]);
-  }
-  LF_INLINE state root(const R& reducer) const { return _subtrees.root(reducer); }
-
- private:
-  forest<state, 40> _subtrees;
-};
-
-template <has<order_free> R>
-class carries<R> {
-  using state = typename R::state;
-
- public:
-  LF_INLINE void push(const R& reducer, const state& subtree, int /*height*/ = 0) {
-    if (_has_total) {
-      _total = reducer.combine(_total, subtree);
-    } else {
-      _total = subtree;
-    }
-    _has_total = true;
-  }
-  template <class Visit>
-  LF_INLINE void for_each(const Visit& visit) const {
-    if (_has_total) visit(_total);
-  }
-  LF_INLINE state root(const R& /*reducer*/) const { return _total; }
-
- private:
-  state _total = blank<state>();
-  bool _has_total = false;
-};
-
 template <class R, class Port, class Tuning>
 class look_back {
   using state = typename R::state;
-  using team_type = interleaved_lanes<Port>;
   static constexpr int _waves = Tuning::threads / Port::wave_size;
   static constexpr int _words = word_count<state>;
 
  public:
-  whole_wave<Port> wave;
+  interleaved_lanes<Port> team;
   /// The wave's sequences, which are one for each team, and its chunk of them.
   int64_t group = 0;
   int64_t chunk = 0;
+  /// Which tile of each round the wave takes.
+  int seat = 0;
 
   /// Every thread of the block makes one.
   LF_INLINE look_back(thread<Port> t, const schedule& work, const meeting_space& space)
-      : wave(_block().wave()), _work(work), _tickets(space.tickets) {
+      : team(_wave().rank(), work.column_bits), _work(work), _tickets(space.tickets) {
     group = wave_in_grid<Tuning::threads>(t).second;
-    if (work.chunks.divisor == 1) return;
-    const int64_t seat = group % _waves;
-    _drawn = t.block_index();
+    if (!work.interleaved) return;
+    seat = static_cast<int>(group) & (_waves - 1);
+    int64_t drawn = t.block_index();
     if (_has_letters()) {
       auto& number = Port::template shared<uint32_t, look_back>();
       if (_block().rank() == 0) number = lanefold::atomic_add(_tickets + _started, 1);
       _block().sync();
-      _drawn = read_lane(wave, number, 0);
+      drawn = read_lane(_wave(), number, 0);
     }
-    const auto [block, among] = work.waves_per_span.divide(_drawn);
+    const auto [along, among] = work.waves_per_span.divide(drawn);
     group = among;
-    chunk = block * _waves + seat;
+    chunk = along;
   }
 
   /// Whether the wave has no work, and no other waits for it.
   LF_INLINE bool is_spare() const { return group >= _work.waves_per_span.divisor; }
+  /// The waves that take a round together.
+  LF_INLINE int seats() const { return _work.interleaved ? _waves : 1; }
 
-  /// Gives `before` the carries of a chunk of 2^`height` tiles, whose own state is `total`. If a
-  /// sequence has several chunks every thread calls this, even if its chunk has no values.
-  LF_INLINE void gather(const team_type& team, const R& reducer, const state& total, int height,
-                        bool has_values, carries<R>& before) const {
-    constexpr int teams = sizeof(state) <= max_shared_carry_bytes ? Port::wave_size : 1;
-    auto& totals = Port::template shared<array<array<state, teams>, _waves>, look_back>();
-    const auto seat = static_cast<int>(chunk % _waves);
-    const int64_t block = chunk / _waves;
-    if (team.rank() == 0) totals[seat][team.column()] = total;
+  /// Shows the round's other waves the total of this one's tile. If `is_wanted`, every tile is
+  /// full, and it returns the round's total.
+  LF_INLINE state share_round(const R& reducer, const state& of_tile, bool is_wanted) {
+    if (!_work.interleaved) return of_tile;
+    // Rounds use two sets of slots in turn, so one barrier is enough for each.
+    _set = 1 - _set;
+    if (team.rank() == 0) _shared().totals[_set][seat][team.column()] = of_tile;
     _block().sync();
-    if (!has_values) return;
-
-    const auto of_seat = [&](int k) { return totals[k][team.column()]; };
-    if (seat == _waves - 1 && chunk + 1 < _work.filled_chunks) {
-      state subtree = balanced_tree<_waves>(reducer, of_seat);
-      _fetch<false>(team, block, block & ~(block + 1), [&](const state& left, int /*level*/) {
-        subtree = reducer.combine(left, subtree);
-      });
-      _post(team, subtree);
-    }
-    _fetch<true>(team, block, block, [&](const state& subtree, int level) {
-      before.push(reducer, subtree, height + trailing_zeros(_waves) + level);
-    });
-    LF_DETAIL_ROLLED
-    for (int k = 0; k < seat; ++k) before.push(reducer, of_seat(k), height);
+    if (!is_wanted) return of_tile;
+    return balanced_tree<_waves>(reducer, [&](int k) { return _total_of(k); });
   }
 
-  /// Every thread of a wave that is not spare calls this last.
-  LF_INLINE void leave() const {
-    if (!_has_letters()) return;
+  /// Calls `visit(carry)` for those from earlier tiles of the round, from the smallest.
+  template <class Visit>
+  LF_INLINE void for_each_of_round(const R& reducer, const Visit& visit) const {
+    LF_DETAIL_ROLLED
+    for (int past = seat; past != 0; past &= past - 1) {
+      const int first = past & (past - 1);
+      const auto tile = [&](int k) { return _total_of(first + k); };
+      visit(partial_tree<greater(_waves / 2, 1)>(reducer, tile, past - first));
+    }
+  }
+
+  /// Posts the chunk's `total` for later blocks, and waits for the carries of earlier ones. If a
+  /// sequence has several chunks, every thread calls it once.
+  LF_INLINE void gather(const R& reducer, state total) const {
+    const int bits = greater(trailing_zeros(team.size()), 1), last = (1 << bits) - 1;
+    const auto digit_at = [&](int shift) { return static_cast<int>(chunk >> shift) & last; };
+    if (seat == _waves - 1 && chunk + 1 < _work.chunks.divisor) {
+      LF_DETAIL_ROLLED
+      for (int shift = 0; digit_at(shift) == last; shift += bits) {
+        _join_siblings(reducer, shift, last, [&](const state& carry, int /*level*/) {
+          total = reducer.combine(carry, total);
+        });
+      }
+      _post(total);
+    }
+    LF_DETAIL_ROLLED
+    for (int shift = 0, turn = 0; chunk >> shift != 0; shift += bits) {
+      if (digit_at(shift) == 0 || (turn++ & (_waves - 1)) != seat) continue;
+      _join_siblings(reducer, shift, digit_at(shift), [&](const state& carry, int level) {
+        if (team.rank() == 0) _shared().carries[level][team.column()] = carry;
+      });
+    }
     _block().sync();
-    if (_block().rank() >= Port::wave_size) return;
+  }
+
+  /// Calls `visit(carry)` for those from earlier blocks, from the smallest.
+  template <class Visit>
+  LF_INLINE void for_each_of_blocks(const Visit& visit) const {
+    LF_DETAIL_ROLLED
+    for (auto levels = static_cast<uint32_t>(chunk); levels != 0; levels &= levels - 1) {
+      visit(state(_shared().carries[trailing_zeros(levels)][team.column()]));
+    }
+  }
+
+  /// Every thread of a wave that is not spare calls this last. It needs no fence: each letter has
+  /// been seen by the next block, before that leaves.
+  LF_INLINE void leave() const {
+    if (!_has_letters() || seat != 0) return;
     const auto blocks = static_cast<uint32_t>(_work.waves / _waves);
-    if (!read_lane(wave, wave.rank() == 0 && Port::arrive(_tickets + _left, blocks), 0)) return;
-    wave.sync();
-    if (wave.rank() == 0) _tickets[_started] = 0;
+    const int lane = _wave().rank();
+    if (!read_lane(_wave(), lane == 0 && Port::arrive_unordered(_tickets + _left, blocks), 0))
+      return;
+    if (lane == 0) _tickets[_started] = 0;
     const int64_t letters = (_work.tickets - _work.first_letter) / 2;
-    for (int64_t k = wave.rank(); k < letters; k += Port::wave_size) Port::post(_letters() + k, 0);
+    for (int64_t k = lane; k < letters; k += Port::wave_size) Port::post(_letters() + k, 0);
   }
 
  private:
   /// The tickets that count blocks.
   static constexpr int _started = 0, _left = 1;
+  static constexpr carry_room _room{sizeof(state), Tuning::threads, Port::wave_size};
+
+  struct shared_states {
+    state totals[2][_waves][_room.teams];
+    state carries[greater(_room.levels, 1)][_room.teams];
+  };
+  LF_INLINE static shared_states& _shared() {
+    return Port::template shared<shared_states, look_back>();
+  }
+  LF_INLINE state _total_of(int tile) const { return _shared().totals[_set][tile][team.column()]; }
 
   LF_INLINE static block_group<Port, Tuning::threads> _block() { return {}; }
+  LF_INLINE static whole_wave<Port> _wave() { return _block().wave(); }
   LF_INLINE bool _has_letters() const { return _work.tickets != 0; }
   LF_INLINE uint64_t* _letters() const {
     return reinterpret_cast<uint64_t*>(_tickets + _work.first_letter);
   }
-  /// The letter of a word of what the block that drew `number` posts for a team.
-  LF_INLINE uint64_t* _letter(const team_type& team, int64_t number, int word) const {
-    return _letters() + ((number * _words + word) << _work.column_bits) + team.column();
+  /// The letter of a word of what the block of a chunk posts for this team.
+  LF_INLINE uint64_t* _letter(int64_t of_chunk, int word) const {
+    const int64_t poster = group * (_work.chunks.divisor - 1) + of_chunk;
+    return _letters() + ((poster * _words + word) << _work.column_bits) + team.column();
   }
 
-  LF_INLINE void _post(const team_type& team, const state& subtree) const {
+  LF_INLINE void _post(const state& subtree) const {
     const words_t<state> words = detail::to_words(subtree);
     if (team.rank() != 0) return;
     LF_DETAIL_UNROLL
-    for (int w = 0; w < _words; ++w)
-      Port::post(_letter(team, _drawn, w), uint64_t{1} << 32 | words[w]);
+    for (int w = 0; w < _words; ++w) Port::post(_letter(chunk, w), uint64_t{1} << 32 | words[w]);
   }
 
-  /// For each bit of `levels`, from the highest if `Falling`: calls `visit(subtree, level)` with
-  /// the carry of 2^level blocks that `block` has. A team waits for one in each lane at once.
-  template <bool Falling, class Visit>
-  LF_INLINE void _fetch(const team_type& team, int64_t block, uint64_t levels,
-                        const Visit& visit) const {
-    const auto take_level = [](uint64_t& bits) {
-      const int level = Falling ? 63 - leading_zeros(bits) : trailing_zeros(bits);
-      bits ^= uint64_t{1} << level;
-      return level;
-    };
-    LF_DETAIL_ROLLED
-    while (levels != 0) {
-      const int count = lesser(count_ones(levels), team.size());
-      uint64_t rest = levels;
-      int level = take_level(rest);
-      LF_DETAIL_ROLLED
-      for (int k = lesser(team.rank(), count - 1); k > 0; --k) level = take_level(rest);
-      const int64_t poster = (block >> level << level) - 1;
-      const state mine = _await(team, poster * _work.waves_per_span.divisor + group);
-      LF_DETAIL_ROLLED
-      for (int k = 0; k < count; ++k) visit(read_lane(team, mine, k), take_level(levels));
-    }
-  }
-
-  LF_INLINE state _await(const team_type& team, int64_t number) const {
+  LF_INLINE state _await(int64_t of_chunk) const {
     words_t<state> words{};
     bool missing = false;
     do {
       missing = false;
       words = make_array<_words>([&](int w) {
-        const uint64_t letter = Port::peek(_letter(team, number, w));
+        const uint64_t letter = Port::peek(_letter(of_chunk, w));
         missing |= letter == 0;
         return static_cast<uint32_t>(letter);
       });
       Port::require(!missing, "a block waits for one that has not run", {});
-    } while (ballot(wave, missing) != 0);
+    } while (ballot(_wave(), missing) != 0);
     return from_words<state>(words);
+  }
+
+  /// Waits for the `count` elder siblings of 2^`shift` chunks each. Calls `visit(carry, level)`
+  /// with each of their largest subtrees, from the smallest. It has 2^level chunks.
+  template <class Visit>
+  LF_INLINE void _join_siblings(const R& reducer, int shift, int count, const Visit& visit) const {
+    const int64_t sibling = (chunk >> shift) - count + lesser(team.rank(), count - 1);
+    state s = _await(((sibling + 1) << shift) - 1);
+    LF_DETAIL_ROLLED
+    for (int size = 1, level = shift;; size *= 2, ++level) {
+      if ((count & size) != 0) visit(read_lane(team, s, count & -2 * size), level);
+      if (2 * size > count) return;
+      const state right = read_lane(team, s, lesser(team.rank() + size, count - 1));
+      if (team.rank() + 2 * size <= count) s = reducer.combine(s, right);
+    }
   }
 
   const schedule& _work;
   uint32_t* _tickets;
-  int64_t _drawn = 0;
+  int _set = 0;
 };
 
 }  // namespace lanefold::detail

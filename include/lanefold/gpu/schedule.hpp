@@ -23,6 +23,15 @@ struct divider {
   }
 };
 
+/// The same, more quickly, if the divisor is at most 2^9 and the number is below that.
+struct small_divider {
+  int divisor;
+  /// 2^20 / `divisor`, rounded up.
+  int multiplier;
+
+  LF_INLINE int quotient_of(int n) const { return n * multiplier >> 20; }
+};
+
 /// A plan's axes: the kept ones, then the reduced ones. `Arrays` counts inputs, then outputs.
 template <int Arrays, int Capacity>
 struct geometry {
@@ -77,6 +86,7 @@ enum class kernel_kind {
   segments,
   prefixes,
   windows,
+  long_windows,
   forest
 };
 
@@ -91,9 +101,10 @@ struct schedule {
   int64_t chunk;
   divider chunks;
 
-  /// Rows and prefixes: the chunks that are not empty.
+  /// Rows: the chunks that are not empty.
   int64_t filled_chunks;
   /// Rows, if the order is free: waves take tiles in turn, `chunk` being one tile.
+  /// Prefixes: a chunk is a block's, whose waves take its tiles in turn.
   bool interleaved;
 
   /// Forest: the place of value 0 in its sequence.
@@ -107,11 +118,13 @@ struct schedule {
   /// Prefixes and windows: `outputs` counts sequences, and all are one span. A wave, or for windows
   /// a block, lies across 2^column_bits of them.
   bool reverse;
+  /// Windows: neighbouring threads take neighbouring sequences, and not values of one.
+  bool across;
   window_reach reach;
 
-  /// Pieces: the lanes that one row takes, 2^16 / that rounded up, and the rows that fit in a wave.
-  int pieces;
-  int per_piece;
+  /// Pieces: those of one row, the lanes that join them, and the rows that a wave takes at once.
+  small_divider pieces;
+  small_divider joining_lanes;
   int side_by_side;
   /// Pieces and threads: the outputs of one wave.
   int outputs_per_wave;
@@ -140,9 +153,19 @@ inline constexpr int max_scratch_bytes = 64 << 20;
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.
 inline constexpr int max_stamped_bytes = 8;
 
-/// A scan's waves pass larger states through shared memory only if each wave has one sequence.
-inline constexpr int max_shared_carry_bytes = 64;
-/// The shared memory for the states of windows.
+/// What the shared memory of a scan's block has room for, beside two totals of each wave.
+struct carry_room {
+  /// The sequences that the block may lie across.
+  int teams;
+  /// The carries of each that come from other blocks. So it has at most 2^levels chunks.
+  int levels;
+
+  LF_INLINE constexpr carry_room(int state_bytes, int threads, int wave_size)
+      : teams(lesser<int>(wave_size, floor_power_of_two(1024 / state_bytes))),
+        levels(at_most((36 << 10) / (teams * state_bytes) - 2 * threads / wave_size, 22)) {}
+};
+
+/// The shared memory for the states of long windows.
 inline constexpr int window_shared_bytes = 24 << 10;
 
 /// In the segment kernel's order of work, a segment weighs as much as this many values.

@@ -18,6 +18,29 @@ inline constexpr int bin_bytes<finished<Inner, F, Init>> = bin_bytes<Inner>;
 template <class T, class... Parts>
 inline constexpr int bin_bytes<fused<T, Parts...>> = (bin_bytes<Parts> + ...);
 
+template <class R>
+concept only_counts = requires(const R& reducer) { reducer.of_count(0); };
+
+/// The bytes of state in a reducer's largest leaf, and in all of them, less those that only count.
+struct leaf_bytes {
+  int largest;
+  int total;
+
+  LF_INLINE constexpr leaf_bytes operator+(leaf_bytes other) const {
+    return {greater(largest, other.largest), total + other.total};
+  }
+};
+template <class R>
+inline constexpr leaf_bytes bytes_of_leaves{sizeof(typename R::state), sizeof(typename R::state)};
+template <only_counts R>
+inline constexpr leaf_bytes bytes_of_leaves<R>{0, 0};
+template <class T, class F, class Inner>
+inline constexpr leaf_bytes bytes_of_leaves<mapped<T, F, Inner>> = bytes_of_leaves<Inner>;
+template <class Inner, class F, class Init>
+inline constexpr leaf_bytes bytes_of_leaves<finished<Inner, F, Init>> = bytes_of_leaves<Inner>;
+template <class T, class... Parts>
+inline constexpr leaf_bytes bytes_of_leaves<fused<T, Parts...>> = (bytes_of_leaves<Parts> + ...);
+
 /// Whether short outputs are first tried in two words; see two_word_sums.hpp.
 template <class R>
 concept tries_two_words = bin_bytes<R> > 0 && has<R, pads>;
@@ -32,6 +55,7 @@ struct kernel_facts {
   int column_tile;
   int piece;
   int half_piece;
+  int joined_pieces;
   int thread_values;
   bool uses_bins;
   bool order_free;
@@ -83,10 +107,16 @@ struct tuning {
   static constexpr int column_run = lesser(8, values_in<Source, (long_column_tiles ? 64 : 16)>);
   static constexpr int column_runs = lesser(4, runs);
   static constexpr int column_residents = long_column_tiles ? 512 : other_residents;
+  /// Whether the subtrees of earlier tiles are too large for registers.
+  static constexpr bool stacks_in_memory =
+      bytes_of_leaves<R>.largest > 16 && !uses_bins && !has<R, (order_free | pads)>;
 
   /// A lane's share of a short row or segment, and a smaller one if that is many values.
   static constexpr int piece = lesser(32, values_in<Source, 64>);
   static constexpr int half_piece = piece == 32 ? 16 : 0;
+  /// The pieces of a short row whose states one lane joins, from shared memory.
+  static constexpr int joined_pieces =
+      tries_two_words<R> ? 1 : lesser<int>(8, floor_power_of_two(160 / state_bytes));
 
   /// The values that a thread loads at once from its own tiny outputs.
   static constexpr int thread_values = (state_bytes > 64 && !tries_two_words<R>) || value_bytes > 16
@@ -104,6 +134,7 @@ struct tuning {
                                       .column_tile = (column_run * column_runs),
                                       .piece = piece,
                                       .half_piece = half_piece,
+                                      .joined_pieces = joined_pieces,
                                       .thread_values = thread_values,
                                       .uses_bins = uses_bins,
                                       .order_free = has<R, (order_free | pads)>};
@@ -139,7 +170,7 @@ struct prefix_tuning {
   static constexpr kernel_facts facts = [] {
     kernel_facts known{};
     known.threads = threads;
-    known.resident_threads = 512;
+    known.resident_threads = state_bytes <= 8 && value_bytes <= 8 ? 640 : 512;
     known.value_bytes = value_bytes;
     known.state_bytes = state_bytes;
     known.row_tile = run * runs;
@@ -148,13 +179,27 @@ struct prefix_tuning {
   }();
 };
 
+/// A thread holds `held` values of a tile, and for each the states of all the leaves and one more
+/// of the largest. If a leaf is too large for that, it holds none, and every window counts as long.
 template <class Source, class R>
 struct window_tuning {
   static constexpr int threads = 256;
+  static constexpr leaf_bytes leaves = bytes_of_leaves<R>;
+  static constexpr int slot_bytes = 4 * divide_up(greater(leaves.largest, 1), 4);
+  static constexpr int bytes_a_value =
+      slot_bytes + leaves.total +
+      (leaves.total > leaves.largest ? int{sizeof(typename Source::value)} : 0);
+  static constexpr int held = slot_bytes > 64
+                                  ? 0
+                                  : floor_power_of_two(lesser(lesser(16, 128 / slot_bytes),
+                                                              320 / bytes_a_value));
+  static constexpr int resident_threads = held * bytes_a_value <= 128 ? 768 : 512;
+
   static constexpr kernel_facts facts = [] {
     kernel_facts known = prefix_tuning<Source, R>::facts;
     known.threads = threads;
-    known.resident_threads = known.state_bytes <= 16 ? 1024 : 512;
+    known.resident_threads = resident_threads;
+    known.thread_values = held;
     return known;
   }();
 };

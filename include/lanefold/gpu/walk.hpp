@@ -3,6 +3,7 @@
 
 #include <lanefold/gpu/exact_collector.hpp>
 #include <lanefold/gpu/sequence.hpp>
+#include <lanefold/gpu/tile_stack.hpp>
 
 namespace lanefold::detail {
 
@@ -100,10 +101,9 @@ LF_INLINE typename R::state walk_column(const interleaved_lanes<Port>& team, con
   const int stride = run * team.size();
   const int tile = runs * stride;
 
-  collector<R, interleaved_lanes<Port>, Tuning> work(reducer);
+  using collector_type = collector<R, interleaved_lanes<Port>, Tuning>;
   const int offset = team.rank() * run;
-  LF_DETAIL_ROLLED
-  for (int64_t first = begin; first < end; first += tile) {
+  const auto add_tile = [&](collector_type& work, int64_t first) {
     const int count = at_most(end - first, tile);
     const auto [start, crosses] = values.locate(first, count);
     const auto load = [&, mine = start.from(offset)](int k, int have) {
@@ -129,8 +129,25 @@ LF_INLINE typename R::state walk_column(const interleaved_lanes<Port>& team, con
       }
     }
     work.end_tile(team, reducer, divide_up(count, run));
+  };
+
+  if constexpr (Tuning::stacks_in_memory) {
+    tile_stack<R, column_stack_depth> earlier;
+    uint32_t tiles = 0;
+    LF_DETAIL_ROLLED
+    for (int64_t first = begin;; first += tile, ++tiles) {
+      collector_type work(reducer);
+      add_tile(work, first);
+      const auto s = work.take(team, reducer);
+      if (first + tile >= end) return earlier.root_with(reducer, tiles, s);
+      earlier.push(reducer, tiles, s);
+    }
+  } else {
+    collector_type work(reducer);
+    LF_DETAIL_ROLLED
+    for (int64_t first = begin; first < end; first += tile) add_tile(work, first);
+    return work.take(team, reducer);
   }
-  return work.take(team, reducer);
 }
 
 }  // namespace lanefold::detail

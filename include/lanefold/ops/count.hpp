@@ -16,6 +16,7 @@ struct count_leaf {
   LF_INLINE state combine(state a, state b) const { return a + b; }
   LF_INLINE state finish(state s) const { return s; }
   LF_INLINE state identity() const { return 0; }
+  LF_INLINE state of_count(int64_t count) const { return count; }
   template <int N>
   LF_INLINE state tile(const array<T, N>& /*values*/, int64_t /*first*/) const {
     return N;

@@ -102,7 +102,7 @@ struct fixed_point {
   LF_INLINE T _rounded(int first, bool to_odd) const {
     limb magnitude[Count];
     const auto limb_at = [&](int k) -> limb& { return magnitude[k]; };
-    LF_DETAIL_UNROLL_7
+    LF_DETAIL_UNROLL  // An index that varies would keep the caller's state in a GPU's memory.
     for (int k = 0; k < Count; ++k) magnitude[k] = limbs[first + k];
     carry<Count>(limb_at);
     const bool negative = magnitude[Count - 1] < 0;

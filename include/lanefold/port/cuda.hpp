@@ -54,6 +54,11 @@ struct hardware_port : common_port {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
   }
 
+  LF_DEVICE static uint32_t opaque(uint32_t word) {
+    asm volatile("" : "+r"(word));
+    return word;
+  }
+
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     uint32_t before = 0;
     asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"

@@ -51,6 +51,7 @@ struct hardware_port : common_port {
   LF_DEVICE static granule read(const granule* from) { return copy_from(from); }
 
   LF_DEVICE static void prefetch(const void* /*address*/) {}
+  LF_DEVICE static uint32_t opaque(uint32_t word) { return word; }
 
   LF_DEVICE static bool arrive(uint32_t* ticket, uint32_t count) {
     __threadfence();

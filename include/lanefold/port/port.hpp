@@ -22,6 +22,7 @@
 //   arrive(ticket, count)                   the same, and the last sees what all wrote before
 //   post(to, letter), peek(at)              a relaxed atomic store and load of 64 bits
 //   prefetch(address)                       a hint that the kernel will soon read there
+//   opaque(word)                            the word, of which the compiler then knows nothing
 //   require(condition, message, site)       the simulator throws if false; hardware does not look
 #pragma once
 

@@ -133,6 +133,7 @@ struct sim_port {
   }
 
   LF_INLINE static void prefetch(const void* /*address*/) {}
+  LF_INLINE static uint32_t opaque(uint32_t word) { return word; }
 
   // A launch runs one thread at a time, so this needs no atomics.
   LF_INLINE static bool arrive(uint32_t* ticket, uint32_t count, site at = {}) {

@@ -100,6 +100,8 @@ def handle_of(stream: Any) -> int:
 class Library(ABC):
     """An array library. `like` is an array of it, whose device and stream new arrays take."""
 
+    is_eager = False
+
     @abstractmethod
     def describe(self, array: Any, stream: int | None) -> Array:
         """Refuse an array whose meaning would be lost. Without `stream`, use the library's own."""
@@ -134,3 +136,21 @@ class Library(ABC):
 
     def wrote(self, out: Array) -> None:  # noqa: B027
         """Note that an array of the caller's has changed."""
+
+
+class EagerLibrary(Library):
+    """A library whose arrays need no `hold` on its own stream, and no `deliver`.
+
+    There the native module calls only `allocate`, which spares a small call a fifth of its time.
+    """
+
+    is_eager = True
+
+    @abstractmethod
+    def allocate(self, like: Array, shape: tuple[int, ...], element: Type) -> tuple[Any, int]:
+        """A new row-major array, and its address."""
+
+    def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
+        owner, address = self.allocate(like, shape, element)
+        memory = address, shape, None, element.size
+        return Array(self, owner, memory, shape, element, like.device, like.stream)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _types
 from .._types import Type
-from .base import Array, Library
+from .base import Array, EagerLibrary
 
 
 @dataclass
@@ -23,21 +23,21 @@ class _Stream:
         return 0, self.handle
 
 
-class Cupy(Library):
+class Cupy(EagerLibrary):
     def describe(self, array: Any, stream: int | None) -> Array:
-        device = array.data.device_id
+        data, shape = array.data, array.shape
+        device = data.device_id
         if stream is None:
             stream = cupy.cuda.get_current_stream(device).ptr
-        memory = array.data.ptr, array.shape, array.strides, 1
-        return Array(self, array, memory, array.shape, _types.of_dtype(array.dtype), device, stream)
+        memory = data.ptr, shape, array.strides, 1
+        return Array(self, array, memory, shape, _types.of_dtype(array.dtype), device, stream)
 
-    def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
+    def allocate(self, like: Array, shape: tuple[int, ...], element: Type) -> tuple[Any, int]:
         if like.device != cupy.cuda.runtime.getDevice():
             with like.owner.device:
-                return self.empty(like, shape, element)
+                return self.allocate(like, shape, element)
         array = cupy.ndarray(shape, element.dtype)
-        memory = array.data.ptr, shape, None, element.size
-        return Array(self, array, memory, shape, element, like.device, like.stream)
+        return array, array.data.ptr
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:
         with like.owner.device:

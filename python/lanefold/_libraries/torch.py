@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _types
 from .._types import INT64, PLAIN, UINT64, Form, Type
-from .base import CPU, Array, Library
+from .base import CPU, Array, EagerLibrary
 
 _USE_TORCH = "use PyTorch's own reduction"
 #: A tensor's `type_rules`: its sums are signed.
@@ -19,6 +21,8 @@ _SIGNED_SUMS = 1
 _native, _forward_ad = torch._C, torch.autograd.forward_ad
 #: The allocators of PyTorch's own generated code take a third of the time of `torch.empty`.
 _guards = _native._dynamo.guards
+_is_transformed = _native._functorch.is_functorch_wrapped_tensor
+_IS_CUDA = torch.version.hip is None
 
 
 def _fault_of(tensor: Any) -> tuple[str, str] | None:
@@ -31,7 +35,7 @@ def _fault_of(tensor: Any) -> tuple[str, str] | None:
     kind = type(tensor)
     if kind is not torch.Tensor and kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
         return f"is a {kind.__name__}", _USE_TORCH
-    if _native._functorch.is_functorch_wrapped_tensor(tensor):
+    if _is_transformed(tensor):
         return "is inside a torch.func transform", "make the call outside it"
     if _native._is_tracing() or (
         _native._len_torch_dispatch_stack()
@@ -44,14 +48,20 @@ def _fault_of(tensor: Any) -> tuple[str, str] | None:
         return "is nested", "reduce each tensor of x.unbind()"
     if tensor.layout is not torch.strided:
         return "is sparse", "write x.to_dense()"
-    if not ((tensor.is_cuda and torch.version.hip is None) or tensor.is_cpu):
+    if not ((tensor.is_cuda and _IS_CUDA) or tensor.is_cpu):
         return "is on neither the CPU nor an NVIDIA GPU", "write x.cpu()"
     if _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(tensor).tangent is not None:
         return "has a tangent", _USE_TORCH
     return None
 
 
-class Torch(Library):
+@lru_cache(maxsize=256)
+def _row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The strides that `torch.empty` gives."""
+    return tuple(math.prod(filter(None, shape[k + 1 :])) for k in range(len(shape)))
+
+
+class Torch(EagerLibrary):
     def describe(self, array: Any, stream: int | None) -> Array:
         if fault := _fault_of(array):
             raise TypeError("lanefold does not reduce a tensor that {}; {}".format(*fault))
@@ -64,16 +74,15 @@ class Torch(Library):
         form = Form(False, negated, conjugated) if negated or conjugated else PLAIN
         return Array(self, array, memory, shape, element, device, stream, form, _SIGNED_SUMS)
 
-    def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
+    def allocate(self, like: Array, shape: tuple[int, ...], element: Type) -> tuple[Any, int]:
         dtype, device = getattr(torch, element.name), like.device
-        if not shape and device == CPU:
-            tensor = _guards._empty_strided_cpu((), (), dtype)
-        elif not shape and device == _native._cuda_getDevice():
-            tensor = _guards._empty_strided_cuda((), (), dtype)
+        if device == CPU:
+            tensor = _guards._empty_strided_cpu(shape, _row_major(shape), dtype)
+        elif device == _native._cuda_getDevice():
+            tensor = _guards._empty_strided_cuda(shape, _row_major(shape), dtype)
         else:
             tensor = torch.empty(shape, dtype=dtype, device=like.owner.device)
-        memory = tensor.data_ptr(), shape, None, element.size
-        return Array(self, tensor, memory, shape, element, device, like.stream)
+        return tensor, tensor.data_ptr()
 
     def upload(self, like: Array, host: NDArray[Any]) -> Array:
         pinned = torch.tensor(host, device="cpu").pin_memory()

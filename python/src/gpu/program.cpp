@@ -13,9 +13,19 @@ namespace lanefold::detail::python {
 namespace {
 
 /// The members of `kernels_of`: one for each `kernel_kind`, and then their variants.
-constexpr const char* kernel_names[] = {
-    "rows",     "columns", "pieces", "half_pieces", "threads",         "segments",
-    "prefixes", "windows", "forest", "whole",       "straight_forest", "exclusive_prefixes"};
+constexpr const char* kernel_names[] = {"rows",
+                                        "columns",
+                                        "pieces",
+                                        "half_pieces",
+                                        "threads",
+                                        "segments",
+                                        "prefixes",
+                                        "windows",
+                                        "long_windows",
+                                        "forest",
+                                        "whole",
+                                        "straight_forest",
+                                        "exclusive_prefixes"};
 constexpr int whole_kernel = static_cast<int>(kernel_kind::forest) + 1;
 constexpr int straight_forest_kernel = whole_kernel + 1;
 constexpr int exclusive_kernel = straight_forest_kernel + 1;

@@ -16,7 +16,7 @@ class gpu_program final : public program {
   /// Gives the cubin of a member of `kernels_of`, whose entry is named `lanefold_reduce`.
   using compiler = std::function<std::string(const char* kernel)>;
 
-  static constexpr int kernel_count = 12;
+  static constexpr int kernel_count = 13;
 
   gpu_program(int device, const program_facts& facts, compiler compile);
 

@@ -209,6 +209,7 @@ struct kernels_of {
   using prefixes = prefixes_kernel<parameter, false>;
   using exclusive_prefixes = prefixes_kernel<parameter, true>;
   using windows = windows_kernel<parameter>;
+  using long_windows = long_windows_kernel<parameter>;
 
   // The host lays a parameter out as words: the source's, the task's, the sink's, the frame's.
   static_assert(sizeof(operands<source, task, sink>) ==
@@ -216,7 +217,7 @@ struct kernels_of {
   static constexpr program_facts facts{tune::facts,
                                        segment_tuning<source, typename task::reducer_type>::facts,
                                        prefixes::tune::facts,
-                                       windows::tune::facts,
+                                       long_windows::tune::facts,
                                        sizeof(task),
                                        Program::parts,
                                        task::reducer_type::properties};
