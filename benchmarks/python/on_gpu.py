@@ -37,6 +37,13 @@ AXIS_CASES = [
     AxisCase("var", (256, 64, 112, 112), (0, 2, 3)),
 ]
 
+SCAN_CASES = [
+    AxisCase("cumsum", (1 << 28,), 0),
+    AxisCase("cumsum", (16384, 16384), 1),
+    AxisCase("cumsum", (16384, 16384), 0),
+    AxisCase("cumsum", (1 << 22, 50), 1),
+]
+
 FIRST_CALL = """
 import time, torch, lanefold as lf
 x = torch.ones(1 << 20, device="cuda")
@@ -145,6 +152,17 @@ def _two_arrays(bench: Bench, pools: Sequence[Any]) -> None:
         bench.compare("GPU two arrays", name, calls, pools[0].nbytes, wait=_wait)
 
 
+def _scan_case(bench: Bench, case: AxisCase, pools: Sequence[Any]) -> None:
+    inputs = [pool[: math.prod(case.shape)].view(case.shape) for pool in pools]
+    expected = inputs[0].double().cumsum(case.axis).flatten()[::9973]
+    case.check(lf.cumsum(inputs[0], case.axis).flatten()[::9973].cpu(), expected.cpu().numpy())
+    calls = {
+        "lanefold": _in_turn(lambda x: partial(lf.cumsum, x, case.axis), inputs),
+        "PyTorch": _in_turn(lambda x: partial(torch.cumsum, x, case.axis), inputs),
+    }
+    bench.compare("GPU scans", case.name, calls, inputs[0].nbytes, wait=_wait)
+
+
 def _first_calls(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # The driver's own cache would serve NVRTC too.
@@ -163,6 +181,9 @@ def run(bench: Bench) -> None:
     for case in AXIS_CASES:
         if bench.wants(f"GPU axes: {case.name}"):
             _axis_case(bench, case, pools)
+    for case in SCAN_CASES:
+        if bench.wants(f"GPU scans: {case.name}"):
+            _scan_case(bench, case, pools)
     if bench.wants("GPU two arrays:"):
         _two_arrays(bench, pools)
     if bench.wants("GPU Reduce:"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from markdown import Row, number, speed_up, table, target
@@ -46,12 +47,36 @@ def whole(rows: list[Row]) -> str:
     )
 
 
+def _leads(rows: list[Row], corner: str, split: Callable[[str], Sequence[str]]) -> str:
+    """Speed-ups in a grid. `split` gives a case's line and column."""
+    grid: dict[str, dict[str, str]] = {}
+    for row in rows:
+        line, column = split(row["case"])
+        grid.setdefault(line, {})[column] = target(number(row["speed_up"]), not row["missed"])
+    columns = list(dict.fromkeys(column for cells in grid.values() for column in cells))
+    lines = ([line, *(cells.get(each, "") for each in columns)] for line, cells in grid.items())
+    return table("|".join([corner, *columns]), lines)
+
+
 def layers(rows: list[Row]) -> str:
-    return _cases(_groups(rows, "layer"))
+    return _leads(_groups(rows, "layer"), "Against CUB", lambda case: case.split(", ")[::-1])
 
 
 def scans(rows: list[Row]) -> str:
-    return _cases(_groups(rows, "scan", "windows"))
+    swept: dict[str, list[Row]] = {}
+    for row in _groups(rows, "scan sweep"):
+        swept.setdefault(row["case"].split()[0], []).append(row)
+    slowest = [min(each, key=lambda row: row["speed_up"]) for each in swept.values()]
+    named = [{**row, "case": f"the slowest of a sweep: sum {row['case']}"} for row in slowest]
+    return _cases([{**row, "of_ceiling": None} for row in _groups(rows, "scan") + named])
+
+
+def windows(rows: list[Row]) -> str:
+    def split(case: str) -> tuple[str, str]:
+        operator, rest = case.split(" of ")
+        return rest, operator
+
+    return _leads(_groups(rows, "windows"), "Window and shape", split)
 
 
 def newest_cub(rows: list[Row]) -> str:

@@ -16,7 +16,7 @@ def _lead(row: Row) -> float:
 
 
 def _goal(ratio: float, least: float | None) -> str:
-    return target(f"{least:g}x", ratio >= least) if least else ""
+    return target(f"{least:.3g}x", ratio >= least) if least else ""
 
 
 def _bandwidths(rows: list[Row]) -> str:

@@ -48,18 +48,29 @@ struct batch {
     const standard_float_mode mode;
     try {
       if (crowded) body(context, start(thread));
-      for (int k = 0; k < threads; ++k) _finish_run((thread + k) % threads);
+      // Each look at another's run is a cache miss, which a small call feels. The caller looks at
+      // them all, so a helper may stop at the first that is finished.
+      const bool may_stop = thread != 0 && items <= 2 * threads;
+      for (int k = 0; k < threads; ++k) {
+        if (!_finish_run((thread + k) % threads) && k > 0 && may_stop) break;
+      }
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
     }
   }
 
  private:
-  void _finish_run(int run) {
+  /// Returns whether it found an item.
+  bool _finish_run(int run) {
     std::atomic<int64_t>& at = next[run].value;
+    bool found = false;
     for (const int64_t end = start(run + 1); at < end && !failed;) {
-      if (const int64_t item = at++; item < end) body(context, item);
+      const int64_t item = at++;
+      if (item >= end) break;
+      body(context, item);
+      found = true;
     }
+    return found;
   }
 };
 

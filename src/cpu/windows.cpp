@@ -23,19 +23,29 @@ void integer_windows_kernel(const window_sheets& sheets) {
     const int64_t width = sheets.width, count = part.values * width;
     const uint64_t* const values = sheets.values.as<uint64_t>();
     uint64_t* const sums = sheets.tails.as<uint64_t>();
+    // Most such sums count values, of which most chunks miss none.
+    uint64_t unlike = 0;
+    for (int64_t k = 0; k < count; ++k) unlike |= values[k] ^ 1;
     // Row k has the sum of the values before row k.
     uint64_t* const before = sheets.spare.as<uint64_t>();
     std::fill_n(before, width, 0);
-    uint64_t total = 0;
-    for (int64_t k = 0; k < count && width == 1; ++k) before[k + 1] = total += values[k];
-    for (int64_t row = 0; row < count && width > 1; row += width) {
-      LF_DETAIL_INDEPENDENT
-      for (int64_t k = row; k < row + width; ++k) before[k + width] = before[k] + values[k];
+    if (unlike != 0 && width == 1) {
+      uint64_t total = 0;
+      for (int64_t k = 0; k < count; ++k) before[k + 1] = total += values[k];
+    } else if (unlike != 0) {
+      for (int64_t row = 0; row < count; row += width) {
+        LF_DETAIL_INDEPENDENT
+        for (int64_t k = row; k < row + width; ++k) before[k + width] = before[k] + values[k];
+      }
     }
     for (int64_t k = 0, rows = 0; k < part.outputs; k += rows) {
       const bool is_uncut = k >= part.cut_at_start() && k < part.uncut_at_end();
       rows = is_uncut ? lesser(part.uncut_at_end(), part.outputs) - k : 1;
       const auto [start, size] = part.window(k);
+      if (unlike == 0) {
+        std::fill_n(sums + k * width, rows * width, static_cast<uint64_t>(size));
+        continue;
+      }
       const uint64_t *const left = before + start * width, *const right = left + size * width;
       LF_DETAIL_INDEPENDENT
       for (int64_t i = 0; i < rows * width; ++i) sums[k * width + i] = right[i] - left[i];

@@ -60,13 +60,18 @@ void finish_results(const settings& given, on_cpu::states roots, int count, void
   const Task task{given, blank<R>()};
   auto* const to = static_cast<typename Task::result*>(results);
   if (roots.data != nullptr && !given.has_init && sizeof(typename R::state) <= 32) {
-    return on_cpu::baseline_clone([=] {
+    const auto loop = [=] {
       const int64_t size = count;
       LF_DETAIL_INDEPENDENT
       for (int64_t k = 0; k < size; ++k) {
         to[k] = task.finish_without_init(on_cpu::read_state<R>(roots, k));
       }
-    });
+    };
+    // Other results are seldom many, and a loop for each width of vector takes time to compile.
+    if constexpr (float_or_double<typename Task::result> && sizeof(typename R::state) <= 32) {
+      if (count >= 16) return on_cpu::vectorised(loop);
+    }
+    return on_cpu::baseline_clone(loop);
   }
   for (int k = 0; k < count; ++k) {
     to[k] = roots.data != nullptr ? task.finish(on_cpu::read_state<R>(roots, k)) : task.nothing();

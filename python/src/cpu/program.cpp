@@ -59,7 +59,14 @@ void apply_mask(const tile& shape, operand mask, std::byte* kept) {
 /// `places` count units of `unit` bytes.
 template <std::size_t Size>
 void scatter(const std::byte* from, int count, spacing places, int64_t unit, std::byte* to) {
-  for (int k = 0; k < count; ++k) std::memcpy(to + places[k] * unit, from + k * Size, Size);
+  if (places.list != nullptr) {
+    for (int k = 0; k < count; ++k) std::memcpy(to + places[k] * unit, from + k * Size, Size);
+    return;
+  }
+  std::byte* const first = to + places.origin * unit;
+  const int64_t step = places.stride * unit;
+#pragma GCC unroll 8
+  for (int64_t k = 0; k < count; ++k) std::memcpy(first + k * step, from + k * Size, Size);
 }
 
 }  // namespace
@@ -253,7 +260,7 @@ void cpu_program::_fill(std::size_t k, states roots, int count, const settings& 
           ? roots.field(counter.offset + counter.op->is.count_offset).as<int64_t>()
           : nullptr;
   int64_t shortfalls = counts == nullptr ? -1 : 0;
-  baseline_clone([&, size = counts == nullptr ? 0 : count] {
+  vectorised([&, size = counts == nullptr ? 0 : count] {
     int64_t signs = 0;
     for (int i = 0; i < size; ++i) signs |= counts[i] - least;
     shortfalls |= signs;
