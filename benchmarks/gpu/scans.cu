@@ -16,7 +16,7 @@ struct matrix {
   int64_t length() const { return axis == 0 ? rows : columns; }
   int64_t stride() const { return axis == 0 ? columns : 1; }
   std::string name() const {
-    return "(" + std::to_string(rows) + ", " + std::to_string(columns) + "), axis " +
+    return std::string("(") + std::to_string(rows) + ", " + std::to_string(columns) + "), axis " +
            std::to_string(axis);
   }
   template <class T>
