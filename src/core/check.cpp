@@ -58,12 +58,6 @@ int64_t check_array(const layout& array) {
   return size;
 }
 
-void check_one_dimension(const layout& array) {
-  if (array.rank != 1) {
-    refuse(array.name, " has shape ", shape_text(array), ", and segments need one dimension");
-  }
-}
-
 bool has_elements_of(const layout& a, const layout& b) {
   if (!has_shape_of(a, b)) return false;
   for (int k = 0; k < a.rank; ++k) {
@@ -118,19 +112,34 @@ void check_outputs(std::span<const layout> outputs, std::span<const layout> inpu
   }
 }
 
+int64_t check_integers(const layout& integers, std::span<const layout> outputs) {
+  if (integers.rank != 1) {
+    refuse(integers.name, " has shape ", shape_text(integers), ", and must have one dimension");
+  }
+  const int64_t size = check_array(integers);
+  for (const layout& output : outputs) check_disjoint(output, integers);
+  return size;
+}
+
+int64_t count_segments(const layout& offsets, std::span<const layout> outputs) {
+  const int64_t count = check_integers(offsets, outputs) - 1;
+  if (count < 0) refuse("offsets is empty, and needs one entry more than there are segments");
+  return count;
+}
+
 int64_t check_segments(std::span<const layout> inputs, const layout& offsets,
                        std::span<const layout> outputs) {
-  check_one_dimension(inputs.front());
-  check_one_dimension(offsets);
-  const int64_t count = check_array(offsets) - 1;
-  if (count < 0) refuse("offsets is empty, and needs one entry more than there are segments");
+  if (const layout& first = inputs.front(); first.rank != 1) {
+    refuse(first.name, " has shape ", shape_text(first),
+           ", and segments need one dimension, or an axis");
+  }
   check_outputs(outputs, inputs);
+  const int64_t count = count_segments(offsets, outputs);
   for (const layout& output : outputs) {
     if (output.rank != 1 || output.shape[0] != count) {
       refuse("output has shape ", shape_text(output), ", and ", count + 1, " offsets need shape (",
              count, ")");
     }
-    check_disjoint(output, offsets);
   }
   return count;
 }

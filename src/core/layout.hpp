@@ -28,6 +28,12 @@ inline bool has_shape_of(const layout& a, const layout& b) {
 std::string list_text(const int64_t* entries, int count);
 inline std::string shape_text(const layout& array) { return list_text(array.shape, array.rank); }
 
+/// Refuses offsets or keys that are unsound, have more than one dimension or overlap an output.
+/// Returns their number.
+int64_t check_integers(const layout& integers, std::span<const layout> outputs);
+/// The same for offsets. Returns the number of segments.
+int64_t count_segments(const layout& offsets, std::span<const layout> outputs);
+
 /// Refuses arrays of more than one dimension, and outputs that do not have one element less than
 /// `offsets`. Returns the number of segments.
 int64_t check_segments(std::span<const layout> inputs, const layout& offsets,

@@ -40,7 +40,7 @@ bool offsets_rise(const segments& all) {
 
 void check_offsets(const segments& all) {
   if (offsets_rise(all)) return;
-  const offset_array& offsets = all.offsets;
+  const integer_array& offsets = all.offsets;
   for (int64_t k = 0; k <= all.count; ++k) {
     const int64_t offset = offsets[k];
     if (offset < 0 && offsets.is_signed) refuse("offsets[", k, "] is negative: ", offset);

@@ -174,24 +174,37 @@ void plan_axes(plan& result, const request& call, axis_set reduced, axis_order o
   collapse_axes(result, call, reduced, order);
 }
 
-/// For a cut with a result for each value along `along`.
-void plan_sequences(plan& result, const request& call, int64_t along, plan_case kind) {
-  const layout& first = call.inputs.front();
-  if (along < -first.rank || along >= first.rank) {
-    refuse("axis is ", along, ", which is out of range for an input of rank ", first.rank);
+int checked_axis(const request& call, int64_t along) {
+  const int rank = call.inputs.front().rank;
+  if (along < -rank || along >= rank) {
+    refuse("axis is ", along, ", which is out of range for an input of rank ", rank);
   }
-  along += along < 0 ? first.rank : 0;
-  check_outputs(call.outputs, call.inputs, kind == plan_case::prefixes);
+  return static_cast<int>(along < 0 ? along + rank : along);
+}
+
+/// For a cut with so many `results` along one axis, whose outputs have passed `check_outputs`.
+void plan_along(plan& result, const request& call, int along, int64_t results, plan_case kind) {
+  const layout& first = call.inputs.front();
+  int64_t shape[max_rank];
+  std::copy_n(first.shape, first.rank, shape);
+  shape[along] = results;
   for (const layout& output : call.outputs) {
-    if (has_shape_of(output, first)) continue;
-    refuse("output has shape ", shape_text(output), ", and needs ", shape_text(first));
+    if (std::equal(shape, shape + first.rank, output.shape, output.shape + output.rank)) continue;
+    refuse("output has shape ", shape_text(output), ", and needs ", list_text(shape, first.rank));
   }
   collapse_axes(result, call, axis_set().set(along), axis_order::row_major);
   int64_t* stride = result.reduced[0].stride + call.inputs.size();
   for (const layout& output : call.outputs) *stride++ = output.strides[along];
-  if (result.length == 0) result.outputs = 0;
+  if (results == 0) result.outputs = 0;
   result.side_by_side = result.kind == plan_case::columns;
   result.kind = kind;
+}
+
+/// For a cut with a result for each value along an axis.
+void plan_sequences(plan& result, const request& call, int64_t given_axis, plan_case kind) {
+  const int along = checked_axis(call, given_axis);
+  check_outputs(call.outputs, call.inputs, kind == plan_case::prefixes);
+  plan_along(result, call, along, call.inputs.front().shape[along], kind);
 }
 
 void plan_windows(plan& result, const request& call, const into_windows& how) {
@@ -205,22 +218,91 @@ void plan_windows(plan& result, const request& call, const into_windows& how) {
   result.reach = {std::min(how.size - 1 - how.ahead, farthest), std::min(how.ahead, farthest)};
 }
 
+integer_array integers_in(const layout& array, bool is_signed) {
+  return {array.data, array.strides[0], static_cast<int>(array.element_size), is_signed};
+}
+
 void plan_segments(plan& result, const request& call, const between_offsets& how) {
-  const layout& offsets = how.offsets;
-  result.kind = plan_case::segments;
-  result.outputs = check_segments(call.inputs, offsets, call.outputs);
+  result.buckets = check_segments(call.inputs, how.offsets, call.outputs);
   result.length = call.inputs.front().shape[0];
-  result.offsets = {offsets.data, offsets.strides[0], static_cast<int>(offsets.element_size),
-                    how.is_signed};
-  result.kept_rank = result.reduced_rank = 1;
-  start_axis(result.kept[0], result.outputs);
+  result.offsets = integers_in(how.offsets, how.offsets.is_signed);
+  result.reduced_rank = 1;
   start_axis(result.reduced[0], result.length);
-  int array = 0;
-  for (const layout& input : call.inputs) result.reduced[0].stride[array++] = input.strides[0];
-  for (const layout& output : call.outputs) result.kept[0].stride[array++] = output.strides[0];
+  int64_t* stride = result.reduced[0].stride;
+  for (const auto arrays : {call.inputs, call.outputs}) {
+    for (const layout& array : arrays) *stride++ = array.strides[0];
+  }
+  turn_into_segments(result, static_cast<int>(call.inputs.size()));
+}
+
+void plan_buckets(plan& result, const request& call, int along, int64_t buckets) {
+  plan_along(result, call, along, buckets, plan_case::buckets);
+  result.buckets = buckets;
+  result.places = {};
+  result.has_keys = false;
+}
+
+void plan_segments_along(plan& result, const request& call, const segments_along& how) {
+  const int along = checked_axis(call, how.axis);
+  check_outputs(call.outputs, call.inputs);
+  plan_buckets(result, call, along, count_segments(how.offsets, call.outputs));
+  result.offsets = integers_in(how.offsets, how.offsets.is_signed);
+  if (result.outputs == 1) turn_into_segments(result, static_cast<int>(call.inputs.size()));
+}
+
+/// Returns the axis. `keys` has one entry for each place along it.
+int check_keyed(const request& call, int64_t given_axis, const layout& keys) {
+  const int along = checked_axis(call, given_axis);
+  check_outputs(call.outputs, call.inputs);
+  const int64_t size = check_integers(keys, call.outputs);
+  if (const int64_t extent = call.inputs.front().shape[along]; size != extent) {
+    refuse(keys.name, " has length ", size, ", and axis ", along, " of input has ", extent);
+  }
+  return along;
+}
+
+void plan_keys(plan& result, const request& call, const by_keys& how) {
+  const int along = check_keyed(call, how.axis, how.keys);
+  const int rank = call.inputs.front().rank;
+  if (call.outputs.empty()) refuse("every output is discarded, so the count of keys is not known");
+  const layout& output = call.outputs.front();
+  if (output.rank != rank) {
+    refuse("output has shape ", shape_text(output), ", and needs the input's ", rank, " dimensions");
+  }
+  plan_buckets(result, call, along, checked_key_count(output.shape[along]));
+  result.keys = integers_in(how.keys, how.keys.is_signed);
+  result.has_keys = true;
+}
+
+void plan_indexed(plan& result, const request& call, const by_index& how) {
+  const int along = check_keyed(call, how.axis, how.places);
+  plan_buckets(result, call, along, count_segments(how.offsets, call.outputs));
+  result.offsets = integers_in(how.offsets, true);
+  result.places = integers_in(how.places, true);
+}
+
+void plan_index(plan& result, const request& call, const into_index& how) {
+  const layout &keys = call.inputs[0], &offsets = call.outputs[0], &places = call.outputs[1];
+  result = {};
+  result.kind = plan_case::index;
+  result.length = check_integers(keys, {});
+  result.buckets = checked_key_count(offsets.shape[0] - 1);
+  result.keys = integers_in(keys, how.is_signed);
+  result.has_keys = true;
+  result.offsets = integers_in(offsets, true);
+  result.places = integers_in(places, true);
 }
 
 }  // namespace
+
+void turn_into_segments(plan& shape, int inputs) {
+  shape.kind = plan_case::segments;
+  shape.outputs = shape.buckets;
+  shape.kept_rank = 1;
+  start_axis(shape.kept[0], shape.buckets);
+  int64_t* const strides = shape.reduced[0].stride;
+  std::swap_ranges(strides + inputs, strides + max_arrays, shape.kept[0].stride + inputs);
+}
 
 plan make_plan(const request& call) {
   check_inputs(call.inputs);
@@ -239,6 +321,14 @@ plan make_plan(const request& call) {
     result.exclusive = scanned->exclusive;
   } else if (const auto* windowed = std::get_if<into_windows>(&call.cut)) {
     plan_windows(result, call, *windowed);
+  } else if (const auto* along = std::get_if<segments_along>(&call.cut)) {
+    plan_segments_along(result, call, *along);
+  } else if (const auto* keyed = std::get_if<by_keys>(&call.cut)) {
+    plan_keys(result, call, *keyed);
+  } else if (const auto* indexed = std::get_if<by_index>(&call.cut)) {
+    plan_indexed(result, call, *indexed);
+  } else if (const auto* sorted = std::get_if<into_index>(&call.cut)) {
+    plan_index(result, call, *sorted);
   } else {
     const auto* some = std::get_if<along_axes>(&call.cut);
     const int rank = call.inputs.front().rank;

@@ -70,15 +70,7 @@ void choose_tiles(const job& work, const plan& shape, int panel_bytes, division&
                         down.stride[work.inputs - 1] == run && down.extent * run >= 4 * values;
   if (work.needs.across && columns && (run * size >= cache_line_bytes || overlaps) &&
       run * shape.length >= 256) {
-    // Few enough lines for the cache's ways, and enough to pay for joining their states.
-    const int least_band = work.needs.state_size <= 16 ? 8 : 16;
-    const auto most = static_cast<int>(
-        floor_power_of_two(greater(panel_bytes * least_band / 8 / work.needs.state_size, 256)));
-    const int64_t even = divide_up(run, divide_up<int64_t>(run, most));
-    chosen.panel = static_cast<int>(lesser(run, divide_up<int64_t>(even, 64) * 64));
-    const int64_t band = lesser(greater<int64_t>(band_for(chosen.panel), least_band), shape.length);
-    const auto width = static_cast<int>(values / band);
-    chosen.cut = {true, band, width >= chosen.panel ? chosen.panel : width / 32 * 32};
+    chosen.cut = column_tiling(work, run, shape.length, panel_bytes, chosen.panel);
     return;
   }
   if (work.needs.across && shape.length < (shape.outputs >= 32 ? short_row : 32) &&

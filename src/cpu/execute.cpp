@@ -23,7 +23,17 @@ void execute(job& work, const request& call, const plan& shape) {
   if (shape.kind == plan_case::whole || shape.kind == plan_case::forest) work.needs.across = false;
 
   const standard_float_mode mode;
-  if (shape.kind == plan_case::segments) return execute_segments(work, shape);
+  if (shape.kind == plan_case::segments || std::holds_alternative<segments_along>(call.cut)) {
+    check_on_threads(work, shape.as_segments());
+  }
+  if (shape.kind == plan_case::segments) {
+    return reduce_segments(work, shape.as_segments(), shape.reduced[0],
+                           shape.kept[0].stride + work.inputs);
+  }
+  if (shape.kind == plan_case::buckets) {
+    if (shape.outputs != 0) return execute_keys(work, shape);
+    if (shape.has_keys) check_keys(shape.as_keys());
+  }
   if (shape.kind == plan_case::forest) return execute_forest(work, shape);
   if (shape.outputs == 0) return;
   if (shape.kind == plan_case::prefixes) return execute_prefixes(work, shape);

@@ -1,6 +1,7 @@
 #include "cpu/scratch.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <memory>
 #include <vector>
@@ -55,6 +56,21 @@ std::byte* scratch::bytes(int64_t count) {
 
 states scratch::blocks_of_states(int64_t count, int64_t blocks) {
   return {bytes(block_bytes(_needs, count) * blocks), block_capacity(_needs, count), 0};
+}
+
+void ask_for_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::uintptr_t page = 2 << 20;
+  const auto address = reinterpret_cast<std::uintptr_t>(memory);
+  const std::uintptr_t begin = (address + page - 1) & -page, end = (address + bytes) & -page;
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+}
+
+std::shared_ptr<void> allocate_large(std::size_t bytes) {
+  static constexpr std::align_val_t alignment{cache_line_bytes};
+  std::shared_ptr<void> memory(::operator new(bytes, alignment),
+                               [](void* held) { ::operator delete(held, alignment); });
+  ask_for_huge_pages(memory.get(), bytes);
+  return memory;
 }
 
 }  // namespace lanefold::detail::on_cpu

@@ -28,6 +28,9 @@ class scratch {
   std::size_t _start;
 };
 
+/// The first touch of small pages can take longer than a reduction.
+void ask_for_huge_pages(void* memory, std::size_t bytes);
+
 /// The most that the kernels of a tile borrow at once.
 inline constexpr int most_borrowed_bytes = 96 << 10;
 

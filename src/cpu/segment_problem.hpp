@@ -8,10 +8,22 @@
 
 namespace lanefold::detail::on_cpu {
 
-struct segment_problem {
-  /// A segment costs as much as this many more values.
-  static constexpr int64_t overhead = 8;
+/// A segment costs as much as 8 more values.
+inline int64_t cost_before(const segments& all, int64_t k) {
+  return all.offsets[k] - all.offsets[0] + 8 * k;
+}
 
+/// The first segment with at least `cost` before it.
+inline int64_t segment_at(const segments& all, int64_t cost) {
+  int64_t low = 0;
+  for (int64_t high = all.count; low < high;) {
+    const int64_t middle = low + (high - low) / 2;
+    cost_before(all, middle) < cost ? low = middle + 1 : high = middle;
+  }
+  return low;
+}
+
+struct segment_problem {
   const job& work;
   const segments& all;
   const int64_t* output_strides;
@@ -23,17 +35,6 @@ struct segment_problem {
 
   axes sequence() const { return {&line, 1}; }
   int64_t length(int64_t k) const { return all.offsets[k + 1] - all.offsets[k]; }
-  int64_t cost_before(int64_t k) const { return all.offsets[k] - all.offsets[0] + overhead * k; }
-
-  /// The first segment with at least `cost` before it.
-  int64_t segment_at(int64_t cost) const {
-    int64_t low = 0;
-    for (int64_t high = all.count; low < high;) {
-      const int64_t middle = low + (high - low) / 2;
-      cost_before(middle) < cost ? low = middle + 1 : high = middle;
-    }
-    return low;
-  }
 
   /// The state of values [begin, end) of the segment that starts at `start`.
   void reduce_one(worker& mine, int64_t start, int64_t begin, int64_t end, states out) const {
@@ -63,7 +64,7 @@ struct segment_problem {
 
 /// to[k] = offsets[first + k] - origin, for valid offsets.
 template <class To>
-void read_offsets(const offset_array& offsets, int64_t first, int count, int64_t origin, To* to) {
+void read_offsets(const integer_array& offsets, int64_t first, int count, int64_t origin, To* to) {
   const auto read = [=]<class T>(const T* all) {
     vectorised([=] {
       const T* const from = all + first;

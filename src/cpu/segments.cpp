@@ -12,21 +12,6 @@ namespace {
 
 constexpr int items_per_thread = 16;
 
-/// With short segments, one thread would take longer over this than all of them over the values.
-void check_on_threads(const job& work, const segments& all) {
-  constexpr int64_t batch = 1 << 16;
-  // With no segments there is still one offset.
-  const int64_t batches = greater<int64_t>(divide_up(all.count, batch), 1);
-  std::atomic<bool> valid = true;
-  parallel_for(threads_for(work, all.count), batches, [&](int64_t k) {
-    segments some{all.offsets, lesser(batch, all.count - k * batch), all.size};
-    some.offsets.data = static_cast<const std::byte*>(all.offsets.data) +
-                        k * batch * all.offsets.step * all.offsets.element_size;
-    if (!offsets_rise(some)) valid = false;
-  });
-  if (!valid) check_offsets(all);
-}
-
 void reduce_deferred(const segment_problem& shared, int threads, scratch& memory) {
   const job& work = shared.work;
   const int64_t count = shared.deferred_count;
@@ -53,13 +38,24 @@ void reduce_deferred(const segment_problem& shared, int threads, scratch& memory
 
 }  // namespace
 
-void execute_segments(const job& work, const plan& shape) {
-  const segments all = shape.as_segments();
-  check_on_threads(work, all);
+/// With short segments, one thread would take longer over this than all of them over the values.
+void check_on_threads(const job& work, const segments& all) {
+  constexpr int64_t batch = 1 << 16;
+  // With no segments there is still one offset.
+  const int64_t batches = greater<int64_t>(divide_up(all.count, batch), 1);
+  std::atomic<bool> valid = true;
+  parallel_for(threads_for(work, all.count), batches, [&](int64_t k) {
+    const segments some{all.offsets.from(k * batch), lesser(batch, all.count - k * batch), all.size};
+    if (!offsets_rise(some)) valid = false;
+  });
+  if (!valid) check_offsets(all);
+}
+
+void reduce_segments(const job& work, const segments& all, const axis& line,
+                     const int64_t* output_strides) {
   if (all.count == 0) return;
-  segment_problem shared{work, all,    shape.kept[0].stride + work.inputs, shape.reduced[0],
-                         0,    nullptr};
-  const int64_t cost = shared.cost_before(all.count);
+  segment_problem shared{work, all, output_strides, line, 0, nullptr};
+  const int64_t cost = cost_before(all, all.count);
   const bool tiled = work.needs.sums ? sum_kernel_takes_segments()
                                      : work.needs.segments && kernels_take_segments();
   // Tiled segments need no more scratch than sorted ones, but for their states. A thread's share of
@@ -74,8 +70,8 @@ void execute_segments(const job& work, const plan& shape) {
   scratch memory(work.needs);
   shared.deferred = memory.integers(items);
   parallel_for(threads, items, [&](int64_t item) {
-    const int64_t begin = shared.segment_at(item * each),
-                  end = shared.segment_at((item + 1) * each);
+    const int64_t begin = segment_at(all, item * each),
+                  end = segment_at(all, (item + 1) * each);
     tiled ? tiled_segments(shared).reduce(begin, end) : sorted_segments(shared).reduce(begin, end);
   });
   reduce_deferred(shared, threads, memory);

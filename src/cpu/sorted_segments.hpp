@@ -52,7 +52,7 @@ class sorted_segments {
   }
 
   int _read_offsets(int64_t begin, int64_t end) {
-    const offset_array& offsets = _shared.all.offsets;
+    const integer_array& offsets = _shared.all.offsets;
     const int64_t values = greater(_batch_bytes / _work.input[widest_array(_work)].element_size, 1);
     int count = at_most(end - begin, _capacity);
     while (count > 1 && offsets[begin + count] - offsets[begin] > values) count = count * 3 / 4;

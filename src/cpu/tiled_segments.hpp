@@ -32,7 +32,7 @@ class tiled_segments {
  private:
   /// Fills `_cuts` with as many of `most` segments as fit in a tile, and returns their number.
   int _read_cuts(int64_t first, int most) {
-    const offset_array& offsets = _shared.all.offsets;
+    const integer_array& offsets = _shared.all.offsets;
     const int64_t start = offsets[first], limit = start + _work.needs.tile_values;
     int count = 0;
     for (int step = most_segments; step > 0; step /= 2) {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cpu/pool.hpp"
+#include "cpu/segment_problem.hpp"
 
 namespace lanefold::detail::on_cpu {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr int prefetch_bytes = 64 << 10;
 /// Runs with fewer values than this in a tile are listed, not copied one by one.
 constexpr int least_run = 48;
+/// The processor goes on through a longer line by itself.
+constexpr int listed_prefetch_bytes = 512;
 
 /// Whether a tile fills a range of its array.
 bool is_dense(series a, series b) {
@@ -33,7 +36,8 @@ int64_t buffer_bytes(const job& work, int array) {
 }
 
 int64_t list_entries(const job& work, const axes& sequence) {
-  const bool lists = sequence.rank > 1 && sequence.inner().extent < least_run;
+  const bool lists = work.listed.places.data != nullptr ||
+                     (sequence.rank > 1 && sequence.inner().extent < least_run);
   return lists ? int64_t{work.needs.tile_values} * work.inputs : 0;
 }
 
@@ -119,9 +123,23 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
   const bool long_lines =
-      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 &&
+      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 && work.listed.places.data == nullptr &&
       std::count(sequence.inner().stride, sequence.inner().stride + work.inputs, 1) == work.inputs;
   return {false, long_lines ? long_line_values(work) : values, 1};
+}
+
+tiling column_tiling(const job& work, int64_t run, int64_t length, int panel_bytes, int& panel) {
+  const int values = work.needs.tile_values;
+  // Few enough lines for the cache's ways, and enough to pay for joining their states.
+  const int least_band = work.needs.state_size <= 16 ? 8 : 16;
+  const auto most = static_cast<int>(
+      floor_power_of_two(greater(panel_bytes * least_band / 8 / work.needs.state_size, 256)));
+  const int64_t even = divide_up(run, divide_up<int64_t>(run, most));
+  panel = static_cast<int>(lesser(run, divide_up<int64_t>(even, 64) * 64));
+  const int64_t band =
+      lesser(greater<int64_t>(floor_power_of_two(values / panel), least_band), length);
+  const auto width = static_cast<int>(values / band);
+  return {true, band, width >= panel ? panel : width / 32 * 32};
 }
 
 tiling short_row_tiling(const job& work, int64_t length) {
@@ -129,16 +147,19 @@ tiling short_row_tiling(const job& work, int64_t length) {
   return {true, length, width >= 32 ? width / 32 * 32 : width};
 }
 
-int threads_for(const job& work, int64_t values) {
-  const int64_t worth = values / divide_up(64 << 10, work.needs.pass_bytes);
+int threads_worth(int64_t worth, int most_threads) {
   if (worth <= 1) return 1;
-  if (work.threads != 0) return at_most(worth, work.threads);
+  if (most_threads != 0) return at_most(worth, most_threads);
   // Waking a thread takes as long as reading eight such amounts. Once one is awake, each call
   // wakes one more.
   const int awake = awake_helpers();
   const int64_t wanted =
       greater<int64_t>(worth / 8, awake == 0 ? 1 : lesser<int64_t>(worth, awake + 2));
   return wanted == 1 ? 1 : at_most(wanted, default_threads());
+}
+
+int threads_for(const job& work, int64_t values) {
+  return threads_worth(values / divide_up(64 << 10, work.needs.pass_bytes), work.threads);
 }
 
 int64_t scratch_limit(const job& work, int64_t values) {
@@ -159,7 +180,7 @@ int64_t worker::scratch_bytes(const job& work, const axes& sequence, int panel, 
 }
 
 worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
-    : memory(work.needs), _work(work), _sequence(sequence), _widest(widest_array(work)) {
+    : memory(work.needs), listed(work.listed), _work(work), _sequence(sequence), _widest(widest_array(work)) {
   for (int a = 0; a < work.inputs; ++a) {
     const int size = work.input[a].element_size;
     _buffers[a] = memory.bytes(buffer_bytes(work, a));
@@ -276,11 +297,37 @@ int worker::_gather_runs(const spacing* outputs, int output, int64_t begin, int 
   return count * static_cast<int>(run);
 }
 
+/// Sets the places of a band of a listed sequence, and prefetches the start of as many later lines.
+void worker::_list_band(const spacing* outputs, int count, int64_t begin, int height,
+                        spacing* places) {
+  const auto later = static_cast<int>(lesser<int64_t>(height, listed.size - begin - height));
+  for (int a = 0; a < _work.inputs; ++a) {
+    const input_array& from = _work.input[a];
+    int64_t* const list = _lists + int64_t{a} * height;
+    if (!from.generated && count > 1 && outputs[a].stride == 1) {
+      read_offsets(listed.places, begin + height, later, 0, list);
+      const int bytes = lesser(count * from.element_size, listed_prefetch_bytes);
+      for (int i = 0; i < later; ++i) {
+        const std::uintptr_t start = address(from, outputs[a][0] + list[i] * from.step);
+        for (std::uintptr_t at = start & -cache_line_bytes; at < start + bytes;
+             at += cache_line_bytes) {
+          __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2);
+        }
+      }
+    }
+    read_offsets(listed.places, begin, height, 0, list);
+    for (int i = 0; i < height && from.step != 1; ++i) list[i] *= from.step;
+    places[a] = {0, 0, list};
+  }
+}
+
 void worker::_reduce_band(const tiling& cut, const spacing* outputs, int count, int64_t begin,
                           int height, states out) {
   const int arrays = _work.inputs;
   spacing places[max_arrays];
-  const int64_t whole_run = _sequence.run_at(begin, arrays, places);
+  const bool is_listed = listed.places.data != nullptr;
+  const int64_t whole_run = is_listed ? height : _sequence.run_at(begin, arrays, places);
+  if (is_listed) _list_band(outputs, count, begin, height, places);
   int run = at_most(whole_run, height);
   if (run < height && _sequence.inner().extent * lesser(cut.width, count) < least_run) {
     _sequence.list_at(begin, height, arrays, places, _lists);

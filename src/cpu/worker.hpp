@@ -39,12 +39,17 @@ inline constexpr int short_row = 128;
 int long_line_values(const job& work);
 /// For rows with vectors along them.
 tiling row_tiling(const job& work, const axes& sequence, int64_t length);
+/// For a `run` of neighbouring outputs, with vectors across them. It sets the outputs in a `panel`,
+/// whose states take about `panel_bytes`.
+tiling column_tiling(const job& work, int64_t run, int64_t length, int panel_bytes, int& panel);
 /// For many rows that are shorter than `short_row`.
 tiling short_row_tiling(const job& work, int64_t length);
 
 /// The array with the widest elements, which sets a tile's shape and is prefetched first.
 int widest_array(const job& work);
 
+/// The threads for so many times the least work that is worth one, by an executor's `threads`.
+int threads_worth(int64_t worth, int most_threads);
 /// The threads that a job of `values` values, in and out, is worth.
 int threads_for(const job& work, int64_t values);
 
@@ -71,10 +76,18 @@ void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& s
 
 // What `execute` does in each case of a plan. A forest is not empty, nor are prefixes or windows.
 void execute_axes(const job& work, const plan& shape);
-void execute_segments(const job& work, const plan& shape);
+void execute_keys(job& work, const plan& unsorted);
+/// For buckets that have no keys left to sort.
+void execute_buckets(job& work, const plan& shape);
 void execute_forest(const job& work, const plan& shape);
 void execute_prefixes(const job& work, const plan& shape);
 void execute_windows(const job& work, const plan& shape);
+
+/// `check_offsets`, on the job's threads.
+void check_on_threads(const job& work, const segments& all);
+/// Does segments with valid offsets, of the values along `line`.
+void reduce_segments(const job& work, const segments& all, const axis& line,
+                     const int64_t* output_strides);
 
 class worker {
  public:
@@ -93,6 +106,8 @@ class worker {
   void reduce_line(int64_t start, int length, states out);
 
   scratch memory;
+  /// The job's at first. If that has places, any others may take their turn.
+  listing listed;
   /// Whether this thread's share may well be in its own cache, where prefetching only costs.
   bool in_cache = false;
   /// Where the tiles come out of order but the input is read through once: the next place to
@@ -103,6 +118,7 @@ class worker {
  private:
   void _reduce_band(const tiling& cut, const spacing* outputs, int count, int64_t begin, int height,
                     states out);
+  void _list_band(const spacing* outputs, int count, int64_t begin, int height, spacing* places);
   lookahead _lookahead(int array, series outputs, series values, int64_t done, int panel) const;
   void _gather(int array, bool across, series outputs, series values, int64_t skipped,
                int64_t pitch, lookahead& ahead);

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t common_bytes = sizeof(hull) + sizeof(schedule) + sizeof(meeting_space);
 static_assert(sizeof(axes_frame<1, 2, 3>) == common_bytes + 8 + 4 * (sizeof(divider) + 3 * 8));
 static_assert(sizeof(segments_frame<1, 2>) == common_bytes + sizeof(segments) + 8 + 2 * 8);
+static_assert(sizeof(buckets_frame<1, 2, 3>) ==
+              sizeof(axes_frame<1, 2, 3>) + sizeof(segments) + sizeof(integer_array));
 
 /// The hull of input number `array` of a plan.
 hull hull_of(const layout& input, const plan& shape, int array) {
@@ -49,6 +51,10 @@ void fill_frame(void* frame, frame_facts type, const request& call, const plan& 
   for (int k = 0; k < inputs; ++k) put(hull_of(call.inputs[k], shape, k));
   put(work);
   put(space);
+  if (shape.kind == plan_case::buckets) {
+    put(shape.as_segments());
+    put(shape.places);
+  }
   if (shape.kind == plan_case::segments) {
     put(shape.as_segments());
     put(sound_limit(shape.as_segments()));

@@ -236,6 +236,31 @@ void lay_across(schedule& work, const plan& shape, int width) {
   work.waves_per_span = make_divider(divide_up<int64_t>(shape.outputs, width));
 }
 
+schedule schedule_buckets(const plan& shape, const sizing& size) {
+  const int lanes = size.device.wave_size, run = size.kernel.column_tile;
+  const int64_t neighbours = shape.side_by_side ? shape.kept[shape.kept_rank - 1].extent : 1;
+  auto width = static_cast<int>(ceil_power_of_two(std::min<int64_t>(neighbours, lanes)));
+  // A bucket of the mean length should busy its team.
+  const int64_t mean = divide_up(shape.length, shape.buckets);
+  while (width < lanes && 2 * width <= shape.outputs && mean <= run * (lanes / width / 2))
+    width *= 2;
+
+  schedule work{};
+  work.kernel = kernel_kind::buckets;
+  lay_across(work, shape, width);
+  const int64_t across = work.waves_per_span.divisor;
+  const int64_t positions = shape.length + shape.buckets * segment_weight + 1;
+  const int64_t tile = int64_t{run} * (lanes / width);
+  // A zone has two slots for each sequence.
+  work.chunk = size.chunk(across, positions, tile, 2 * width, 2 * zone_bytes);
+  if (!size.kernel.order_free) work.chunk = std::min(work.chunk, tile << (column_stack_depth - 1));
+  work.chunks = make_divider(divide_up(positions, work.chunk));
+  work.waves = across * work.chunks.divisor;
+  work.tickets = shape.length > work.chunk ? 2 * work.waves : 0;
+  work.slots = work.tickets * width;
+  return work;
+}
+
 schedule schedule_prefixes(const plan& shape, const sizing& size) {
   const kernel_facts& kernel = size.kernel;
   const int lanes = size.device.wave_size, waves = kernel.threads / lanes;
@@ -358,6 +383,7 @@ schedule make_schedule(const plan& shape, const kernel_facts& kernel, const devi
   if (shape.kind == plan_case::forest) return schedule_forest(shape, kernel, device);
   if (shape.kind == plan_case::prefixes) return schedule_prefixes(shape, {kernel, device});
   if (shape.kind == plan_case::windows) return schedule_windows(shape, {kernel, device});
+  if (shape.kind == plan_case::buckets) return schedule_buckets(shape, {kernel, device});
   return schedule_axes(shape, kernel, device);
 }
 

@@ -18,7 +18,7 @@ byte_range span_of(const layout& array);
 struct axis {
   int64_t extent;
   /// In elements: the request's inputs, then its outputs. An output's stride along a reduced axis
-  /// is 0, but for prefixes and windows.
+  /// is 0, but for prefixes, windows and buckets.
   int64_t stride[max_arrays];
 };
 
@@ -38,6 +38,11 @@ enum class plan_case {
   /// the results of each. `outputs` counts the sequences, and is 0 if they are empty.
   prefixes,
   windows,
+  /// The same, but the outputs' strides along the reduced axis go from bucket to bucket. `outputs`
+  /// is 0 only if there are no results.
+  buckets,
+  /// It has no axes: `keys` are sorted into `offsets` and `places`.
+  index,
 };
 
 /// Both lists go from the outermost axis to the innermost, and have at least one entry: axes of
@@ -47,11 +52,17 @@ struct plan {
   /// The products of the kept and of the reduced extents. Either may be 0.
   int64_t outputs;
   int64_t length;
-  /// Only for segments. The planner does not read them.
-  offset_array offsets;
+  /// Only for segments, buckets and an index: their number, and arrays that the planner does not
+  /// read. With `has_keys`, a sort must first give the other two. `places` has no data where each
+  /// entry would be its own place.
+  int64_t buckets;
+  integer_array offsets;
+  integer_array places;
+  integer_array keys;
+  bool has_keys;
   /// Only for a forest: the index of value 0 in its sequence.
   int64_t first;
-  /// Only for prefixes and windows: whether neighbours in memory belong to different sequences.
+  /// Only for prefixes, windows and buckets: whether neighbours in memory belong to different sequences.
   bool side_by_side;
   /// Only for prefixes.
   bool reverse;
@@ -66,8 +77,12 @@ struct plan {
   axis reduced[max_rank];
 
   const axis& innermost() const { return reduced[reduced_rank - 1]; }
-  segments as_segments() const { return {offsets, outputs, length}; }
+  segments as_segments() const { return {offsets, buckets, length}; }
+  key_list as_keys() const { return {keys, length, buckets}; }
 };
+
+/// For buckets of one sequence that have neither keys nor places, with so many inputs.
+void turn_into_segments(plan& shape, int inputs);
 
 /// Refuses inputs that are null, misaligned, of negative or overflowing extents, or of unlike
 /// shapes. Returns the number of values.
@@ -78,7 +93,7 @@ int64_t check_inputs(std::span<const layout> inputs);
 void check_outputs(std::span<const layout> outputs, std::span<const layout> inputs,
                    bool in_place = false);
 
-/// Checks all of a request but the values of its offsets.
+/// Checks all of a request but the values of its offsets or keys.
 plan make_plan(const request& call);
 
 }  // namespace lanefold::detail

@@ -32,6 +32,15 @@ class axis_list {
   std::size_t _size = 0;
 };
 
+template <class Executor, class Input, class Cut, class Op, class Output, class Init>
+void perform_segments(const Executor& executor, const Input& from, const Cut& how, const Op& op,
+                      const Output& to, const Init& init) {
+  const auto task = task_for<Input>(op, init);
+  static_assert(decltype(task)::has_nothing,
+                "lanefold: a segment may be empty, so the operator needs an identity or an init");
+  perform(executor, from, how, task, to);
+}
+
 }  // namespace detail
 
 /// Reduces all of `input` and returns the result. On a GPU it waits for the executor's stream.
@@ -66,26 +75,32 @@ void reduce_axes(const Executor& executor, Input&& input, const detail::axis_lis
                   detail::task_for<decltype(from)>(op, init), detail::as_output(output));
 }
 
+struct axis_options {
+  /// A negative one counts from the last.
+  std::int64_t axis = 0;
+};
+
 /// Reduces values [offsets[k], offsets[k + 1]) of `input` into `output[k]`. A GPU call does not
 /// wait, so it clamps bad offsets where the other executors refuse them.
 template <detail::executor Executor, detail::input Input, detail::input Offsets, class Op,
           class Output, class Init = detail::no_init>
+  requires(!detail::same<Op, axis_options>)
 void reduce_segments(const Executor& executor, Input&& input, Offsets&& offsets, const Op& op,
                      Output&& output, const Init& init = {}) {
-  static_assert(detail::is_array<Offsets>, "lanefold: offsets are a view or a contiguous range");
-  if constexpr (detail::is_array<Offsets>) {
-    const auto from = detail::as_input(input);
-    const auto task = detail::task_for<decltype(from)>(op, init);
-    static_assert(decltype(task)::has_nothing,
-                  "lanefold: a segment may be empty, so the operator needs an identity or an init");
-    const auto bounds = detail::as_input(offsets);
-    using offset = detail::plain_t<typename decltype(bounds)::element_type>;
-    static_assert(detail::integer<offset>, "lanefold: offsets are integers");
-    detail::between_offsets how{{}, detail::signed_integer<offset>};
-    detail::layout* described = &how.offsets;
-    detail::add_layouts(described, bounds, "offsets");
-    detail::perform(executor, from, how, task, detail::as_output(output));
-  }
+  const auto bounds = detail::as_input(offsets);
+  const detail::between_offsets how{detail::integers_of<Offsets>(bounds, "offsets")};
+  detail::perform_segments(executor, detail::as_input(input), how, op, detail::as_output(output),
+                           init);
+}
+/// The same along one axis of several. `output` has the input's shape but there.
+template <detail::executor Executor, detail::input Input, detail::input Offsets, class Op,
+          class Output, class Init = detail::no_init>
+void reduce_segments(const Executor& executor, Input&& input, Offsets&& offsets,
+                     axis_options options, const Op& op, Output&& output, const Init& init = {}) {
+  const auto bounds = detail::as_input(offsets);
+  const detail::segments_along how{options.axis, detail::integers_of<Offsets>(bounds, "offsets")};
+  detail::perform_segments(executor, detail::as_input(input), how, op, detail::as_output(output),
+                           init);
 }
 
 }  // namespace lanefold

@@ -31,6 +31,10 @@ struct layout {
   bool device_only = false;
 };
 
+struct integer_layout : layout {
+  bool is_signed;
+};
+
 // A cut says which of the inputs' values belong to each result.
 
 /// One result has them all.
@@ -42,8 +46,7 @@ struct along_axes {
 };
 /// Result k has values [offsets[k], offsets[k + 1]). Every array has one dimension.
 struct between_offsets {
-  layout offsets;
-  bool is_signed;
+  integer_layout offsets;
 };
 /// The values, in row-major order, lie from index `first` on in a longer sequence. There is a
 /// result for each of the largest subtrees among them, from left to right.
@@ -64,6 +67,31 @@ struct into_windows {
   int64_t axis;
   int64_t size;
   int64_t ahead;
+};
+
+// These three put the places along `axis` in *buckets*, each of which has a result there. Along the
+// other axes an output has the inputs' shape.
+
+/// Bucket k has places [offsets[k], offsets[k + 1]).
+struct segments_along {
+  int64_t axis;
+  integer_layout offsets;
+};
+/// Bucket k has the places whose key is k.
+struct by_keys {
+  int64_t axis;
+  integer_layout keys;
+};
+/// Bucket k has entries [offsets[k], offsets[k + 1]) of `places`. Only `into_index` makes these
+/// arrays, so their values are not checked.
+struct by_index {
+  int64_t axis;
+  layout offsets;
+  layout places;
+};
+/// Nothing is reduced. The one input has keys, and the outputs are the arrays of their `by_index`.
+struct into_index {
+  bool is_signed;
 };
 
 /// The order in which a result takes the values of several axes, if its operator `follows_layout`.
@@ -88,7 +116,8 @@ struct operation {
 struct request {
   /// They have one shape. Masks are among them.
   std::span<const layout> inputs;
-  std::variant<all_values, along_axes, between_offsets, into_subtrees, into_prefixes, into_windows>
+  std::variant<all_values, along_axes, between_offsets, into_subtrees, into_prefixes, into_windows,
+               segments_along, by_keys, by_index, into_index>
       cut;
   operation op;
   /// None if the results go back to the caller.
@@ -101,6 +130,9 @@ struct request {
     for (const layout& array : inputs) visit(array);
     for (const layout& array : outputs) visit(array);
     if (const auto* segmented = std::get_if<between_offsets>(&cut)) visit(segmented->offsets);
+    if (const auto* segmented = std::get_if<segments_along>(&cut)) visit(segmented->offsets);
+    if (const auto* keyed = std::get_if<by_keys>(&cut)) visit(keyed->keys);
+    if (const auto* indexed = std::get_if<by_index>(&cut)) visit(indexed->offsets);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <lanefold/core/float_mode.hpp>
 #include <lanefold/core/output.hpp>
+#include <lanefold/core/places.hpp>
 #include <lanefold/core/plan.hpp>
 #include <lanefold/core/task.hpp>
 
@@ -11,7 +12,9 @@ namespace lanefold::detail {
 /// An executor specialises this, with these static members:
 ///
 /// - `check(executor, request, plan)` refuses a bad executor, or memory that it cannot reach;
-/// - `execute(executor, typed_request, plan)` writes the results to the request's sink.
+/// - `execute(executor, typed_request, plan)` writes the results to the request's sink;
+/// - for a `key_index`: `allocate(executor, bytes)`, `allocates_on_gpu` and
+///   `sort_keys(executor, request, plan)`.
 template <class Executor>
 struct backend;
 
@@ -54,6 +57,21 @@ void add_layouts(layout*& to, const split_output<Outputs...>& output, const char
   }(indices_below<sizeof...(Outputs)>{});
 }
 
+/// The layout of offsets or keys. `array` is what `as_input` makes of the caller's `Given`.
+template <class Given, class Array>
+integer_layout integers_of([[maybe_unused]] const Array& array, [[maybe_unused]] const char* name) {
+  static_assert(is_array<Given>, "lanefold: keys and offsets are a view or a contiguous range");
+  integer_layout found{};
+  if constexpr (is_array<Given>) {
+    using entry = plain_t<typename Array::element_type>;
+    static_assert(integer<entry>, "lanefold: keys and offsets are integers");
+    layout* described = &found;
+    add_layouts(described, array, name);
+    found.is_signed = signed_integer<entry>;
+  }
+  return found;
+}
+
 template <class Input>
 using source_t = decltype(source_of(declared<Input>()));
 
@@ -72,6 +90,11 @@ concept scans = one_of<Cut, typed_prefixes<false>, typed_prefixes<true>>;
 /// Whether a cut gives a result for each value.
 template <class Cut>
 concept keeps_shape = scans<Cut> || same<Cut, into_windows>;
+template <class Cut>
+concept cuts_buckets = one_of<Cut, segments_along, by_keys, by_index>;
+/// Whether the reducer `R` must be told each value's place.
+template <class Cut, class R>
+concept needs_places = one_of<Cut, by_keys, by_index> && reads_index<R>;
 
 template <class Input, class Cut, class Task, class Output>
 class typed_request : public request {
@@ -82,7 +105,8 @@ class typed_request : public request {
   using sink_type = decltype(sink_of(declared<Output>()));
   /// 1 if the plan is sure to have one output along one axis, so that less is compiled.
   static constexpr int capacity =
-      capacity_of<Input> == 1 && !same<Cut, along_axes> && !keeps_shape<Cut> ? 1 : max_rank;
+      capacity_of<Input> == 1 && one_of<Cut, all_values, between_offsets, into_subtrees> ? 1
+                                                                                          : max_rank;
 
   source_type source;
   const Task& task;
@@ -107,7 +131,7 @@ class typed_request : public request {
 
  private:
   static constexpr int _count = source_type::arrays + sink_type::arrays;
-  static_assert(_count + (same<Cut, between_offsets> ? 1 : 0) <= max_arrays,
+  static_assert(_count + (same<Cut, between_offsets> || cuts_buckets<Cut> ? 1 : 0) <= max_arrays,
                 "lanefold: one call reads and writes at most 16 arrays");
   layout _arrays[_count];
 };

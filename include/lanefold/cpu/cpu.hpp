@@ -32,9 +32,8 @@ void combine_job_states(const job& work, states left, states right, int count) {
   combine_leaves<Across>(*static_cast<const R*>(work.reducer), left, right, count);
 }
 
-template <bool Across, class Task, class Sink>
+template <bool Across, class R, class Task, class Sink>
 void write_job_results(const job& work, states roots, int count, const spacing* places) {
-  using R = typename Task::reducer_type;
   const auto& task = *static_cast<const Task*>(work.task);
   const auto& sink = *static_cast<const Sink*>(work.sink);
   if constexpr (Across && Sink::arrays == 1) {
@@ -84,23 +83,45 @@ struct detail::backend<cpu> {
 
   template <class Request>
   static void execute(const cpu& executor, const Request& call, const plan& shape) {
+    using R = typename Request::task_type::reducer_type;
+    if constexpr (needs_places<typename Request::cut_type, R>) {
+      using source = typename Request::source_type;
+      _execute(executor, call, shape, placed_leaf<R>{call.task.reducer},
+               joined_source<place_values, array_source<int64_t>, source>{{}, call.source});
+    } else {
+      _execute(executor, call, shape, call.task.reducer, call.source);
+    }
+  }
+
+  static constexpr bool allocates_on_gpu = false;
+  static std::shared_ptr<void> allocate(const cpu& /*executor*/, std::size_t bytes) {
+    return on_cpu::allocate_large(bytes);
+  }
+  static void sort_keys(const cpu& executor, const request& /*call*/, const plan& shape) {
+    on_cpu::sort_keys(shape, executor.threads);
+  }
+
+ private:
+  template <class Request, class R, class Source>
+  static void _execute(const cpu& executor, const Request& call, const plan& shape,
+                       const R& reducer, const Source& source) {
     using task = typename Request::task_type;
-    using R = typename task::reducer_type;
     using cut = typename Request::cut_type;
-    constexpr bool many = one_of<cut, along_axes, between_offsets>;
+    constexpr bool many = one_of<cut, along_axes, between_offsets> || cuts_buckets<cut>;
     constexpr bool across =
         keeps_shape<cut> ||
         (many && on_cpu::demands_for<R, array_source<typename R::value>>.across);
     on_cpu::job work = [&] {
       if constexpr (keeps_shape<cut>) {
-        return on_cpu::sheet_job_for<scans<cut>>(call.task.reducer, call.source);
+        return on_cpu::sheet_job_for<scans<cut>>(reducer, source);
       } else {
-        return on_cpu::job_for<many>(call.task.reducer, call.source);
+        return on_cpu::job_for<many>(reducer, source);
       }
     }();
     work.threads = executor.threads;
     work.sink = &call.sink;
-    work.write = on_cpu::write_job_results<across, task, typename Request::sink_type>;
+    work.write = on_cpu::write_job_results<across, R, task, typename Request::sink_type>;
+    work.wants_places = needs_places<cut, typename task::reducer_type>;
     on_cpu::execute(work, call, shape);
   }
 };

@@ -1,6 +1,8 @@
 // A call without its types. The compiled library cuts it into tiles and shares them among threads.
 #pragma once
 
+#include <memory>
+
 #include <lanefold/core/plan.hpp>
 #include <lanefold/cpu/tile.hpp>
 
@@ -55,6 +57,13 @@ struct demands {
 };
 
 struct job;
+
+/// Unless `places` has no data, value i of a sequence lies at `places[i]` along its one axis.
+struct listing {
+  integer_array places;
+  /// The entries that may be read, which may be more than the sequence has values.
+  int64_t size;
+};
 
 // A *sheet* has states of neighbouring sequences, for a scan or for windows: a row for each place
 // along the axis, with `width` states, one for each sequence.
@@ -130,18 +139,26 @@ struct job {
   /// Finishes and writes `count` results; those of nothing, if `roots` has no data. The subtrees of
   /// a forest come one at a time, from left to right, with indices that count from 0.
   void (*write)(const job&, states roots, int count, const spacing* places);
+  /// For keys: whether `reduce` takes the values' places, as an array before the inputs.
+  bool wants_places = false;
 
   // `execute` takes these from the request.
   bool is_order_free;
   int inputs;
   int outputs;
   input_array input[max_arrays];
+  listing listed{};
 };
 
 /// to[l * count + k] = from[k * lines + l], for elements of `size` bytes.
 void transpose(const void* from, int size, int lines, int count, void* to, lookahead& ahead);
 
-/// Does a planned request, in the standard floating-point mode. It checks offsets first.
+/// Does a planned request, in the standard floating-point mode. It checks offsets and keys first.
 void execute(job& work, const request& call, const plan& shape);
+/// Writes the offsets and the places of a plan's keys. `threads` is an executor's.
+void sort_keys(const plan& shape, int threads);
+
+/// Memory that no thread keeps for later calls, aligned to a cache line.
+std::shared_ptr<void> allocate_large(std::size_t bytes);
 
 }  // namespace lanefold::detail::on_cpu

@@ -2,26 +2,41 @@
 #pragma once
 
 #include <lanefold/core/reduce.hpp>
-#include <lanefold/gpu/kernels.hpp>
-#include <lanefold/gpu/scheduler.hpp>
+#include <lanefold/gpu/partition.hpp>
 
 namespace lanefold::detail {
 
-/// `Queue` is one call's use of an executor. It has:
-///
-///   facts()                                 the device's
-///   reserve(tickets, slot_bytes)            scratch, which is the call's until it has launched
-///   launch(blocks, kernel)
-///   result_slot(bytes), wait()              memory that the host can read once it has waited
+/// Whether a source has no generator.
+template <class Source>
+inline constexpr bool is_stored = false;
+template <class T>
+inline constexpr bool is_stored<array_source<T>> = true;
+template <class Join, class A, class B>
+inline constexpr bool is_stored<joined_source<Join, A, B>> = is_stored<A> && is_stored<B>;
+
+/// A source of that kind over other arrays.
+template <class Source>
+Source source_over(const layout* arrays) {
+  if constexpr (requires { typename Source::join; }) {
+    using first = decltype(Source::first);
+    return {source_over<first>(arrays),
+            source_over<decltype(Source::second)>(arrays + first::arrays)};
+  } else {
+    return {static_cast<const typename Source::value*>(arrays->data), 1};
+  }
+}
+
+/// `Queue` is as for `launch_plan`. It also has `result_slot(bytes)`: memory that the host can read
+/// once it has called `wait()`.
 template <class Executor, class Queue>
 struct kernel_backend {
   template <class Request>
   static void execute(const Executor& executor, const Request& call, const plan& shape) {
+    using cut = typename Request::cut_type;
     if (shape.outputs == 0) return;
     Queue queue(executor);
     const auto launch_into = [&](const auto& sink) {
-      _launch<typename Request::cut_type, Request::capacity>(queue, call, shape, call.source,
-                                                             call.task, sink);
+      launch_plan<cut, Request::capacity>(queue, call, shape, call.source, call.task, sink);
     };
     if constexpr (requires { call.sink.receive(nullptr); }) {
       using result = typename Request::task_type::result;
@@ -29,64 +44,44 @@ struct kernel_backend {
       launch_into(array_sink<result>{static_cast<result*>(slot)});
       queue.wait();
       call.sink.receive(slot);
+    } else if constexpr (same<cut, by_keys>) {
+      _sort_and_launch(queue, call, shape);
     } else {
+      if constexpr (same<cut, segments_along>) {
+        if (shape.kind == plan_case::segments)
+          return launch_plan<between_offsets, 1>(queue, call, shape, call.source, call.task,
+                                                 call.sink);
+      }
       launch_into(call.sink);
     }
   }
 
- private:
-  /// Only the kernels that a `Cut` can reach are compiled.
-  template <class Cut, int Capacity, class Source, class Task, class Sink>
-  static void _launch(Queue& queue, const request& call, const plan& shape, const Source& source,
-                      const Task& task, const Sink& sink) {
-    using R = typename Task::reducer_type;
-    constexpr bool segmented = same<Cut, between_offsets>;
-    using tune =
-        conditional_t<keeps_shape<Cut>,
-                      conditional_t<scans<Cut>, prefix_tuning<Source, R>, window_tuning<Source, R>>,
-                      conditional_t<segmented, segment_tuning<Source, R>, tuning<Source, R>>>;
-    using parameter_type = conditional_t<segmented, segments_parameter<Source, Task, Sink>,
-                                         axes_parameter<Source, Task, Sink, Capacity>>;
-    const schedule work = make_schedule(shape, tune::facts, queue.facts());
-    const std::size_t slot_bytes = work.slots * sizeof(typename Task::state);
-    const meeting_space space = work.tickets == 0 && work.slots == 0
-                                    ? meeting_space{}
-                                    : queue.reserve(work.tickets, slot_bytes);
-    parameter_type parameter{{source.along(shape.innermost().stride), task, sink}, {}};
-    fill_frame(static_cast<typename parameter_type::frame_type*>(&parameter),
-               {Sink::arrays, Capacity}, call, shape, work, space);
+  // A template, so that only a program that makes an index compiles these kernels.
+  template <class Request>
+  static void sort_keys(const Executor& executor, const Request& call, const plan& shape) {
+    Queue queue(executor);
+    partition sort(call, shape, false, queue.facts());
+    launch_partition(queue, sort);
+  }
 
-    const auto start = [&](const auto& kernel) {
-      queue.launch(blocks_of(work, tune::facts, queue.facts()), kernel);
-    };
-    if constexpr (segmented) {
-      start(segments_kernel<parameter_type>{parameter});
-    } else if constexpr (scans<Cut>) {
-      start(prefixes_kernel<parameter_type, same<Cut, typed_prefixes<true>>>{parameter});
-    } else if constexpr (same<Cut, into_windows>) {
-      if constexpr (tune::held > 0) {
-        if (work.kernel == kernel_kind::windows)
-          return start(windows_kernel<parameter_type>{parameter});
+ private:
+  template <class Request>
+  static void _sort_and_launch(Queue& queue, const Request& call, const plan& shape) {
+    using source = typename Request::source_type;
+    constexpr bool may_move =
+        is_stored<source> && !reads_index<typename Request::task_type::reducer_type>;
+    partition sort(call, shape, may_move && shape.outputs == 1, queue.facts());
+    launch_partition(queue, sort);
+    if constexpr (may_move) {
+      if (sort.sorted.kind == plan_case::segments) {
+        const request moved{sort.sorted_inputs(), call.cut, call.op, call.outputs};
+        return launch_plan<between_offsets, 1>(queue, moved, sort.sorted,
+                                               source_over<source>(moved.inputs.data()), call.task,
+                                               call.sink);
       }
-      start(long_windows_kernel<parameter_type>{parameter});
-    } else if constexpr (same<Cut, into_subtrees>) {
-      start(forest_kernel<parameter_type>{parameter});
-    } else {
-      if constexpr (same<Cut, along_axes>) {
-        if (work.kernel == kernel_kind::threads)
-          return start(threads_kernel<parameter_type>{parameter});
-        if (work.kernel == kernel_kind::columns)
-          return start(columns_kernel<parameter_type>{parameter});
-        if (work.kernel == kernel_kind::pieces)
-          return start(pieces_kernel<parameter_type, tune::piece>{parameter});
-        if constexpr (tune::half_piece > 0) {
-          if (work.kernel == kernel_kind::half_pieces) {
-            return start(pieces_kernel<parameter_type, tune::half_piece>{parameter});
-          }
-        }
-      }
-      start(rows_kernel<parameter_type>{parameter});
     }
+    launch_plan<by_index, Request::capacity>(queue, call, sort.sorted, call.source, call.task,
+                                             call.sink);
   }
 };
 

@@ -57,11 +57,16 @@ class gpu_queue {
   meeting_space reserve(int64_t tickets, std::size_t slot_bytes) {
     return _space.reserve(tickets, slot_bytes, _turn);
   }
+  void* reserve_for_keys(std::size_t bytes) {
+    _key_space = &_space.for_keys();
+    return _key_space->reserve(0, bytes, _key_turn).slots;
+  }
   template <class Kernel>
   void launch(int64_t blocks, const Kernel& kernel) {
     const std::unique_lock turn = std::move(_turn);
     runtime::launch(reduction_entry<Kernel>, blocks, Kernel::tune::threads, _space.stream, kernel);
     if (turn) _space.mark_use();
+    if (_key_turn) _key_space->mark_use();
   }
   void* result_slot(std::size_t bytes) {
     if (runtime::is_capturing(_space.stream)) {
@@ -76,6 +81,8 @@ class gpu_queue {
   workspace& _space;
   runtime::device_scope _scope;
   std::unique_lock<std::mutex> _turn;
+  workspace* _key_space = nullptr;
+  std::unique_lock<std::mutex> _key_turn;
   workspace::pinned_block _result;
 };
 
@@ -90,6 +97,12 @@ struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
         refuse(array.name, " is in host memory, or another device's, that this GPU cannot reach");
       }
     });
+  }
+
+  static constexpr bool allocates_on_gpu = true;
+  static std::shared_ptr<void> allocate(const gpu& executor, std::size_t bytes) {
+    const runtime::device_scope scope(executor._workspace().device);
+    return {runtime::allocate(bytes), runtime::release};
   }
 };
 

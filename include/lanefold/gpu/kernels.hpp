@@ -2,9 +2,11 @@
 #pragma once
 
 #include <lanefold/core/task.hpp>
+#include <lanefold/gpu/buckets_kernel.hpp>
 #include <lanefold/gpu/columns_kernel.hpp>
 #include <lanefold/gpu/forest_kernel.hpp>
 #include <lanefold/gpu/long_windows_kernel.hpp>
+#include <lanefold/gpu/partition_kernels.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>
 #include <lanefold/gpu/prefixes_kernel.hpp>
 #include <lanefold/gpu/rows_kernel.hpp>
@@ -20,16 +22,18 @@ namespace lanefold::detail {
 template <class Kernel>
 LF_DETAIL_KERNEL(Kernel::tune::threads, Kernel::resident_threads / Kernel::tune::threads)
 void reduction_entry(LF_DETAIL_PARAMETER Kernel kernel) {
+  static_assert(hardware_port::has_reported_wave_size || sizeof(Kernel) == 0,
+                "lanefold: lf::gpu plans for the GPU's own wave size; compile this call without "
+                "-mwavefrontsize64");
+  if constexpr (requires { kernel.parameter.source; }) {
   static_assert(
       !holds_function_pointer<
           pair<decltype(kernel.parameter.source), decltype(kernel.parameter.task.reducer)>>,
       "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
       "function in a struct with operator(), or in a device lambda");
-  static_assert(hardware_port::has_reported_wave_size || sizeof(Kernel) == 0,
-                "lanefold: lf::gpu plans for the GPU's own wave size; compile this call without "
-                "-mwavefrontsize64");
   require_device_source(kernel.parameter.source);
   require_device_reducer(kernel.parameter.task.reducer);
+  }
   kernel(thread<hardware_port>{});
 }
 

@@ -63,4 +63,21 @@ template <class Source, class Task, class Sink>
 struct segments_parameter : operands<Source, Task, Sink>,
                             segments_frame<Source::arrays, Sink::arrays> {};
 
+template <int Inputs, int Outputs, int Capacity>
+struct buckets_frame {
+  using frame_type = buckets_frame;
+  static constexpr int outputs = Outputs;
+
+  hull hulls[Inputs];
+  schedule work;
+  meeting_space space;
+  segments all;
+  integer_array places;
+  geometry<Inputs + Outputs, Capacity> axes;
+};
+
+template <class Source, class Task, class Sink, int Capacity>
+struct buckets_parameter : operands<Source, Task, Sink>,
+                           buckets_frame<Source::arrays, Sink::arrays, Capacity> {};
+
 }  // namespace lanefold::detail

@@ -87,6 +87,7 @@ enum class kernel_kind {
   prefixes,
   windows,
   long_windows,
+  buckets,
   forest
 };
 
@@ -115,7 +116,8 @@ struct schedule {
   int64_t span;
   divider waves_per_span;
 
-  /// Prefixes and windows: `outputs` counts sequences, and all are one span. A wave, or for windows
+  /// Buckets: `chunk` is a zone's positions, and `chunks` counts the zones.
+  /// Prefixes, windows and buckets: `outputs` counts sequences, and all are one span. A wave, or for windows
   /// a block, lies across 2^column_bits of them.
   bool reverse;
   /// Windows: neighbouring threads take neighbouring sequences, and not values of one.
@@ -147,7 +149,7 @@ struct meeting_space {
   void* slots;
 };
 
-/// No kernel but that of windows takes more scratch, even for an input that takes no memory.
+/// No kernel but those of windows and keys takes more scratch, even for an input that takes no memory.
 inline constexpr int max_scratch_bytes = 64 << 20;
 
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.

@@ -30,7 +30,7 @@ struct frame_facts {
   int outputs;
   int capacity;
 };
-/// Writes an `axes_frame`, or for segments a `segments_frame`.
+/// Writes an `axes_frame`, a `segments_frame` or a `buckets_frame`.
 void fill_frame(void* frame, frame_facts type, const request& call, const plan& shape,
                 const schedule& work, const meeting_space& space);
 

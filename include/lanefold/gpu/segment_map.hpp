@@ -58,4 +58,38 @@ LF_INLINE pair<int64_t, int64_t> segments_before(const whole_wave<Port>& wave, c
   return {read_lane(wave, before, 0), read_lane(wave, before, half)};
 }
 
+// A long segment is cut into chunks of `zone` values, a power of two.
+
+LF_INLINE int64_t chunks_in(int64_t length, int64_t zone) {
+  return (length + zone - 1) >> trailing_zeros(zone);
+}
+
+/// The chunk of an earlier segment that starts in `share`, or 0 if none does.
+LF_INLINE int64_t later_chunk_in(const segments& all, int64_t zone, const stretch& share,
+                                 int64_t segment) {
+  const stretch of = values_between(all, load_ends(all, segment));
+  const int64_t distance = share.begin - position_of(segment, of.begin);
+  const int64_t chunk = greater(chunks_in(distance, zone), int64_t{0});
+  return chunk * zone < lesser(of.length, distance + share.length) ? chunk : 0;
+}
+
+/// The chunks of a segment with the values `of`. If offsets fall, some chunk may have no wave. Every
+/// wave sees that alike, and the owner then settles for the first chunk, so that no ticket is left
+/// drawn.
+template <class Port>
+LF_INLINE int64_t chunks_with_waves(const whole_wave<Port>& wave, const segments& all, int64_t zone,
+                                    int64_t segment, const stretch& of) {
+  const int64_t chunks = chunks_in(of.length, zone);
+  if (chunks <= 1) return chunks;
+  const int64_t start = position_of(segment, of.begin);
+  const auto [near, far] = segments_before(wave, all, start + 1, start + (chunks - 1) * zone);
+  return near == segment + 1 && far == segment + 1 ? chunks : 1;
+}
+
+/// Where a segment's chunks meet. A zone may hold the last chunk of one segment and the first of
+/// another, so it has two slots.
+LF_INLINE int64_t first_slot_of(int64_t zone, int64_t segment, const stretch& of) {
+  return 2 * (position_of(segment, of.begin) >> trailing_zeros(zone));
+}
+
 }  // namespace lanefold::detail

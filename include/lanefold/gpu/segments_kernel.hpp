@@ -41,7 +41,7 @@ struct segments_kernel {
     const int64_t share_end = share.begin + share.length;
     const auto [first, last] = segments_before(wave, parameter.all, share.begin, share_end);
 
-    int64_t chunk = first > 0 ? _later_chunk_in(share, first - 1) : 0;
+    int64_t chunk = first > 0 ? later_chunk_in(parameter.all, parameter.work.chunk, share, first - 1) : 0;
     int64_t next = chunk > 0 ? first - 1 : first;
     if (next == last) return;
 
@@ -95,17 +95,6 @@ struct segments_kernel {
     return {zone * work.chunk + (beyond >> work.cut_bits) * part, part};
   }
 
-  LF_INLINE int64_t _chunks_in(int64_t length) const {
-    return (length + parameter.work.chunk - 1) >> trailing_zeros(parameter.work.chunk);
-  }
-  /// The chunk of an earlier segment that starts in `share`, or 0 if none does.
-  LF_INLINE int64_t _later_chunk_in(const stretch& share, int64_t segment) const {
-    const stretch of = values_between(parameter.all, load_ends(parameter.all, segment));
-    const int64_t distance = share.begin - position_of(segment, of.begin);
-    const int64_t chunk = greater(_chunks_in(distance), int64_t{0});
-    return chunk * parameter.work.chunk < lesser(of.length, distance + share.length) ? chunk : 0;
-  }
-
   LF_INLINE void _write(int64_t segment, const result_of<reducer_type>& result) const {
     const auto offsets =
         make_array<Parameter::outputs>([&](int k) { return segment * parameter.sink_strides[k]; });
@@ -155,15 +144,7 @@ struct segments_kernel {
   template <class Port>
   LF_INLINE void _reduce_long(const whole_wave<Port>& wave, int64_t segment, const stretch& of,
                               int64_t chunk) const {
-    const int64_t start = position_of(segment, of.begin);
-    int64_t chunks = _chunks_in(of.length);
-    if (chunks > 1) {
-      // If offsets fall, some chunk may have no wave. Every wave sees that alike, and the owner
-      // then settles for the first chunk, so that no ticket is left drawn.
-      const auto [near, far] = segments_before(wave, parameter.all, start + 1,
-                                               start + (chunks - 1) * parameter.work.chunk);
-      if (near != segment + 1 || far != segment + 1) chunks = 1;
-    }
+    const int64_t chunks = chunks_with_waves(wave, parameter.all, parameter.work.chunk, segment, of);
     if (chunk >= chunks) return;
 
     const int64_t begin = chunk * parameter.work.chunk;
@@ -179,9 +160,8 @@ struct segments_kernel {
     }
 
     state s = reduce(parameter.task.reducer);
-    // A zone may hold the last chunk of one segment and the first of another: two slots each.
-    const int64_t zone = start >> trailing_zeros(parameter.work.chunk);
-    const auto slots = slots_from<state>(2 * zone, parameter.space, parameter.work);
+    const auto slots = slots_from<state>(first_slot_of(parameter.work.chunk, segment, of),
+                                         parameter.space, parameter.work);
     if (climb<tune>(wave, wave, parameter.task.reducer, s, chunk, chunks, slots) &&
         wave.rank() == 0) {
       write(parameter.task.finish(s));

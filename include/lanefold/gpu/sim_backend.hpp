@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <lanefold/cpu/job.hpp>
 #include <lanefold/gpu/dispatch.hpp>
 #include <lanefold/group/launch.hpp>
 
@@ -19,6 +20,7 @@ class simulated_queue {
     _tickets.resize(tickets);
     return {_tickets.data(), _poisoned(_slots, slot_bytes)};
   }
+  void* reserve_for_keys(std::size_t bytes) { return _poisoned(_for_keys, bytes); }
   template <class Kernel>
   void launch(int64_t blocks, const Kernel& kernel) {
     launcher<Simulator>::launch(_executor, blocks, Kernel::tune::threads, kernel);
@@ -44,6 +46,7 @@ class simulated_queue {
   const Simulator& _executor;
   std::vector<uint32_t> _tickets;
   std::vector<page> _slots;
+  std::vector<page> _for_keys;
   std::vector<page> _result;
 };
 
@@ -52,7 +55,16 @@ struct simulated_backend : kernel_backend<Simulator, simulated_queue<Simulator>>
   static void check(const Simulator& executor, const request& call, const plan& shape) {
     require_host_memory(call);
     launcher<Simulator>::check(executor);
-    if (shape.kind == plan_case::segments) check_offsets(shape.as_segments());
+    if (shape.kind == plan_case::segments || std::holds_alternative<segments_along>(call.cut)) {
+      check_offsets(shape.as_segments());
+    } else if (std::holds_alternative<by_keys>(call.cut) || shape.kind == plan_case::index) {
+      check_keys(shape.as_keys());
+    }
+  }
+
+  static constexpr bool allocates_on_gpu = false;
+  static std::shared_ptr<void> allocate(const Simulator& /*executor*/, std::size_t bytes) {
+    return on_cpu::allocate_large(bytes);
   }
 };
 

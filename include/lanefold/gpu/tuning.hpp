@@ -1,6 +1,7 @@
 // The kernels' tuning, as data. None of it can change a result.
 #pragma once
 
+#include <lanefold/core/places.hpp>
 #include <lanefold/group/load.hpp>
 #include <lanefold/ops/exact_sum.hpp>
 
@@ -154,6 +155,23 @@ struct segment_tuning : tuning<Source, R> {
   static constexpr int join_run = lesser(4, for_rows::join_run);
   /// How far ahead short segments are prefetched. At twice this, all the waves' values overflow L2.
   static constexpr int ahead = 2048 / for_rows::value_bytes;
+};
+
+/// A lane waits for a run's places, and then for its values, so its runs are long.
+template <class Source, class R, bool WithPlaces>
+struct bucket_tuning : tuning<Source, conditional_t<WithPlaces, placed_leaf<R>, R>> {
+  using for_columns = tuning<Source, conditional_t<WithPlaces, placed_leaf<R>, R>>;
+
+  static constexpr int column_run =
+      lesser(for_columns::facts.column_tile, WithPlaces && for_columns::state_bytes > 64 ? 2 : 16);
+  static constexpr int column_runs = lesser(for_columns::facts.column_tile / column_run, 2);
+
+  static constexpr kernel_facts facts = [] {
+    kernel_facts known = for_columns::facts;
+    known.resident_threads = WithPlaces ? 512 : lesser(for_columns::column_residents, 768);
+    known.column_tile = column_run * column_runs;
+    return known;
+  }();
 };
 
 /// A lane holds the state of each prefix in its `runs` runs of `run` neighbours.

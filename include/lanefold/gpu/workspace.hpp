@@ -44,6 +44,7 @@ class scratch_block {
 
  private:
   static std::size_t _round(std::size_t bytes) {
+    if (bytes > max_scratch_bytes) return bytes;
     return std::size_t{1} << ceil_log2(greater<int64_t>(bytes, 4096));
   }
 
@@ -125,9 +126,12 @@ class workspace {
     // Earlier blocks may be in use, and freeing them would wait. Sizes double, so they are few.
     if (!_blocks.empty()) {
       tickets = greater(tickets, _blocks.back().tickets());
-      // The slots of long windows are too large to have twice.
-      if (_blocks.back().slot_bytes() <= max_scratch_bytes) {
-        slot_bytes = greater(slot_bytes, _blocks.back().slot_bytes());
+      // The slots of long windows and of keys are too large to have twice, and are not rounded.
+      const std::size_t last = _blocks.back().slot_bytes();
+      if (last <= max_scratch_bytes) {
+        slot_bytes = greater(slot_bytes, last);
+      } else if (slot_bytes > last) {
+        slot_bytes = greater(slot_bytes, 2 * last);
       }
     }
     scratch_block grown(tickets, slot_bytes);
@@ -138,6 +142,15 @@ class workspace {
   /// Follows a launch on the shared scratch.
   void mark_use() {
     if (_last_use) runtime::record(_last_use.get(), stream);
+  }
+
+  /// The scratch in which keys are sorted. A call holds it over several launches, each of which may
+  /// need the usual scratch too.
+  workspace& for_keys() {
+    const std::scoped_lock hold(_lock);
+    if (!_for_keys) _for_keys = std::make_unique<workspace>(stream);
+    if (_for_keys->stream != stream) _for_keys->stream = stream;
+    return *_for_keys;
   }
 
   pinned_block borrow_pinned(std::size_t bytes) {
@@ -179,6 +192,7 @@ class workspace {
   std::vector<scratch_block> _blocks;
   std::vector<std::unique_ptr<graph_scratch>> _kept_for_graphs;
   std::vector<pinned_block> _pinned;
+  std::unique_ptr<workspace> _for_keys;
   /// Orders the uses of the scratch when each host thread has its own stream.
   std::unique_ptr<std::remove_pointer_t<runtime::event>, released_by<runtime::destroy_event>>
       _last_use;

@@ -1,0 +1,333 @@
+// A stable partition by key, one digit of up to 8 bits at a time, from the lowest. No block waits
+// for another.
+//
+// In a pass, each block first counts the digits in its share of the keys. A scan of those counts,
+// digit by digit and within a digit block by block, says where each block's keys of each digit go.
+// The block then sorts one tile after another in shared memory, so that it stores runs of
+// neighbours. The first pass leaves out the keys that are negative or past the end.
+//
+// 1,000,000 keys below 1,000 take two passes of 5 bits. With a tile for each of 245 blocks, a
+// digit's run has about 128 keys.
+#pragma once
+
+#include <lanefold/core/task.hpp>
+#include <lanefold/core/view.hpp>
+#include <lanefold/gpu/prefixes_kernel.hpp>
+#include <lanefold/ops/arithmetic.hpp>
+#include <lanefold/port/atomic.hpp>
+
+namespace lanefold::detail {
+
+struct partition_tuning {
+  /// There is one for each digit.
+  static constexpr int threads = 256;
+  static constexpr int digit_bits = 8;
+  static constexpr int keys_per_thread = 16;
+  static constexpr int tile = threads * keys_per_thread;
+};
+
+/// An array whose elements go where their keys do.
+struct carried_array {
+  /// If it is null, each element is its own place.
+  const unsigned char* from;
+  /// In bytes.
+  int64_t step;
+  void* to;
+  /// An element moves as so many units of 1, 2, 4 or 8 bytes.
+  int units;
+  int unit_bytes;
+};
+
+inline constexpr int max_carried_arrays = 16;
+
+struct partition_pass {
+  integer_array keys;
+  /// A key is kept if its bits are less.
+  uint64_t limit;
+  /// The number of keys, unless an earlier pass has left a smaller one at `kept`.
+  int64_t size;
+  const int64_t* kept;
+  /// The keys of one block: whole tiles.
+  int64_t share;
+  int shift;
+  int bits;
+  /// For each digit and each block, and one more: first the counts, then their exclusive scan.
+  int64_t* starts;
+  /// Null if no later kernel needs them.
+  uint32_t* sorted_keys;
+  int arrays;
+  carried_array carried[max_carried_arrays];
+
+  static constexpr uint32_t dropped = ~0U;
+
+  LF_INLINE uint32_t digit_of(uint32_t key) const { return key >> shift & ((1U << bits) - 1); }
+  LF_INLINE int64_t end_of(int64_t block) const {
+    return lesser((block + 1) * share, kept != nullptr ? *kept : size);
+  }
+  /// Keys `offset`, `offset + stride` and so on, of a tile that has `count` from `first` on.
+  LF_INLINE auto load_keys(int64_t first, int count, int offset, int stride) const {
+    constexpr int own = partition_tuning::keys_per_thread;
+    const auto loaded = keys.from(first).load(
+        make_array<own>([&](int k) -> int64_t { return lesser(offset + k * stride, count - 1); }));
+    return make_array<own>([&](int k) {
+      const bool is_kept = offset + k * stride < count && loaded[k] < limit;
+      return is_kept ? static_cast<uint32_t>(loaded[k]) : dropped;
+    });
+  }
+};
+
+struct digit_counts_kernel {
+  using tune = partition_tuning;
+  static constexpr int resident_threads = 1024;
+
+  partition_pass parameter;
+
+  template <class Port>
+  LF_INLINE void operator()(thread<Port> t) const {
+    const partition_pass& pass = parameter;
+    const block_group<Port, tune::threads> block;
+    constexpr int waves = tune::threads / Port::wave_size;
+    auto& counts = Port::template shared<uint32_t[waves][tune::threads], digit_counts_kernel>();
+    const int rank = block.rank();
+    for (auto& of_wave : counts) of_wave[rank] = 0;
+    block.sync();
+
+    const int64_t end = pass.end_of(t.block_index());
+    LF_DETAIL_ROLLED
+    for (int64_t first = t.block_index() * pass.share; first < end; first += tune::tile) {
+      const auto keys = pass.load_keys(first, at_most(end - first, tune::tile), rank, tune::threads);
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < tune::keys_per_thread; ++k) {
+        if (keys[k] == partition_pass::dropped) continue;
+        lanefold::atomic_add(&counts[block.wave_index()][pass.digit_of(keys[k])], 1);
+      }
+    }
+    block.sync();
+
+    uint32_t total = 0;
+    for (const auto& of_wave : counts) total += of_wave[rank];
+    if (rank < 1 << pass.bits) pass.starts[rank * t.block_count() + t.block_index()] = total;
+    if (rank == 0 && t.block_index() == 0) pass.starts[t.block_count() << pass.bits] = 0;
+  }
+};
+
+using starts_task = task<sum_leaf<int64_t, int64_t>, false>;
+using digit_starts_kernel =
+    prefixes_kernel<axes_parameter<array_source<int64_t>, starts_task, array_sink<int64_t>, max_rank>,
+                    true>;
+
+struct scatter_kernel {
+  using tune = partition_tuning;
+  static constexpr int resident_threads = 768;
+
+  partition_pass parameter;
+
+  template <class Port>
+  LF_INLINE void operator()(thread<Port> t) const {
+    const partition_pass& pass = parameter;
+    const block_group<Port, tune::threads> block;
+    auto& tile = Port::template shared<sorted_tile, scatter_kernel>();
+    const int rank = block.rank();
+    // A wave takes neighbours, in rounds of one for each lane.
+    const int offset = block.wave_index() * Port::wave_size * _own + block.wave().rank();
+    int64_t start_of_digit =
+        rank < 1 << pass.bits ? pass.starts[rank * t.block_count() + t.block_index()] : 0;
+
+    const int64_t end = pass.end_of(t.block_index());
+    LF_DETAIL_ROLLED
+    for (int64_t first = t.block_index() * pass.share; first < end; first += tune::tile) {
+      const int count = at_most(end - first, tune::tile);
+      const auto keys = pass.load_keys(first, count, offset, Port::wave_size);
+      _prefetch<Port>(first + rank * _own, end);
+      const array<int, _own> slots = _find_slots(block, tile, keys, count, start_of_digit);
+      if (pass.sorted_keys != nullptr) _store(block, tile, slots, keys, pass.sorted_keys, 1);
+      LF_DETAIL_ROLLED
+      for (int a = 0; a < pass.arrays; ++a) {
+        const carried_array& each = pass.carried[a];
+        if (each.unit_bytes == 4) _carry<uint32_t>(block, tile, slots, each, first + offset);
+        if (each.unit_bytes == 8) _carry<uint64_t>(block, tile, slots, each, first + offset);
+        if (each.unit_bytes == 2) _carry<uint16_t>(block, tile, slots, each, first + offset);
+        if (each.unit_bytes == 1) _carry<uint8_t>(block, tile, slots, each, first + offset);
+      }
+    }
+  }
+
+ private:
+  static constexpr int _own = tune::keys_per_thread;
+
+  /// A key's *slot* is its position in the sorted tile.
+  struct sorted_tile {
+    alignas(8) unsigned char units[8 * tune::tile];
+    /// For each digit: what turns a slot into a position in the output.
+    int64_t distance[tune::threads];
+    /// For each wave and digit: first the count of such keys, then the slot of the first.
+    uint16_t of_wave[tune::threads / min_wave_size][tune::threads];
+    uint8_t digit_in_slot[tune::tile];
+    int kept;
+  };
+
+  /// Asks for the elements that follow the sorting, and for the next tile's keys.
+  template <class Port>
+  LF_INLINE void _prefetch(int64_t place, int64_t end) const {
+    if (place + tune::tile < end) Port::prefetch(parameter.keys.from(place + tune::tile).data);
+    LF_DETAIL_ROLLED
+    for (int a = 0; a < parameter.arrays && place < end; ++a) {
+      const carried_array& each = parameter.carried[a];
+      if (each.from != nullptr) Port::prefetch(each.from + place * each.step);
+    }
+  }
+
+  /// The lanes whose key is kept, and has the digit of the caller's.
+  template <class Port>
+  LF_INLINE auto _lanes_like(const whole_wave<Port>& wave, uint32_t key) const {
+    using lane_mask = unsigned_of_size<Port::wave_size / 8>;
+    const uint32_t digit = parameter.digit_of(key);
+    auto alike = static_cast<lane_mask>(ballot(wave, key != partition_pass::dropped));
+    LF_DETAIL_UNROLL
+    for (int bit = 0; bit < tune::digit_bits; ++bit) {
+      if (bit % 2 == 0 && bit >= parameter.bits) break;
+      const bool is_set = (digit >> bit & 1) != 0;
+      const auto votes = static_cast<lane_mask>(ballot(wave, is_set));
+      alike &= is_set ? votes : ~votes;
+    }
+    return alike;
+  }
+
+  /// A dropped key gets -1. It advances the start of the caller's digit past the tile.
+  template <class Port>
+  LF_INLINE array<int, _own> _find_slots(const block_group<Port, tune::threads>& block,
+                                         sorted_tile& tile, const array<uint32_t, _own>& keys,
+                                         int count, int64_t& start_of_digit) const {
+    constexpr int lanes = Port::wave_size, waves = tune::threads / lanes;
+    const whole_wave<Port> wave = block.wave();
+    uint16_t* const mine = tile.of_wave[block.wave_index()];
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < waves; ++k) mine[k * lanes + wave.rank()] = 0;
+    wave.sync();
+
+    array<int, _own> slots{};
+    const int rounds = divide_up(count - block.wave_index() * lanes * _own, lanes);
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < _own; ++k) {
+      if (k >= rounds) break;
+      const auto alike = _lanes_like(wave, keys[k]);
+      const int before = count_ones(alike & ((decltype(alike){1} << wave.rank()) - 1));
+      uint16_t& seen = mine[parameter.digit_of(keys[k])];
+      slots[k] = seen + before;
+      wave.sync();
+      if (before == 0 && keys[k] != partition_pass::dropped) {
+        seen = static_cast<uint16_t>(slots[k] + count_ones(alike));
+      }
+      wave.sync();
+    }
+    block.sync();
+
+    const int digit = block.rank();
+    const auto counts = make_array<waves>([&](int w) -> int { return tile.of_wave[w][digit]; });
+    int total = 0;
+    for (int w = 0; w < waves; ++w) total += counts[w];
+    auto slot = static_cast<int>(lanefold::exclusive_scan(block, total, sum_leaf<int, int>{}));
+    tile.distance[digit] = start_of_digit - slot;
+    start_of_digit += total;
+    LF_DETAIL_UNROLL
+    for (int w = 0; w < waves; slot += counts[w++]) {
+      tile.of_wave[w][digit] = static_cast<uint16_t>(slot);
+    }
+    if (digit == tune::threads - 1) tile.kept = slot;
+    block.sync();
+
+    return make_array<_own>([&](int k) {
+      if (keys[k] == partition_pass::dropped) return -1;
+      const int found = slots[k] + mine[parameter.digit_of(keys[k])];
+      tile.digit_in_slot[found] = static_cast<uint8_t>(parameter.digit_of(keys[k]));
+      return found;
+    });
+  }
+
+  /// Stores each thread's units, `pitch` apart in the output.
+  template <class Unit, class Port>
+  LF_INLINE static void _store(const block_group<Port, tune::threads>& block, sorted_tile& tile,
+                               const array<int, _own>& slots, const array<Unit, _own>& units,
+                               Unit* to, int pitch) {
+    auto* const sorted = reinterpret_cast<Unit*>(tile.units);
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < _own; ++k) {
+      if (slots[k] >= 0) sorted[slots[k]] = units[k];
+    }
+    block.sync();
+    const int kept = tile.kept;
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < _own; ++k) {
+      const int slot = k * tune::threads + block.rank();
+      if (slot < kept) to[(tile.distance[tile.digit_in_slot[slot]] + slot) * pitch] = sorted[slot];
+    }
+    block.sync();
+  }
+
+  /// The thread's first key is at `place`.
+  template <class Unit, class Port>
+  LF_INLINE static void _carry(const block_group<Port, tune::threads>& block, sorted_tile& tile,
+                               const array<int, _own>& slots, const carried_array& each,
+                               int64_t place) {
+    LF_DETAIL_ROLLED
+    for (int unit = 0; unit < each.units; ++unit) {
+      const auto own_place = [&](int k) { return static_cast<Unit>(place + k * Port::wave_size); };
+      const auto load = [&](int k) {
+        if (slots[k] < 0) return Unit{};
+        const auto* element = each.from + (place + k * Port::wave_size) * each.step;
+        return copy_from(reinterpret_cast<const Unit*>(element) + unit);
+      };
+      const auto units = each.from == nullptr ? make_array<_own>(own_place) : make_array<_own>(load);
+      _store(block, tile, slots, units, static_cast<Unit*>(each.to) + unit, each.units);
+    }
+  }
+};
+
+/// Finds where each key starts, once the last pass is done.
+struct key_offsets_kernel {
+  using tune = partition_tuning;
+  static constexpr int resident_threads = 1024;
+
+  struct search {
+    /// Null after a lone pass, whose digits are the keys.
+    const uint32_t* sorted_keys;
+    /// Of the last pass, which had so many digits and blocks.
+    const int64_t* starts;
+    int64_t digits;
+    int64_t blocks;
+    /// It has `count` + 1 entries.
+    integer_array offsets;
+    int64_t count;
+  } parameter;
+
+  template <class Port>
+  LF_INLINE void operator()(thread<Port> t) const {
+    const int64_t key = t.index();
+    if (key > parameter.count) return;
+    const int64_t found = parameter.sorted_keys == nullptr
+                              ? parameter.starts[key * parameter.blocks]
+                              : _keys_before(key);
+    void* const offsets = const_cast<void*>(parameter.offsets.data);
+    if (parameter.offsets.element_size == 4) {
+      static_cast<uint32_t*>(offsets)[key] = static_cast<uint32_t>(found);
+    } else {
+      static_cast<int64_t*>(offsets)[key] = found;
+    }
+  }
+
+ private:
+  LF_INLINE int64_t _keys_before(int64_t key) const {
+    int64_t low = 0;
+    for (int64_t high = parameter.starts[parameter.digits * parameter.blocks]; low < high;) {
+      const int64_t middle = low + (high - low) / 2;
+      if (parameter.sorted_keys[middle] < key) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+};
+
+}  // namespace lanefold::detail
