@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from ._accumulator import Accumulator
 from ._core import __version__ as __version__
 from ._general import map_reduce, reduce, reduce_segments
+from ._keys import KeyIndex, reduce_by_key
 from ._pairs import average, correlation, covariance, vecdot
 from ._reductions import (
     all,
@@ -47,6 +48,7 @@ from ._threads import get_num_threads, set_num_threads
 
 __all__ = [
     "Accumulator",
+    "KeyIndex",
     "all",
     "any",
     "argmax",
@@ -87,6 +89,7 @@ __all__ = [
     "norm",
     "prod",
     "reduce",
+    "reduce_by_key",
     "reduce_segments",
     "reduce_windows",
     "scan",

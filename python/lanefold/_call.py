@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+import operator
+from typing import Any, SupportsIndex
 
-from ._core import Call, call, connect
+from ._core import Call, axes_of, call, connect
 from ._function import Function
-from ._libraries import beside, describe, input_beside, new_result, out_beside, where_beside
+from ._integers import integers_of, native
+from ._libraries import describe, input_beside, new_result, out_beside, where_beside
 from ._masks import Run, masked_over_axes, masked_results
 from ._operation import inits_of
 from ._operators import require_initial
+from ._programs import sorting_cubin
 from ._ranks import over_ranks
 from ._types import type_of_argument
 
-__all__ = ["call", "over_segments", "results_of"]
+__all__ = ["call", "one_axis", "over_segments", "require_result_of_nothing", "results_of"]
 
 connect(
     describe=describe,
@@ -26,6 +29,7 @@ connect(
     require_initial=require_initial,
     masked_over_axes=masked_over_axes,
     over_ranks=over_ranks,
+    sorting_cubin=sorting_cubin,
 )
 
 
@@ -35,18 +39,25 @@ def results_of(checked: Call, run: Run) -> Any:
     return tuple(results) if checked.operation.several else results[0]
 
 
-def over_segments(checked: Call, offsets: object) -> Any:
+def one_axis(checked: Call, axis: SupportsIndex) -> int:
+    """The `axis` argument of a call that goes along one."""
+    return axes_of(operator.index(axis), len(checked.shape))[0]
+
+
+def require_result_of_nothing(checked: Call, situation: str) -> None:
+    """Refuse a function that has no `initial`."""
+    if isinstance(checked.operation.operators[0], Function):
+        require_initial(situation, checked.operation.operators, checked.inits)
+
+
+def over_segments(checked: Call, offsets: object, axis: SupportsIndex) -> Any:
     """Reduce the segments between offsets."""
-    operation = checked.operation
-    if isinstance(operation.operators[0], Function):
-        require_initial("a segment may be empty, and then has", operation.operators, checked.inits)
-    if len(checked.shape) != 1:
-        raise ValueError(f"segments need an array of one dimension, not shape {checked.shape}")
-    if offsets is None:
-        raise TypeError("offsets must be integers, not None")
-    found = beside(checked.arrays[0], offsets, "offsets")
-    if len(found.shape) != 1 or found.shape == (0,):
-        raise ValueError("offsets needs one dimension, and one entry more than the segments")
-    if found.type.kind not in "iu" or found.form.negated:
-        raise TypeError(f"offsets must hold plain integers, not {found.type.name}")
-    return results_of(checked, lambda each: each.over_segments(found))
+    require_result_of_nothing(checked, "a segment may be empty, and then has")
+    along = one_axis(checked, axis)
+    found = integers_of(offsets, "offsets", checked.arrays[0])
+    if found.shape == (0,):
+        raise ValueError("offsets needs one entry more than the segments")
+    if len(checked.shape) == 1:
+        return results_of(checked, lambda each: each.over_segments(found))
+    found = native(found)
+    return results_of(checked, lambda each: each.over_segments_along(along, found))

@@ -22,6 +22,10 @@ _PARAMETERS = {
         "One of lanefold's functions or its name, several of those, or an associative function.",
     ),
     "offsets": ("array_like of int", "Where each segment starts, and then where the last ends."),
+    "keys": (
+        "array_like of int, or KeyIndex",
+        "A key for each place along the axis, in any order.",
+    ),
     "axis": ("int, tuple of int or None", "The axes to reduce. None is all of them."),
     "size": ("int", "The values in a window. It may exceed the axis."),
     "center": ("bool", "Whether a window is centred on its place, as in pandas, or ends there."),

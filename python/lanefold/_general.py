@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 from ._call import call, over_segments
 from ._core import Call
-from ._docstrings import documented
+from ._docstrings import documented, documented_with
 from ._function import operator_of
 from ._hints import (
     ArrayLike,
@@ -196,12 +196,13 @@ def map_reduce(
     )
 
 
-@documented
+@documented_with(axis=("int", "The axis that the offsets cut."))
 def reduce_segments(
     a: ArrayLike,
     offsets: ArrayLike,
     op: Op,
     *,
+    axis: SupportsIndex = 0,
     dtype: DType = None,
     out: Outs = None,
     initial: Initials = None,
@@ -214,7 +215,7 @@ def reduce_segments(
     min_count: SupportsIndex = 0,
     fill_value: Initials = None,
 ) -> Result:
-    """Reduce each `a[offsets[k]:offsets[k + 1]]`. `op` is as in `reduce`.
+    """Reduce each `a[offsets[k]:offsets[k + 1]]` along an axis. `op` is as in `reduce`.
 
     An empty segment gives the result of nothing, and an index counts from its segment's start.
     Offsets that fall or pass the end raise ValueError on the CPU, and are clamped on a GPU.
@@ -231,4 +232,4 @@ def reduce_segments(
         min_count,
         fill_value,
     )
-    return over_segments(checked, offsets)
+    return over_segments(checked, offsets, axis)

@@ -104,8 +104,8 @@ def on_kernels(call: Signature) -> Signature:
     return call._replace(states_of=tuple(TYPES[code.name] for code in codes))
 
 
-def _source(call: Signature, definition: str) -> str:
-    """Source in which `chosen` is the call's `kernels_of`."""
+def _kernels_of(call: Signature) -> str:
+    """The C++ type that has the call's kernels."""
 
     def recipe(operator: Operator) -> str:
         if isinstance(operator, Function):
@@ -128,10 +128,15 @@ def _source(call: Signature, definition: str) -> str:
     if call.map:
         inputs = f"mapped_inputs<{inputs}, {call.map.result.cxx}, {call.cast.cxx}>"
     arguments = ", ".join((inputs, f"{call.has_where:d}", *parts))
+    return f"{kernels}<program<{arguments}>>"
+
+
+def _source(call: Signature | None, definition: str) -> str:
+    """Source in which `chosen` has the call's kernels, or with no call those that sort keys."""
     return (
         "#include <kernel/program.hpp>\n"
         "namespace lanefold::detail::python {\n"
-        f"using chosen = {kernels}<program<{arguments}>>;\n"
+        f"using chosen = {_kernels_of(call) if call else 'sorting_kernels'};\n"
         f"{definition}\n"
         "}\n"
     )
@@ -145,15 +150,20 @@ def facts(call: Signature, architecture: int) -> bytes:
     return bytes(map(int, values.split(b","))).ljust(int(size), b"\0")
 
 
-def cubin(call: Signature, architecture: int, kernel: str) -> bytes:
+def cubin(call: Signature | None, architecture: int, kernel: str) -> bytes:
     """One of the call's kernels."""
     source = _source(call, f"LF_DETAIL_ENTRY(chosen::{kernel})")
-    functions = [call.map.lto_ir(architecture)] if call.map else []
-    if isinstance(operator := call.parts[0].operator, Function):
+    functions = [call.map.lto_ir(architecture)] if call and call.map else []
+    if call and isinstance(operator := call.parts[0].operator, Function):
         functions.append(operator.lto_ir(value_type(call.cast), architecture))
     if not functions:
         return compiled(source, architecture, "CUBIN")
     return linked((compiled(source, architecture, "LTOIR"), *functions), architecture)
+
+
+def sorting_cubin(device: int, kernel: str) -> bytes:
+    """One of the kernels that sort keys."""
+    return cubin(None, _core.architecture(device), kernel)
 
 
 @lru_cache(maxsize=1024)

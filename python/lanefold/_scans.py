@@ -7,23 +7,17 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ._call import results_of
-from ._core import Call, axes_of, call
+from ._call import one_axis, require_result_of_nothing, results_of
+from ._core import Call, call
 from ._docstrings import documented_with
-from ._function import Function
 from ._general import operation_for
 from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Shaped, Stream
 from ._libraries import NUMPY, describe
 from ._min_count import counted_call
 from ._operation import ALONE, EXACT_ALONE, Operation
-from ._operators import require_initial
 from ._statistics import correction_of
 
 _LARGEST_INT64 = 2**63 - 1
-
-
-def _one_axis(checked: Call, axis: SupportsIndex) -> int:
-    return axes_of(operator.index(axis), len(checked.shape))[0]
 
 
 def _flattened(a: ArrayLike, stream: Stream) -> object:
@@ -53,7 +47,7 @@ def _cumulative(
     is_flat = axis is None or np.isscalar(a) or getattr(a, "shape", None) == ()
     values = _flattened(a, stream) if is_flat else a
     checked = Call(operation, (values,), dtype, out, None, True, stream, 0)
-    along = 0 if axis is None else _one_axis(checked, axis)
+    along = 0 if axis is None else one_axis(checked, axis)
     return results_of(checked, lambda each: each.over_prefixes(along, False, False))
 
 
@@ -170,9 +164,9 @@ def scan(
     correction = correction_of(ddof, correction)
     operation = operation_for(op, exact, correction)
     checked = Call(operation, (a,), dtype, out, initial, where, stream, correction, weights)
-    if exclusive and isinstance(operation.operators[0], Function):
-        require_initial("an exclusive scan's first place has", operation.operators, checked.inits)
-    along = _one_axis(checked, axis)
+    if exclusive:
+        require_result_of_nothing(checked, "an exclusive scan's first place has")
+    along = one_axis(checked, axis)
     return results_of(
         checked, lambda each: each.over_prefixes(along, bool(reverse), bool(exclusive))
     )
@@ -218,5 +212,5 @@ def reduce_windows(
         min_count,
         fill_value,
     )
-    along, ahead = _one_axis(checked, axis), (size - 1) // 2 if center else 0
+    along, ahead = one_axis(checked, axis), (size - 1) // 2 if center else 0
     return results_of(checked, lambda each: each.over_windows(along, size, ahead))

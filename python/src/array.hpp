@@ -28,6 +28,10 @@ struct memory : extents {
   bool is_regular() const;
   /// Refuses an array that is not regular. `steps` is room for the layout's strides.
   layout in_elements(const char* name, int64_t* steps) const;
+  /// The same for integers.
+  integer_layout as_integers(const char* name, int64_t* steps) const {
+    return {in_elements(name, steps), type <= element::int64};
+  }
   /// The first byte of each element.
   layout in_bytes(const char* name) const { return {name, data, 1, 1, rank, shape, strides}; }
   void make_row_major(uint64_t element_size);

@@ -94,7 +94,7 @@ call::call(nb::object what, const nb::tuple& inputs, nb::handle dtype, nb::handl
       facts(nb::cast<operation_base&>(operation)),
       correction(given_correction),
       _values(inputs.size() + (weights.is_none() ? 0 : 1)) {
-  _read.reserve(2 * _values + 2);  // So no array moves.
+  _read.reserve(2 * _values + 3);  // So no array moves.
   _read_values(inputs, weights, stream);
   array_argument& like = _read.front();
   if (like.device != host_device) {
@@ -231,9 +231,14 @@ nb::list call::over_axes(nb::handle axis, bool keepdims) {
                   [&](bool is_rehearsal) { _execute_programs(cut, is_rehearsal); });
 }
 
+const array_argument& call::_read_integers(nb::handle described) {
+  array_argument& integers = _read.emplace_back();
+  integers.read_described(nb::none(), nb::borrow(described));
+  return integers;
+}
+
 nb::list call::over_segments(nb::handle offsets) {
-  array_argument& bounds = _read.emplace_back();
-  bounds.read_described(nb::none(), nb::borrow(offsets));
+  const array_argument& bounds = _read_integers(offsets);
   extents shape = bounds;
   --shape.shape[0];
   return _compute(shape, [&](bool is_rehearsal) {
@@ -241,10 +246,32 @@ nb::list call::over_segments(nb::handle offsets) {
       return _execute_on_converted_offsets(bounds, is_rehearsal);
     }
     int64_t step = 0;
-    _execute_programs(
-        between_offsets{bounds.in_elements("offsets", &step), bounds.type <= element::int64},
-        is_rehearsal);
+    _execute_programs(between_offsets{bounds.as_integers("offsets", &step)}, is_rehearsal);
   });
+}
+
+nb::list call::_over_buckets(const decltype(request::cut)& cut, int axis, int64_t buckets) {
+  extents results = shape();
+  results.shape[axis] = buckets;
+  return _compute(results, [&](bool is_rehearsal) { _execute_programs(cut, is_rehearsal); });
+}
+
+nb::list call::over_segments_along(int axis, nb::handle offsets) {
+  int64_t step = 0;
+  const segments_along cut{axis, _read_integers(offsets).as_integers("offsets", &step)};
+  return _over_buckets(cut, axis, cut.offsets.shape[0] - 1);
+}
+
+nb::list call::over_keys(int axis, nb::handle keys, int64_t count) {
+  int64_t step = 0;
+  return _over_buckets(by_keys{axis, _read_integers(keys).as_integers("keys", &step)}, axis, count);
+}
+
+nb::list call::over_index(int axis, nb::handle offsets, nb::handle places) {
+  int64_t steps[2] = {};
+  const by_index cut{axis, _read_integers(offsets).in_elements("the KeyIndex", steps),
+                     _read_integers(places).in_elements("the KeyIndex", steps + 1)};
+  return _over_buckets(cut, axis, cut.offsets.shape[0] - 1);
 }
 
 nb::list call::over_prefixes(int64_t axis, bool reverse, bool exclusive) {
@@ -287,7 +314,7 @@ void call::_execute_on_converted_offsets(const memory& offsets, bool is_rehearsa
     const int64_t entries = convert(first, batch).count + 1, step = 1;
     const layout some{"offsets", converted.data(), static_cast<std::size_t>(size), 1, 1, &entries,
                       &step};
-    _execute_programs(between_offsets{some, is_signed}, is_rehearsal, first);
+    _execute_programs(between_offsets{{some, is_signed}}, is_rehearsal, first);
   }
 }
 

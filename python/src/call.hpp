@@ -37,6 +37,9 @@ class call {
 
   nb::list over_axes(nb::handle axis, bool keepdims);
   nb::list over_segments(nb::handle offsets);
+  nb::list over_segments_along(int axis, nb::handle offsets);
+  nb::list over_keys(int axis, nb::handle keys, int64_t count);
+  nb::list over_index(int axis, nb::handle offsets, nb::handle places);
   nb::list over_prefixes(int64_t axis, bool reverse, bool exclusive);
   nb::list over_windows(int64_t axis, int64_t size, int64_t ahead);
   /// Fills `to` with what a program gives back for a cut of all the values.
@@ -54,6 +57,9 @@ class call {
   void _read_masks(nb::handle where);
   void _prepare(nb::handle dtype);
   void _require_initial(const char* situation, bool is_empty) const;
+  /// Reads the description of offsets, keys or places.
+  const array_argument& _read_integers(nb::handle described);
+  nb::list _over_buckets(const decltype(request::cut)& cut, int axis, int64_t buckets);
   /// Makes the results, calls `execute_programs(is_rehearsal)` once or twice, and delivers.
   template <class Run>
   nb::list _compute(const extents& shape, const Run& execute_programs, bool in_place = false);
@@ -62,7 +68,7 @@ class call {
                          int64_t first = 0) const;
   void _execute_on_converted_offsets(const memory& offsets, bool is_rehearsal) const;
 
-  /// The values, the masks of those to leave out, `where`, and any offsets.
+  /// The values, the masks of those to leave out, `where`, and any offsets, keys or places.
   std::vector<array_argument> _read;
   std::size_t _values;
   results _results;

@@ -16,7 +16,7 @@ void connect(const nb::kwargs& given) {
       keep(given["describe"]),     keep(given["input_beside"]),    keep(given["where_beside"]),
       keep(given["out_beside"]),   keep(given["new_result"]),      keep(given["type_of_argument"]),
       keep(given["inits_of"]),     keep(given["require_initial"]), keep(given["masked_over_axes"]),
-      keep(given["over_ranks"])};
+      keep(given["over_ranks"]),   keep(given["sorting_cubin"])};
 }
 
 nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {
@@ -71,6 +71,9 @@ void bind(nb::module_& core) {
       .def_prop_ro("arrays", &call::descriptions)
       .def("over_axes", &call::over_axes, optional, nb::arg())
       .def("over_segments", &call::over_segments)
+      .def("over_segments_along", &call::over_segments_along)
+      .def("over_keys", &call::over_keys)
+      .def("over_index", &call::over_index)
       .def("over_prefixes", &call::over_prefixes)
       .def("over_windows", &call::over_windows)
       .def("result_on_host", result_on_host)
@@ -84,6 +87,7 @@ void bind(nb::module_& core) {
   bind_cpu(core);
   bind_gpu(core);
   bind_forests(core);
+  bind_key_index(core);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ inline struct package_objects {
   nb::handle require_initial;
   nb::handle masked_over_axes;
   nb::handle over_ranks;
+  nb::handle sorting_cubin;
 } package;
 
 /// The element of a `Type` of _types.py.

@@ -29,6 +29,11 @@ struct program_request : request {
 
   // Only for a GPU.
   std::uintptr_t stream = 0;
+
+  /// Whether an index counts along the axis, though a result's values are not neighbours there.
+  bool is_keyed() const {
+    return std::holds_alternative<by_keys>(cut) || std::holds_alternative<by_index>(cut);
+  }
 };
 
 /// Up to `max_parts` operators, for one choice of types, masks and device.

@@ -1,10 +1,9 @@
 #include "results.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/scratch.hpp"
 #include "package.hpp"
 
 namespace lanefold::detail::python {
@@ -47,17 +46,6 @@ void spread(const std::byte*& from, const memory& array, std::byte* to, int axis
 /// A plain NumPy array gives plain NumPy results, with no adapter.
 bool is_plain(const array_argument& like) { return like.object.type().is(package.ndarray); }
 
-/// The first touch of small pages can take longer than the reduction. NumPy asks this for itself.
-void ask_for_huge_pages([[maybe_unused]] const memory& array) {
-#if defined(MADV_HUGEPAGE)
-  constexpr std::uintptr_t page = 2 << 20;
-  const auto address = reinterpret_cast<std::uintptr_t>(array.data);
-  const std::uintptr_t begin = (address + page - 1) & -page;
-  const std::uintptr_t end = (address + array.size() * bytes_of(array.type)) & -page;
-  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
-#endif
-}
-
 /// The `allocate` of an `EagerLibrary` whose own stream the call is on, or null.
 nb::object eager_allocator(const array_argument& like) {
   if (is_plain(like) || attribute<"names_stream">(like.described).ptr() == Py_True) return {};
@@ -80,7 +68,9 @@ void make_array(results::target& to, const extents& shape, output_type& type,
     array.rank = shape.rank;
     std::copy_n(shape.shape, shape.rank, array.shape);
     array.make_row_major(bytes_of(type.code));
-    if (like.device == host_device) ask_for_huge_pages(array);
+    // NumPy asks this for itself.
+    if (like.device == host_device)
+      on_cpu::ask_for_huge_pages(array.data, array.size() * bytes_of(type.code));
     return;
   }
   if (!is_plain(like)) {

@@ -123,6 +123,11 @@ gaps = values((40, 300), specials=True)
 for size in (5, 250):
     check(lambda x, n=size: lf.reduce_windows(x, n, "nansum", 0, min_count=5, initial=2), gaps.T)
 check(lambda x: lf.reduce_windows(x, 5000, "nansum", min_count=5, initial=2), gaps.reshape(-1))
+keys = np.random.default_rng(0).integers(-1, 300, 900)
+check(lambda x, k: lf.reduce_by_key(x, k, "max", initial=-1), values(900, "int16"), keys)
+check(lambda x, k: lf.reduce_by_key(x, lf.KeyIndex(k, 300), "sum", 1, initial=2), x[:5], keys)
+check(lambda x, k: lf.reduce_by_key(x, k, ("max", "argmax"), size=7), x, keys[:70] % 7)
+check(lambda x: lf.reduce_segments(x, [0, 0, 7, 70], "sum", initial=2), x)
 check(accumulated, x[0], x[1, :333])
 assert kernels_run >= {
     "whole",
@@ -135,6 +140,9 @@ assert kernels_run >= {
     "exclusive_prefixes",
     "windows",
     "long_windows",
+    "buckets",
+    "placed_buckets",
+    "scatter",
 }, kernels_run
 
 with pytest.raises(ValueError, match="weights is not on the device"):

@@ -267,7 +267,8 @@ void plan_keys(plan& result, const request& call, const by_keys& how) {
   if (call.outputs.empty()) refuse("every output is discarded, so the count of keys is not known");
   const layout& output = call.outputs.front();
   if (output.rank != rank) {
-    refuse("output has shape ", shape_text(output), ", and needs the input's ", rank, " dimensions");
+    refuse("output has shape ", shape_text(output), ", and needs the input's ", rank,
+           " dimensions");
   }
   plan_buckets(result, call, along, checked_key_count(output.shape[along]));
   result.keys = integers_in(how.keys, how.keys.is_signed);

@@ -125,7 +125,8 @@ class bucket_worker {
   void reduce(int64_t panel, int64_t begin, int64_t end) {
     _sequences = _shared.find(panel, _starts);
     while (begin < end) {
-      const int count = _shared.across ? 0 : _batch_from(begin, at_most(end - begin, batch_buckets));
+      const int count =
+          _shared.across ? 0 : _batch_from(begin, at_most(end - begin, batch_buckets));
       if (count > 0) {
         _reduce_batch(begin, count);
       } else if (_offsets[begin + 1] - _offsets[begin] > _shared.longest) {
@@ -155,7 +156,8 @@ class bucket_worker {
     spacing at[max_arrays];
     for (int a = 0; a < _work.inputs + _work.outputs; ++a) {
       at[a] = _starts[a].from(first);
-      at[a].origin += a < _work.inputs ? _shared.start_of(entry, a) : bucket * _shared.line.stride[a];
+      at[a].origin +=
+          a < _work.inputs ? _shared.start_of(entry, a) : bucket * _shared.line.stride[a];
     }
     _mine.listed = {_shared.places_from(entry), _offsets[_shared.all.count] - entry};
     _mine.reduce(_shared.cut, at, count, 0, length, _roots);

@@ -45,7 +45,8 @@ void check_on_threads(const job& work, const segments& all) {
   const int64_t batches = greater<int64_t>(divide_up(all.count, batch), 1);
   std::atomic<bool> valid = true;
   parallel_for(threads_for(work, all.count), batches, [&](int64_t k) {
-    const segments some{all.offsets.from(k * batch), lesser(batch, all.count - k * batch), all.size};
+    const segments some{all.offsets.from(k * batch), lesser(batch, all.count - k * batch),
+                        all.size};
     if (!offsets_rise(some)) valid = false;
   });
   if (!valid) check_offsets(all);
@@ -70,8 +71,7 @@ void reduce_segments(const job& work, const segments& all, const axis& line,
   scratch memory(work.needs);
   shared.deferred = memory.integers(items);
   parallel_for(threads, items, [&](int64_t item) {
-    const int64_t begin = segment_at(all, item * each),
-                  end = segment_at(all, (item + 1) * each);
+    const int64_t begin = segment_at(all, item * each), end = segment_at(all, (item + 1) * each);
     tiled ? tiled_segments(shared).reduce(begin, end) : sorted_segments(shared).reduce(begin, end);
   });
   reduce_deferred(shared, threads, memory);

@@ -123,7 +123,8 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
     return {false, length, lesser(static_cast<int>(values / length), most)};
   }
   const bool long_lines =
-      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 && work.listed.places.data == nullptr &&
+      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 &&
+      work.listed.places.data == nullptr &&
       std::count(sequence.inner().stride, sequence.inner().stride + work.inputs, 1) == work.inputs;
   return {false, long_lines ? long_line_values(work) : values, 1};
 }
@@ -180,7 +181,11 @@ int64_t worker::scratch_bytes(const job& work, const axes& sequence, int panel, 
 }
 
 worker::worker(const job& work, const axes& sequence, int panel, int64_t bands)
-    : memory(work.needs), listed(work.listed), _work(work), _sequence(sequence), _widest(widest_array(work)) {
+    : memory(work.needs),
+      listed(work.listed),
+      _work(work),
+      _sequence(sequence),
+      _widest(widest_array(work)) {
   for (int a = 0; a < work.inputs; ++a) {
     const int size = work.input[a].element_size;
     _buffers[a] = memory.bytes(buffer_bytes(work, a));

@@ -81,7 +81,8 @@ void partition::use_scratch(void* scratch) {
     next.carried[a] = _moves_values ? carried_from(_call.inputs[a], _shape.reduced[0].stride[a])
                                     : carried_array{nullptr, 0, nullptr, 1, entry_size};
     const int size = next.carried[a].units * next.carried[a].unit_bytes;
-    copies[a][0] = makes_index ? const_cast<void*>(_shape.places.data) : memory.take(all.size, size);
+    copies[a][0] =
+        makes_index ? const_cast<void*>(_shape.places.data) : memory.take(all.size, size);
     if (passes > 1) copies[a][1] = memory.take(all.size, size);
   }
   void* key_copies[2] = {};

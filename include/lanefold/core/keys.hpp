@@ -46,8 +46,8 @@ class key_index {
     const std::size_t size = detail::index_entry_size(_size);
     const auto part = [&](std::int64_t first, const std::int64_t* extent) {
       const void* const data = static_cast<const std::byte*>(_memory.get()) + first * size;
-      return detail::layout{"the key_index", data, size, size, 1, extent, &detail::unit_stride,
-                            _is_on_gpu};
+      return detail::layout{"the key_index",      data,      size, size, 1, extent,
+                            &detail::unit_stride, _is_on_gpu};
     };
     return {axis, part(0, &_offset_count), part(_offset_count, &_size)};
   }
@@ -69,8 +69,8 @@ concept keys_or_index = input<T> || same<plain_t<T>, key_index>;
 
 /// Output k along an axis is the reduction of the values whose key is k, in their order. `keys` has
 /// an integer for each place along that axis, or is a `key_index`. `output` has the input's shape
-/// but there. A negative key drops its values. A GPU call does not wait, so it also drops those of a
-/// key past the end, which the other executors refuse.
+/// but there. A negative key drops its values. A GPU call does not wait, so it also drops those of
+/// a key past the end, which the other executors refuse.
 template <detail::executor Executor, detail::input Input, detail::keys_or_index Keys, class Op,
           class Output, class Init = detail::no_init>
 void reduce_by_key(const Executor& executor, Input&& input, Keys&& keys, axis_options options,

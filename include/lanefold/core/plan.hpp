@@ -62,7 +62,8 @@ struct plan {
   bool has_keys;
   /// Only for a forest: the index of value 0 in its sequence.
   int64_t first;
-  /// Only for prefixes, windows and buckets: whether neighbours in memory belong to different sequences.
+  /// Only for prefixes, windows and buckets: whether neighbours in memory belong to different
+  /// sequences.
   bool side_by_side;
   /// Only for prefixes.
   bool reverse;

@@ -106,7 +106,7 @@ class typed_request : public request {
   /// 1 if the plan is sure to have one output along one axis, so that less is compiled.
   static constexpr int capacity =
       capacity_of<Input> == 1 && one_of<Cut, all_values, between_offsets, into_subtrees> ? 1
-                                                                                          : max_rank;
+                                                                                         : max_rank;
 
   source_type source;
   const Task& task;

@@ -26,13 +26,13 @@ void reduction_entry(LF_DETAIL_PARAMETER Kernel kernel) {
                 "lanefold: lf::gpu plans for the GPU's own wave size; compile this call without "
                 "-mwavefrontsize64");
   if constexpr (requires { kernel.parameter.source; }) {
-  static_assert(
-      !holds_function_pointer<
-          pair<decltype(kernel.parameter.source), decltype(kernel.parameter.task.reducer)>>,
-      "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
-      "function in a struct with operator(), or in a device lambda");
-  require_device_source(kernel.parameter.source);
-  require_device_reducer(kernel.parameter.task.reducer);
+    static_assert(
+        !holds_function_pointer<
+            pair<decltype(kernel.parameter.source), decltype(kernel.parameter.task.reducer)>>,
+        "lanefold: the host's pointer to a function is of no use on the GPU; wrap the "
+        "function in a struct with operator(), or in a device lambda");
+    require_device_source(kernel.parameter.source);
+    require_device_reducer(kernel.parameter.task.reducer);
   }
   kernel(thread<hardware_port>{});
 }

@@ -34,18 +34,18 @@ void launch_plan(Queue& queue, const request& call, const plan& shape, const Sou
   using R = typename Task::reducer_type;
   using tune = typename decltype(tuning_for<Cut, Source, R>())::type;
   constexpr bool segmented = same<Cut, between_offsets>;
-  using parameter_type =
-      conditional_t<segmented, segments_parameter<Source, Task, Sink>,
-                    conditional_t<cuts_buckets<Cut>, buckets_parameter<Source, Task, Sink, Capacity>,
-                                  axes_parameter<Source, Task, Sink, Capacity>>>;
+  using parameter_type = conditional_t<
+      segmented, segments_parameter<Source, Task, Sink>,
+      conditional_t<cuts_buckets<Cut>, buckets_parameter<Source, Task, Sink, Capacity>,
+                    axes_parameter<Source, Task, Sink, Capacity>>>;
   const schedule work = make_schedule(shape, tune::facts, queue.facts());
   const std::size_t slot_bytes = work.slots * sizeof(typename Task::state);
   const meeting_space space = work.tickets == 0 && work.slots == 0
                                   ? meeting_space{}
                                   : queue.reserve(work.tickets, slot_bytes);
   parameter_type parameter{{source.along(shape.innermost().stride), task, sink}, {}};
-  fill_frame(static_cast<typename parameter_type::frame_type*>(&parameter), {Sink::arrays, Capacity},
-             call, shape, work, space);
+  fill_frame(static_cast<typename parameter_type::frame_type*>(&parameter),
+             {Sink::arrays, Capacity}, call, shape, work, space);
 
   const auto start = [&](const auto& kernel) {
     queue.launch(blocks_of(work, tune::facts, queue.facts()), kernel);

@@ -95,7 +95,8 @@ struct digit_counts_kernel {
     const int64_t end = pass.end_of(t.block_index());
     LF_DETAIL_ROLLED
     for (int64_t first = t.block_index() * pass.share; first < end; first += tune::tile) {
-      const auto keys = pass.load_keys(first, at_most(end - first, tune::tile), rank, tune::threads);
+      const auto keys =
+          pass.load_keys(first, at_most(end - first, tune::tile), rank, tune::threads);
       LF_DETAIL_UNROLL
       for (int k = 0; k < tune::keys_per_thread; ++k) {
         if (keys[k] == partition_pass::dropped) continue;
@@ -112,9 +113,8 @@ struct digit_counts_kernel {
 };
 
 using starts_task = task<sum_leaf<int64_t, int64_t>, false>;
-using digit_starts_kernel =
-    prefixes_kernel<axes_parameter<array_source<int64_t>, starts_task, array_sink<int64_t>, max_rank>,
-                    true>;
+using digit_starts_kernel = prefixes_kernel<
+    axes_parameter<array_source<int64_t>, starts_task, array_sink<int64_t>, max_rank>, true>;
 
 struct scatter_kernel {
   using tune = partition_tuning;
@@ -277,7 +277,8 @@ struct scatter_kernel {
         const auto* element = each.from + (place + k * Port::wave_size) * each.step;
         return copy_from(reinterpret_cast<const Unit*>(element) + unit);
       };
-      const auto units = each.from == nullptr ? make_array<_own>(own_place) : make_array<_own>(load);
+      const auto units =
+          each.from == nullptr ? make_array<_own>(own_place) : make_array<_own>(load);
       _store(block, tile, slots, units, static_cast<Unit*>(each.to) + unit, each.units);
     }
   }

@@ -117,8 +117,8 @@ struct schedule {
   divider waves_per_span;
 
   /// Buckets: `chunk` is a zone's positions, and `chunks` counts the zones.
-  /// Prefixes, windows and buckets: `outputs` counts sequences, and all are one span. A wave, or for windows
-  /// a block, lies across 2^column_bits of them.
+  /// Prefixes, windows and buckets: `outputs` counts sequences, and all are one span. A wave, or
+  /// for windows a block, lies across 2^column_bits of them.
   bool reverse;
   /// Windows: neighbouring threads take neighbouring sequences, and not values of one.
   bool across;
@@ -149,7 +149,8 @@ struct meeting_space {
   void* slots;
 };
 
-/// No kernel but those of windows and keys takes more scratch, even for an input that takes no memory.
+/// No kernel but those of windows and keys takes more scratch, even for an input that takes no
+/// memory.
 inline constexpr int max_scratch_bytes = 64 << 20;
 
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.

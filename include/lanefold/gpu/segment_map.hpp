@@ -73,9 +73,9 @@ LF_INLINE int64_t later_chunk_in(const segments& all, int64_t zone, const stretc
   return chunk * zone < lesser(of.length, distance + share.length) ? chunk : 0;
 }
 
-/// The chunks of a segment with the values `of`. If offsets fall, some chunk may have no wave. Every
-/// wave sees that alike, and the owner then settles for the first chunk, so that no ticket is left
-/// drawn.
+/// The chunks of a segment with the values `of`. If offsets fall, some chunk may have no wave.
+/// Every wave sees that alike, and the owner then settles for the first chunk, so that no ticket is
+/// left drawn.
 template <class Port>
 LF_INLINE int64_t chunks_with_waves(const whole_wave<Port>& wave, const segments& all, int64_t zone,
                                     int64_t segment, const stretch& of) {

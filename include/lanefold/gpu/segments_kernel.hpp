@@ -41,7 +41,8 @@ struct segments_kernel {
     const int64_t share_end = share.begin + share.length;
     const auto [first, last] = segments_before(wave, parameter.all, share.begin, share_end);
 
-    int64_t chunk = first > 0 ? later_chunk_in(parameter.all, parameter.work.chunk, share, first - 1) : 0;
+    int64_t chunk =
+        first > 0 ? later_chunk_in(parameter.all, parameter.work.chunk, share, first - 1) : 0;
     int64_t next = chunk > 0 ? first - 1 : first;
     if (next == last) return;
 
@@ -144,7 +145,8 @@ struct segments_kernel {
   template <class Port>
   LF_INLINE void _reduce_long(const whole_wave<Port>& wave, int64_t segment, const stretch& of,
                               int64_t chunk) const {
-    const int64_t chunks = chunks_with_waves(wave, parameter.all, parameter.work.chunk, segment, of);
+    const int64_t chunks =
+        chunks_with_waves(wave, parameter.all, parameter.work.chunk, segment, of);
     if (chunk >= chunks) return;
 
     const int64_t begin = chunk * parameter.work.chunk;

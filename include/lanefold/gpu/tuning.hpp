@@ -163,7 +163,7 @@ struct bucket_tuning : tuning<Source, conditional_t<WithPlaces, placed_leaf<R>, 
   using for_columns = tuning<Source, conditional_t<WithPlaces, placed_leaf<R>, R>>;
 
   static constexpr int column_run =
-      lesser(for_columns::facts.column_tile, WithPlaces && for_columns::state_bytes > 64 ? 2 : 16);
+      lesser(for_columns::facts.column_tile, WithPlaces&& for_columns::state_bytes > 64 ? 2 : 16);
   static constexpr int column_runs = lesser(for_columns::facts.column_tile / column_run, 2);
 
   static constexpr kernel_facts facts = [] {

@@ -183,8 +183,12 @@ void cpu_program::execute(program_request& call) const {
   work.reduce = [](const job& self, tile& tile_shape, const operand* arrays, states out) {
     const auto& in = *static_cast<const context*>(self.task);
     if (in.watch != nullptr) in.watch->before_tile(tile_shape.lines * tile_shape.length);
-    in.self._reduce(tile_shape, arrays, out, in.call);
+    in.self._reduce(tile_shape, arrays + (self.wants_places ? 1 : 0), out, in.call);
+    if (self.wants_places) in.self._place_indices(tile_shape, *arrays, out);
   };
+  work.wants_places = call.is_keyed() && std::ranges::any_of(_steps, [](const step& each) {
+                        return each.op->is.has_position;
+                      });
   work.combine = [](const job& self, states left, states right, int count) {
     static_cast<const context*>(self.task)->self._combine(left, right, count);
   };
@@ -196,8 +200,8 @@ void cpu_program::execute(program_request& call) const {
     }
   };
 
-  const bool segmented = shape.kind == plan_case::segments;
-  const int64_t values = segmented ? shape.length : shape.outputs * shape.length;
+  const bool segmented = shape.kind == plan_case::segments || shape.kind == plan_case::buckets;
+  const int64_t values = (shape.kind == plan_case::segments ? 1 : shape.outputs) * shape.length;
   if (!segmented && values < least_unlocked) return on_cpu::execute(work, call, shape);
   signal_watch watch;
   now.watch = &watch;
@@ -241,6 +245,24 @@ void cpu_program::_reduce(tile& shape, const operand* arrays, states out,
     }
     const auto reduce = each.is_summarised ? &part::reduce_rest : &part::reduce;
     ((*each.op).*reduce)(shape, taken + (masks == 0 ? 1 : 0), out.field(each.offset));
+  }
+}
+
+void cpu_program::_place_indices(const tile& shape, operand places, states out) const {
+  const stored<int64_t> all(places);
+  for (const step& each : _steps) {
+    if (!each.op->is.has_position) continue;
+    int64_t* const indices = planes<indexed<int64_t>>(out.field(each.offset)).index;
+    for (int k = 0; k < shape.outputs(); ++k) {
+      int64_t& index = indices[k];
+      if (shape.values(k) == 0 || index < 0) continue;
+      if (shape.cuts != nullptr) {
+        index = all[shape.cuts[k] + index];
+      } else {
+        const auto i = static_cast<int>(index - shape.first);
+        index = shape.across ? all.line(i)[k] : all.line(k)[i];
+      }
+    }
   }
 }
 

@@ -86,6 +86,8 @@ class cpu_program final : public program {
   void _plan_tiles();
   void _reduce(on_cpu::tile& shape, const on_cpu::operand* arrays, on_cpu::states out,
                const program_request& call) const;
+  /// Turns the indices in a tile's states into the `places` of those values.
+  void _place_indices(const on_cpu::tile& shape, on_cpu::operand places, on_cpu::states out) const;
   void _combine(on_cpu::states left, on_cpu::states right, int count) const;
   void _lift(const on_cpu::operand* arrays, const on_cpu::sheet_places& at, on_cpu::states out,
              const program_request& call) const;

@@ -38,15 +38,18 @@ std::shared_ptr<gpu_context::stream_space> gpu_context::_space_for(runtime::stre
 }
 
 gpu_context::lease::lease(gpu_context& context, runtime::stream on, int64_t tickets,
-                          std::size_t slot_bytes) {
+                          std::size_t slot_bytes, bool for_keys) {
+  const auto reserve = [&](workspace& space) {
+    parts = (for_keys ? space.for_keys() : space).reserve(tickets, slot_bytes, _turn);
+  };
   if (runtime::is_legacy_default(on)) {
-    parts = context.default_space.reserve(tickets, slot_bytes, _turn);
+    reserve(context.default_space);
   } else if (runtime::is_capturing(on)) {
     // The graph owns this scratch. Asking for the stream's id would spoil the capture.
     parts = workspace(on).reserve(tickets, slot_bytes, _turn);
   } else {
     _borrowed = context._space_for(on);
-    parts = _borrowed->space.reserve(tickets, slot_bytes, _turn);
+    reserve(_borrowed->space);
   }
 }
 

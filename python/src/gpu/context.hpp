@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "gpu/driver.hpp"
+#include "gpu/loaded_kernel.hpp"
 
 // It needs the `runtime` that driver.hpp declares.
+#include <lanefold/gpu/scheduler.hpp>
 #include <lanefold/gpu/workspace.hpp>
 
 namespace lanefold::detail::python {
@@ -21,10 +23,11 @@ class gpu_context {
   /// given the addresses to others.
   static gpu_context& of(const runtime::device_scope& scope);
 
-  /// Scratch for one launch on a stream.
+  /// Scratch for one launch on a stream, or for one call that sorts keys.
   class lease {
    public:
-    lease(gpu_context& context, runtime::stream on, int64_t tickets, std::size_t slot_bytes);
+    lease(gpu_context& context, runtime::stream on, int64_t tickets, std::size_t slot_bytes,
+          bool for_keys = false);
     /// Follows the launch.
     void mark_use();
 
@@ -39,6 +42,11 @@ class gpu_context {
   /// For the legacy default stream, which lasts as long as the context. It also lends pinned memory
   /// to calls on any stream.
   workspace default_space{nullptr};
+  loaded_kernel sorting_kernels[4] = {};
+
+  device_facts facts() const {
+    return {default_space.properties.wave_size, default_space.properties.processors};
+  }
 
  private:
   explicit gpu_context(std::uint64_t context) : id(context) {}

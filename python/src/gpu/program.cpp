@@ -8,33 +8,27 @@
 
 #include "gpu/context.hpp"
 #include "gpu/program.hpp"
+#include "gpu/sorter.hpp"
 
 namespace lanefold::detail::python {
 namespace {
 
 /// The members of `kernels_of`: one for each `kernel_kind`, and then their variants.
-constexpr const char* kernel_names[] = {"rows",
-                                        "columns",
-                                        "pieces",
-                                        "half_pieces",
-                                        "threads",
-                                        "segments",
-                                        "prefixes",
-                                        "windows",
-                                        "long_windows",
-                                        "forest",
-                                        "whole",
-                                        "straight_forest",
-                                        "exclusive_prefixes"};
+constexpr const char* kernel_names[] = {
+    "rows",     "columns",  "pieces",          "half_pieces",        "threads",
+    "segments", "prefixes", "windows",         "long_windows",       "buckets",
+    "forest",   "whole",    "straight_forest", "exclusive_prefixes", "placed_buckets"};
 constexpr int whole_kernel = static_cast<int>(kernel_kind::forest) + 1;
 constexpr int straight_forest_kernel = whole_kernel + 1;
 constexpr int exclusive_kernel = straight_forest_kernel + 1;
+constexpr int placed_kernel = exclusive_kernel + 1;
 static_assert(std::size(kernel_names) == gpu_program::kernel_count);
 
 constexpr int max_task_bytes = 1024;
 
 const kernel_facts& facts_for(plan_case kind, const program_facts& all) {
   if (kind == plan_case::segments) return all.for_segments;
+  if (kind == plan_case::buckets) return all.for_buckets;
   if (kind == plan_case::prefixes) return all.for_prefixes;
   return kind == plan_case::windows ? all.for_windows : all.for_axes;
 }
@@ -46,18 +40,6 @@ gpu_program::gpu_program(int device, const program_facts& facts, compiler compil
   if (facts.task_bytes > max_task_bytes) refuse("one pass takes at most ", max_parts, " operators");
 }
 
-runtime::function gpu_program::_function(int index, std::uint64_t context) const {
-  loaded_kernel& kernel = _kernels[index];
-  if (kernel.code == nullptr) {
-    kernel.code = runtime::load(_compile(kernel_names[index]), "lanefold_reduce");
-  }
-  if (kernel.context != context || kernel.entry == nullptr) {
-    kernel.entry = runtime::function_of(kernel.code);
-    kernel.context = context;
-  }
-  return kernel.entry;
-}
-
 void gpu_program::execute(program_request& call) const {
   call.op = {_facts.properties, true, call.given};
   const plan shape = make_plan(call);
@@ -65,6 +47,7 @@ void gpu_program::execute(program_request& call) const {
   const without_gil unlocked;
   const runtime::device_scope scope(_device);
   gpu_context& context = gpu_context::of(scope);
+  if (std::holds_alternative<by_keys>(call.cut)) return _sort_and_launch(call, shape, context);
   if (call.returned == nullptr) return _launch(call, shape, context, nullptr);
 
   const auto stream = reinterpret_cast<runtime::stream>(call.stream);
@@ -77,22 +60,35 @@ void gpu_program::execute(program_request& call) const {
   context.default_space.return_pinned(std::move(slot));
 }
 
+void gpu_program::_sort_and_launch(program_request call, const plan& shape,
+                                   gpu_context& context) const {
+  gpu_sorter sorter(context, reinterpret_cast<runtime::stream>(call.stream));
+  partition sort(call, shape, !_facts.reads_index && shape.outputs == 1, context.facts());
+  sorter.sort(sort);
+  call.inputs = sort.sorted_inputs();
+  _launch(call, sort.sorted, context, nullptr);
+  sorter.mark_use();
+}
+
 void gpu_program::_launch(const program_request& call, const plan& shape, gpu_context& context,
                           void* slot) const {
   const bool is_forest = shape.kind == plan_case::forest;
   const bool is_straight = (is_forest || shape.kind == plan_case::whole) && shape.reduced_rank == 1;
-  const kernel_facts& facts = facts_for(shape.kind, _facts);
-  const device_facts device{context.default_space.properties.wave_size,
-                            context.default_space.properties.processors};
+  const bool needs_places = call.is_keyed() && _facts.reads_index;
+  const kernel_facts& facts =
+      needs_places ? _facts.for_placed_buckets : facts_for(shape.kind, _facts);
+  const device_facts device = context.facts();
   const schedule work = make_schedule(shape, facts, device);
   int kernel = static_cast<int>(work.kernel);
   if (is_straight) kernel = is_forest ? straight_forest_kernel : whole_kernel;
   if (shape.kind == plan_case::prefixes && shape.exclusive) kernel = exclusive_kernel;
-  const runtime::function entry = _function(kernel, context.id);
+  if (needs_places) kernel = placed_kernel;
+  const runtime::function entry =
+      _kernels[kernel].in(context.id, [&] { return _compile(kernel_names[kernel]); });
 
   // The kernel's parameter starts with its operands, as `kernels_of` lays them out.
   alignas(16) std::byte
-      parameter[16 * max_arrays + max_task_bytes + sizeof(axes_frame<max_arrays, 0, max_rank>)];
+      parameter[16 * max_arrays + max_task_bytes + sizeof(buckets_frame<max_arrays, 0, max_rank>)];
   std::byte* next = parameter;
   const auto put = [&](const auto& word) {
     std::memcpy(next, static_cast<const void*>(&word), sizeof(word));

@@ -2,10 +2,9 @@
 // when a plan first asks for it.
 #pragma once
 
-#include <atomic>
 #include <functional>
 
-#include "gpu/driver.hpp"
+#include "gpu/loaded_kernel.hpp"
 #include "kernel/facts.hpp"
 #include "request.hpp"
 
@@ -13,10 +12,10 @@ namespace lanefold::detail::python {
 
 class gpu_program final : public program {
  public:
-  /// Gives the cubin of a member of `kernels_of`, whose entry is named `lanefold_reduce`.
+  /// Gives the cubin of a member of `kernels_of`.
   using compiler = std::function<std::string(const char* kernel)>;
 
-  static constexpr int kernel_count = 13;
+  static constexpr int kernel_count = 15;
 
   gpu_program(int device, const program_facts& facts, compiler compile);
 
@@ -25,17 +24,10 @@ class gpu_program final : public program {
   void execute(program_request& call) const override;
 
  private:
-  struct loaded_kernel {
-    std::atomic<runtime::kernel> code;
-    /// The kernel in the context with this id.
-    std::atomic<runtime::function> entry;
-    std::atomic<std::uint64_t> context;
-  };
-
   /// `slot` is where the kernel writes what is returned, or null.
   void _launch(const program_request& call, const plan& shape, class gpu_context& context,
                void* slot) const;
-  runtime::function _function(int index, std::uint64_t context) const;
+  void _sort_and_launch(program_request call, const plan& shape, gpu_context& context) const;
 
   int _device;
   program_facts _facts;

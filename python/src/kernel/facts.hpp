@@ -10,11 +10,14 @@ struct program_facts {
   kernel_facts for_segments;
   kernel_facts for_prefixes;
   kernel_facts for_windows;
+  kernel_facts for_buckets;
+  kernel_facts for_placed_buckets;
   /// The size of the task, which lies between the source and the sink.
   int task_bytes;
   int parts;
   /// Those of the reducer.
   unsigned properties;
+  bool reads_index;
 };
 
 }  // namespace lanefold::detail::python

@@ -210,6 +210,8 @@ struct kernels_of {
   using exclusive_prefixes = prefixes_kernel<parameter, true>;
   using windows = windows_kernel<parameter>;
   using long_windows = long_windows_kernel<parameter>;
+  using buckets = buckets_kernel<buckets_parameter<source, task, sink, max_rank>, false>;
+  using placed_buckets = buckets_kernel<buckets_parameter<source, task, sink, max_rank>, true>;
 
   // The host lays a parameter out as words: the source's, the task's, the sink's, the frame's.
   static_assert(sizeof(operands<source, task, sink>) ==
@@ -218,9 +220,12 @@ struct kernels_of {
                                        segment_tuning<source, typename task::reducer_type>::facts,
                                        prefixes::tune::facts,
                                        long_windows::tune::facts,
+                                       buckets::tune::facts,
+                                       placed_buckets::tune::facts,
                                        sizeof(task),
                                        Program::parts,
-                                       task::reducer_type::properties};
+                                       task::reducer_type::properties,
+                                       reads_index<typename task::reducer_type>};
 };
 
 /// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
@@ -235,6 +240,14 @@ struct slice_kernels_of : kernels_of<Program> {
   using rows = rows_kernel<parameter<max_rank>>;
   using straight_forest = forest_kernel<parameter<1>>;
   using forest = forest_kernel<parameter<max_rank>>;
+};
+
+/// They depend on no program.
+struct sorting_kernels {
+  using digit_counts = digit_counts_kernel;
+  using digit_starts = digit_starts_kernel;
+  using scatter = scatter_kernel;
+  using key_offsets = key_offsets_kernel;
 };
 
 }  // namespace lanefold::detail::python

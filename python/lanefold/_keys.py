@@ -1,0 +1,170 @@
+"""The calls that reduce the values which share a key."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import replace
+from typing import Any, NoReturn, SupportsIndex
+
+import numpy as np
+
+from . import _core
+from ._call import one_axis, require_result_of_nothing, results_of
+from ._core import Call
+from ._docstrings import documented_with
+from ._general import operation_for
+from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Stream
+from ._integers import integers_of, native
+from ._libraries import CPU, Array, describe, new_result
+from ._min_count import counted_call
+from ._operation import ALONE
+from ._statistics import correction_of
+from ._types import TYPES
+
+_SIZE = "The number of results. None is the largest key + 1, which on a GPU waits for the stream."
+
+
+def _largest(keys: Array) -> int:
+    checked = Call(ALONE["max"], (keys,), None, None, None, True, None, 0)
+    if keys.device == CPU:
+        return int(checked.over_axes(None, False)[0])
+    (program,), (part,) = checked.prepared.programs, checked.prepared.parts
+    return int(
+        np.frombuffer(checked.result_on_host(program, part.output.size), part.output.dtype)[0]
+    )
+
+
+def _size_for(keys: Array, size: SupportsIndex | None) -> int:
+    if size is None:
+        size = max(_largest(keys) + 1, 0) if keys.shape[0] else 0
+    count = operator.index(size)
+    if not 0 <= count <= _core.MAX_KEY_COUNT:
+        raise ValueError(f"size is {count}, and must be from 0 to {_core.MAX_KEY_COUNT}")
+    return count
+
+
+class KeyIndex:
+    """Keys that are sorted once, for many calls of `reduce_by_key`.
+
+    It lives on the device of the keys, and later changes to them do not reach it.
+
+    Parameters
+    ----------
+    keys : array_like of int
+        As in `reduce_by_key`.
+    size : int, optional
+        As in `reduce_by_key`.
+    stream : stream or int, optional
+        A GPU's stream, in place of the library's current one. The sort is queued there.
+
+    Examples
+    --------
+    >>> index = lf.KeyIndex([1, 0, 1], 2)
+    >>> lf.reduce_by_key([3, 1, 4], index, "sum").tolist()
+    [1, 7]
+    """
+
+    __slots__ = ("_offsets", "_places")
+
+    def __init__(
+        self, keys: ArrayLike, size: SupportsIndex | None = None, *, stream: Stream = None
+    ) -> None:
+        found = native(integers_of(keys if stream is None else describe(keys, stream), "keys"))
+        (length,), count = found.shape, _size_for(found, size)
+        entry = TYPES[f"int{8 * _core.index_entry_size(length)}"]
+
+        def new(extent: int) -> Array:
+            if found.device == CPU:
+                return describe(np.empty(extent, entry.dtype))
+            return new_result(found, (extent,), entry)
+
+        self._offsets, self._places = new(count + 1), new(length)
+        _core.sort_keys(found, self._offsets, self._places)
+        if found.device != CPU:
+            found.library.hold([found], [self._offsets, self._places])
+
+    @property
+    def size(self) -> int:
+        """The number of results along the axis."""
+        return self._offsets.shape[0] - 1
+
+    def __len__(self) -> int:
+        """The number of keys that it was given."""
+        return self._places.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<lanefold.KeyIndex of {len(self)} keys, size {self.size}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a KeyIndex cannot be pickled or copied; keep its keys")
+
+    def _beside(self, like: Array) -> tuple[Array, Array]:
+        """Its arrays, as those of a call on `like`."""
+        if self._places.device != like.device:
+            raise ValueError("the KeyIndex is not on the device of the array")
+        if like.device != CPU and self._places.library is not like.library:
+            raise TypeError("the KeyIndex was made from keys of another library than the array")
+        return replace(self._offsets, stream=like.stream), replace(self._places, stream=like.stream)
+
+
+@documented_with(axis=("int", "The axis along which the keys lie."), size=("int, optional", _SIZE))
+def reduce_by_key(
+    a: ArrayLike,
+    keys: ArrayLike | KeyIndex,
+    op: Op,
+    axis: SupportsIndex = 0,
+    *,
+    size: SupportsIndex | None = None,
+    min_count: SupportsIndex = 0,
+    fill_value: Initials = None,
+    dtype: DType = None,
+    out: Outs = None,
+    initial: Initials = None,
+    where: ArrayLike = True,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    weights: ArrayLike | None = None,
+    stream: Stream = None,
+) -> Result:
+    """Reduce the values that share a key. `op` is as in `reduce`.
+
+    Result k has the bits of `reduce` over `a[keys == k]`, and an index counts along the axis. A key
+    with no values gives the result of nothing. A negative key drops its values. A key of `size` or
+    more raises ValueError on the CPU, and drops them on a GPU.
+
+    Examples
+    --------
+    >>> lf.reduce_by_key([3, 1, 4, 1, 5], [2, 0, 2, -1, 0], "sum").tolist()
+    [6, 0, 7]
+    """
+    correction = correction_of(ddof, correction)
+    checked = counted_call(
+        operation_for(op, exact, correction),
+        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
+        min_count,
+        fill_value,
+    )
+    require_result_of_nothing(checked, "a key may have no values, and then has")
+    return _over_keys(checked, keys, one_axis(checked, axis), size)
+
+
+def _require_length(name: str, length: int, checked: Call, axis: int) -> None:
+    if length != checked.shape[axis]:
+        raise ValueError(
+            f"{name} has length {length}, and axis {axis} of the array has {checked.shape[axis]}"
+        )
+
+
+def _over_keys(checked: Call, keys: object, axis: int, size: SupportsIndex | None) -> Any:
+    like = checked.arrays[0]
+    if isinstance(keys, KeyIndex):
+        _require_length("the KeyIndex", len(keys), checked, axis)
+        if size is not None and operator.index(size) != keys.size:
+            raise ValueError(f"size is {size}, and that of the KeyIndex is {keys.size}")
+        offsets, places = keys._beside(like)
+        return results_of(checked, lambda each: each.over_index(axis, offsets, places))
+    found = native(integers_of(keys, "keys", like))
+    _require_length("keys", found.shape[0], checked, axis)
+    count = _size_for(found, size)
+    return results_of(checked, lambda each: each.over_keys(axis, found, count))

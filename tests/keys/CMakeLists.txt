@@ -1,0 +1,1 @@
+lanefold_add_test(keys UNITY SOURCES any_layout.cpp hard_cases.cpp)
