@@ -31,6 +31,12 @@ def main() -> None:
         on_cpu.run(bench)
         on_one_thread.run(bench)
         on_scans.run(bench)
+        if find_spec("torch"):
+            import on_keys
+
+            on_keys.run(bench)
+        else:
+            print("The cases with keys are skipped: they need PyTorch.")
         if has_gpu() and all(map(find_spec, GPU_PEERS)):
             import on_gpu
 

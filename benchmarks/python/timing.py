@@ -34,8 +34,10 @@ class AxisCase:
             np.testing.assert_allclose(result, expected, atol=1e-5 * np.abs(expected).max())
 
 
-def median_seconds(calls: dict[str, Call], wait: Callable[[Any], Any]) -> dict[str, float]:
-    """The time of each call, over turns of 20 ms or more. `wait` takes a turn's last result."""
+def median_seconds(
+    calls: dict[str, Call], wait: Callable[[Any], Any], least: float = 0.02
+) -> dict[str, float]:
+    """The time of each call, over turns of `least` seconds. `wait` takes a turn's last result."""
 
     def turn(call: Call, repeats: int) -> float:
         start = time.perf_counter()
@@ -48,7 +50,7 @@ def median_seconds(calls: dict[str, Call], wait: Callable[[Any], Any]) -> dict[s
     times: dict[str, list[float]] = {who: [] for who in calls}
     for round_ in range(5):
         for who, call in calls.items():
-            repeats = min(int(0.02 / once[who]) + 1, 2000)
+            repeats = min(int(least / once[who]) + 1, 2000)
             if once[who] < 0.02:
                 turn(call, repeats)  # Meanwhile the last library's threads stop spinning.
             if round_ == 0 or once[who] < 0.1:

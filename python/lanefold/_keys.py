@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from dataclasses import replace
 from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
@@ -104,7 +103,7 @@ class KeyIndex:
             raise ValueError("the KeyIndex is not on the device of the array")
         if like.device != CPU and self._places.library is not like.library:
             raise TypeError("the KeyIndex was made from keys of another library than the array")
-        return replace(self._offsets, stream=like.stream), replace(self._places, stream=like.stream)
+        return self._offsets, self._places
 
 
 @documented_with(axis=("int", "The axis along which the keys lie."), size=("int, optional", _SIZE))

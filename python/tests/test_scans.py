@@ -27,7 +27,7 @@ def check_samples(found, x, axis, result_at, seed):
     """`result_at(line, index, i)` gives what place i of the line at `index` must hold."""
     random = np.random.default_rng(seed)
     found, x = np.moveaxis(found, axis, -1), np.moveaxis(x, axis, -1)
-    length = x.shape[-1]
+    length = found.shape[-1]
     for i in {0, length - 1, *random.integers(length, size=6).tolist()}:
         index = tuple(random.integers(x.shape[:-1]))
         assert_same_bits(found[index][i], result_at(x[index], index, i))

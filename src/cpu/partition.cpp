@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "cpu/pool.hpp"

@@ -1,4 +1,5 @@
 // Plans the passes of a sort, and lays out their scratch. Passes write to two copies in turn.
+#include <algorithm>
 #include <new>
 
 #include <lanefold/gpu/partition.hpp>

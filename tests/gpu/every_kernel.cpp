@@ -29,6 +29,12 @@ void for_each_value(const lf::gpu& gpu, const lf::view<const float>& in,
   lf::reduce_windows(gpu, in, {.size = 3}, lf::max, out);
 }
 
+/// The kernels that sort, and that of buckets.
+void by_key(const lf::gpu& gpu, const lf::view<const float>& in, lf::view<const int, 1> keys,
+            const lf::view<float>& best, const lf::view<std::int64_t>& places) {
+  lf::reduce_by_key(gpu, in, keys, lf::argmax, lf::outputs(best, places));
+}
+
 /// The forest kernel.
 float in_chunks(const lf::gpu& gpu, lf::view<const float, 1> chunk) {
   lf::accumulator<float, decltype(lf::sum)> total;

@@ -120,6 +120,27 @@ TEST_F(Streams, AScanAndWindowsAreCapturedAndReplayOnNewInput) {
   }
 }
 
+TEST_F(Streams, SumsByKeyAreCapturedAndReplayOnNewKeys) {
+  constexpr std::int64_t size = 1'000'003, count = 300;
+  const lf::gpu gpu{first.get()};
+  const auto drawn = random_values<float>(size);
+  const buffer<float> values(drawn), totals(count);
+  const buffer<int> keys(size);
+  const graph recorded(
+      first, [&] { lf::reduce_by_key(gpu, values.view(), keys.view(), lf::sum, totals.view()); });
+  for (int seed = 0; seed < 3; ++seed) {
+    std::vector<int> chosen(size);
+    std::vector<float> of_last;
+    for (std::int64_t i = 0; i < size; ++i) {
+      chosen[i] = static_cast<int>(scramble(i + seed) % count);
+      if (chosen[i] == count - 1) of_last.push_back(drawn[i]);
+    }
+    keys.write(chosen);
+    recorded.replay(first);
+    EXPECT_BITS(totals.read(count - 1), reference(lf::sum, of_last));
+  }
+}
+
 TEST_F(Streams, AGraphOutlastsTheExecutorsGrowth) {
   sums work;
   const lf::gpu gpu{first.get()};

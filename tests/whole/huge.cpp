@@ -65,5 +65,24 @@ TEST(HugeScansAndWindows, OverTwoToThe31Values) {
   });
 }
 
+TEST(HugeKeys, OverTwoToThe31Values) {
+  on_hardware([](const auto& on) {
+    constexpr int64_t size = (int64_t{1} << 31) + 5;
+    // Each value is its own key.
+    const buffer<std::int8_t> values(size);
+    fill_bytes(values.data(), 1, size);
+    values.write({2, -1, 3}, size - 3);
+    const buffer<int64_t> sums(4);
+    lf::reduce_by_key(on, values.view(), values.view(), lf::sum, sums.view());
+    EXPECT_BITS(sums.read(), {0, size - 3, 2, 3});
+#if defined(LF_HAS_GPU)
+    // The places take 16 GiB.
+    const lf::key_index index(on, values.view(), 4);
+    lf::reduce_by_key(on, values.view(), index, lf::argmax, lf::outputs(lf::discard, sums.view()));
+    EXPECT_BITS(sums.read(), {-1, 0, size - 3, size - 1});
+#endif
+  });
+}
+
 }  // namespace
 }  // namespace test
