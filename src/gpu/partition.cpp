@@ -33,9 +33,9 @@ class parts_of {
 };
 
 /// The least bits of a key that is negative or past the end.
-uint64_t limit_of(const key_list& all) {
+uint32_t limit_of(const key_list& all) {
   const int bits = 8 * all.keys.element_size - (all.keys.is_signed ? 1 : 0);
-  return lesser(static_cast<uint64_t>(all.count), uint64_t{1} << lesser(bits, 63));
+  return static_cast<uint32_t>(lesser(all.count, int64_t{1} << lesser(bits, 32)));
 }
 
 carried_array carried_from(const layout& input, int64_t stride) {
@@ -100,7 +100,7 @@ void partition::use_scratch(void* scratch) {
     pass[k] = next;
 
     next.keys = {next.sorted_keys, 1, sizeof(uint32_t), false};
-    next.limit = all.count;
+    next.limit = static_cast<uint32_t>(all.count);
     next.kept = scratch != nullptr ? next.starts + counts : nullptr;
     next.shift += next.bits;
     for (carried_array& each : std::span(next.carried, next.arrays)) {

@@ -43,7 +43,7 @@ inline constexpr int max_carried_arrays = 16;
 struct partition_pass {
   integer_array keys;
   /// A key is kept if its bits are less.
-  uint64_t limit;
+  uint32_t limit;
   /// The number of keys, unless an earlier pass has left a smaller one at `kept`.
   int64_t size;
   const int64_t* kept;
@@ -59,20 +59,34 @@ struct partition_pass {
   carried_array carried[max_carried_arrays];
 
   static constexpr uint32_t dropped = ~0U;
+  using own_keys = array<uint32_t, partition_tuning::keys_per_thread>;
 
   LF_INLINE uint32_t digit_of(uint32_t key) const { return key >> shift & ((1U << bits) - 1); }
   LF_INLINE int64_t end_of(int64_t block) const {
     return lesser((block + 1) * share, kept != nullptr ? *kept : size);
   }
   /// Keys `offset`, `offset + stride` and so on, of a tile that has `count` from `first` on.
-  LF_INLINE auto load_keys(int64_t first, int count, int offset, int stride) const {
-    constexpr int own = partition_tuning::keys_per_thread;
-    const auto loaded = keys.from(first).load(
-        make_array<own>([&](int k) -> int64_t { return lesser(offset + k * stride, count - 1); }));
-    return make_array<own>([&](int k) {
-      const bool is_kept = offset + k * stride < count && loaded[k] < limit;
-      return is_kept ? static_cast<uint32_t>(loaded[k]) : dropped;
-    });
+  LF_INLINE own_keys load_keys(int64_t first, int count, int offset, int stride) const {
+    constexpr int own = own_keys::size();
+    const auto load = [&]<class T>(const T* all, int64_t step, int present) {
+      const T* const mine = all + (first + offset) * step;
+      const auto loaded = make_array<own>(
+          [&](int k) { return k * stride < present ? copy_from(mine + k * stride * step) : T{}; });
+      return make_array<own>([&](int k) {
+        return k * stride < present && loaded[k] < limit ? static_cast<uint32_t>(loaded[k])
+                                                         : uint32_t{dropped};
+      });
+    };
+    const auto of_type = [&]<class T>(T /*zero*/) {
+      const auto* const all = static_cast<const T*>(keys.data);
+      if (sizeof(T) >= 4 && keys.step == 1 && count == partition_tuning::tile) {
+        return load(all, 1, own * stride);
+      }
+      return load(all, keys.step, count - offset);
+    };
+    if (keys.element_size == 4) return of_type(uint32_t{});
+    if (keys.element_size == 8) return of_type(uint64_t{});
+    return keys.element_size == 2 ? of_type(uint16_t{}) : of_type(uint8_t{});
   }
 };
 
@@ -144,10 +158,10 @@ struct scatter_kernel {
       LF_DETAIL_ROLLED
       for (int a = 0; a < pass.arrays; ++a) {
         const carried_array& each = pass.carried[a];
-        if (each.unit_bytes == 4) _carry<uint32_t>(block, tile, slots, each, first + offset);
-        if (each.unit_bytes == 8) _carry<uint64_t>(block, tile, slots, each, first + offset);
-        if (each.unit_bytes == 2) _carry<uint16_t>(block, tile, slots, each, first + offset);
-        if (each.unit_bytes == 1) _carry<uint8_t>(block, tile, slots, each, first + offset);
+        if (each.unit_bytes == 4) _carry<uint32_t>(block, tile, slots, each, first, offset);
+        if (each.unit_bytes == 8) _carry<uint64_t>(block, tile, slots, each, first, offset);
+        if (each.unit_bytes == 2) _carry<uint16_t>(block, tile, slots, each, first, offset);
+        if (each.unit_bytes == 1) _carry<uint8_t>(block, tile, slots, each, first, offset);
       }
     }
   }
@@ -255,30 +269,35 @@ struct scatter_kernel {
       if (slots[k] >= 0) sorted[slots[k]] = units[k];
     }
     block.sync();
-    const int kept = tile.kept;
+    const int kept = tile.kept, rank = static_cast<int>(Port::opaque(block.rank()));
     LF_DETAIL_UNROLL
     for (int k = 0; k < _own; ++k) {
-      const int slot = k * tune::threads + block.rank();
+      const int slot = k * tune::threads + rank;
       if (slot < kept) to[(tile.distance[tile.digit_in_slot[slot]] + slot) * pitch] = sorted[slot];
     }
     block.sync();
   }
 
-  /// The thread's first key is at `place`.
+  /// The thread's first key is `offset` after the tile's `first`.
   template <class Unit, class Port>
   LF_INLINE static void _carry(const block_group<Port, tune::threads>& block, sorted_tile& tile,
                                const array<int, _own>& slots, const carried_array& each,
-                               int64_t place) {
+                               int64_t first, int offset) {
     LF_DETAIL_ROLLED
     for (int unit = 0; unit < each.units; ++unit) {
-      const auto own_place = [&](int k) { return static_cast<Unit>(place + k * Port::wave_size); };
-      const auto load = [&](int k) {
-        if (slots[k] < 0) return Unit{};
-        const auto* element = each.from + (place + k * Port::wave_size) * each.step;
-        return copy_from(reinterpret_cast<const Unit*>(element) + unit);
-      };
-      const auto units =
-          each.from == nullptr ? make_array<_own>(own_place) : make_array<_own>(load);
+      // Opaque, or each key's place would be kept in registers through all the arrays.
+      const int64_t place = first + Port::opaque(offset);
+      array<Unit, _own> units;
+      if (each.from == nullptr) {
+        units =
+            make_array<_own>([&](int k) { return static_cast<Unit>(place + k * Port::wave_size); });
+      } else {
+        const unsigned char* element = each.from + place * each.step + unit * sizeof(Unit);
+        LF_DETAIL_UNROLL
+        for (int k = 0; k < _own; ++k, element += Port::wave_size * each.step) {
+          units[k] = slots[k] < 0 ? Unit{} : copy_from(reinterpret_cast<const Unit*>(element));
+        }
+      }
       _store(block, tile, slots, units, static_cast<Unit*>(each.to) + unit, each.units);
     }
   }
