@@ -59,6 +59,12 @@ void tour(const Executor& executor) {
   example::wait(executor);
   require(three[2] == 13 && best[1] == 9 && where[1] == 2, "axes");
 
+  const example::vector<int> cuts{0, 2, 3};
+  example::vector<float> four(4);
+  lf::reduce_segments(executor, matrix, cuts, {.axis = 1}, lf::max, lf::view(four.data(), {2, 2}));
+  example::wait(executor);
+  require(four == example::vector<float>{3, 4, 5, 9}, "segments along an axis");
+
   lf::reduce_segments(executor, values, offsets, lf::sum, three);
   example::wait(executor);
   require(three[0] == 4 && three[1] == 0 && three[2] == 19, "segments");

@@ -69,6 +69,19 @@ def test_like_pandas(name):
     np.testing.assert_allclose(found, expected)
 
 
+def test_the_calls_that_stand_for_those_of_other_libraries():
+    n, x, rows = 9, values(200, "f8"), values((200, 3), "f8")
+    keys = abs(keys_for(200, n, 1))
+    close = np.testing.assert_allclose
+    close(lf.reduce_by_key(x, keys, "sum"), np.bincount(keys, x))
+    close(lf.reduce_by_key(keys, keys, "count", size=n), np.bincount(keys, minlength=n))
+    close(lf.reduce_by_key(x, keys, "nanmean"), pd.Series(x).groupby(keys).mean())
+    sums = lf.reduce_by_key(rows, keys, "sum", size=n)
+    close(sums, load("jax-cpu").module.ops.segment_sum(rows, keys, n))
+    torch = load("torch-cpu").module
+    close(sums, torch.zeros(n, 3).double().index_add(0, torch.tensor(keys), torch.tensor(rows)))
+
+
 def test_hard_cases():
     ones = np.broadcast_to(np.float32(1), 1 << 25)
     assert lf.reduce_by_key(ones, np.zeros(1 << 25, "i1"), "mean").tolist() == [1]
