@@ -53,6 +53,16 @@ TEST(Pairs, AValueThatDropsOutTakesItsWeight) {
   });
 }
 
+TEST(Pairs, WeightsMayBeSubnormalOrHuge) {
+  on_each_executor([](const auto& on) {
+    for (const float unit : {0x1p-140F, 0x1p125F}) {
+      const buffer<float> x{0, 1}, weights{3 * unit, unit};
+      EXPECT_EQ(lf::reduce(on, lf::zip(x.view(), weights.view()), lf::weighted(lf::variance)),
+                0.1875F);
+    }
+  });
+}
+
 TEST(Pairs, CovarianceHoldsBesideALargeCommonPart) {
   // These spreads are multiples of 2^-20, so adding 10^8 to them is exact.
   random source(3);

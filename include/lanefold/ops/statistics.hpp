@@ -63,10 +63,15 @@ struct mean_op : builtin<mean_op> {
 };
 
 /// The share of the right subtree in two. Most siblings are of one size, and a division is the
-/// dearest step of an update.
-template <class T>
+/// dearest step of an update. `Weights` may be any numbers, and counts are whole ones.
+template <bool Weights = false, class T>
 LF_INLINE T share_of_right(T left, T right) {
-  return ieee::equal(left, right) ? T(0.5) : ieee::divide_counts(right, ieee::add(left, right));
+  using namespace ieee;
+  if constexpr (Weights) {
+    return equal(left, right) ? T(0.5) : divide(right, add(left, right));
+  } else {
+    return equal(left, right) ? T(0.5) : divide_counts(right, add(left, right));
+  }
 }
 
 /// Zero if `x` is finite, and else NaN.
@@ -95,11 +100,15 @@ struct moments_leaf {
 
   LF_INLINE state lift(T x, int64_t /*index*/) const { return {1, ieee::finite_or_nan(x), 0, 0}; }
   LF_INLINE state combine(const state& a, const state& b) const {
+    return update(a, b, share_of_right(a.count, b.count));
+  }
+  /// `share` is that of `b` in the two counts.
+  LF_INLINE static state update(const state& a, const state& b, T share) {
     using namespace ieee;
     const T apart = add(subtract(b.first, a.first), subtract(b.offset, a.offset));
     const bool only_b = equal(a.count, T{0}), only_a = equal(b.count, T{0});
     const T delta = (only_b | only_a) ? 0 : apart;
-    const T shift = rounded_product(delta, share_of_right(a.count, b.count));
+    const T shift = rounded_product(delta, share);
     return {add(a.count, b.count), only_b ? b.first : a.first,
             only_b ? b.offset : add(a.offset, shift),
             add(add(a.squares, b.squares), rounded_product(multiply(delta, shift), a.count))};

@@ -82,7 +82,8 @@ struct weighted_moments_leaf {
   }
   LF_INLINE state combine(const state& a, const state& b) const {
     const bool swaps = ieee::less(a.count, b.count);
-    return moments_leaf<T>{}.combine(_choose(swaps, b, a), _choose(swaps, a, b));
+    const state heavy = _choose(swaps, b, a), light = _choose(swaps, a, b);
+    return moments_leaf<T>::update(heavy, light, share_of_right<true>(heavy.count, light.count));
   }
   LF_INLINE state finish(const state& s) const { return s; }
   LF_INLINE state identity() const { return {}; }
