@@ -30,7 +30,7 @@ void sort_keys(const nb::object& given_keys, const nb::object& given_offsets,
   if (keys.device == host_device) return on_cpu::sort_keys(shape, thread_limit);
   const runtime::device_scope scope(keys.device);
   gpu_sorter sorter(gpu_context::of(scope), reinterpret_cast<runtime::stream>(stream));
-  partition sort(call, shape, false, sorter.facts());
+  partition sort(call, shape, false);
   sorter.sort(sort);
 }
 

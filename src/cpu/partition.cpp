@@ -30,38 +30,50 @@ void with_key_type(const integer_array& keys, const Use& use) {
   keys.element_size == 4 ? of_size(int32_t{}) : of_size(int64_t{});
 }
 
+/// Where the elements at `count` places from `first` on go.
+template <class Index>
+struct destinations {
+  int64_t first;
+  int count;
+  /// Whether the keys are so few that each one's next cache line stays until it is written.
+  bool prefetches;
+  Index to[batch];
+};
+
 /// `Size` is 0 where it is none of the usual ones.
 template <int Size, class Index>
-void scatter_elements(const carried_array array, int64_t first, const Index* to, int count) {
+void scatter_elements(const carried_array array, const destinations<Index>& some) {
   const int64_t size = Size != 0 ? Size : array.from.element_size;
-  const int64_t step = array.from.step;
+  const int64_t step = array.from.step * size, count = some.count;
+  const std::byte* const from = array.from.data + some.first * step;
+  const std::uintptr_t ahead = some.prefetches ? cache_line_bytes : 0;
 #pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(array.to + to[i] * size, array.from.data + (first + i) * step * size,
-                static_cast<std::size_t>(size));
+    std::byte* const at = array.to + some.to[i] * size;
+    __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(at) + ahead), 1);
+    std::memcpy(at, from + i * step, static_cast<std::size_t>(size));
   }
 }
 
 template <class T, class Index>
-void scatter_arguments(const carried_array array, int64_t first, const Index* to, int count) {
-  for (int64_t i = 0; i < count; ++i) {
-    reinterpret_cast<T*>(array.to)[to[i]] =
+void scatter_arguments(const carried_array array, const destinations<Index>& some) {
+  for (int64_t i = 0, first = some.first, count = some.count; i < count; ++i) {
+    reinterpret_cast<T*>(array.to)[some.to[i]] =
         static_cast<T>(array.from.first + (first + i) * array.from.step);
   }
 }
 
 template <class Index>
-void scatter(const carried_array& array, int64_t first, const Index* to, int count) {
+void scatter(const carried_array& array, const destinations<Index>& some) {
   const int size = array.from.element_size;
   if (array.from.generated) {
-    return size == 4 ? scatter_arguments<int32_t>(array, first, to, count)
-                     : scatter_arguments<int64_t>(array, first, to, count);
+    return size == 4 ? scatter_arguments<int32_t>(array, some)
+                     : scatter_arguments<int64_t>(array, some);
   }
-  if (size == 1) return scatter_elements<1>(array, first, to, count);
-  if (size == 2) return scatter_elements<2>(array, first, to, count);
-  if (size == 4) return scatter_elements<4>(array, first, to, count);
-  size == 8 ? scatter_elements<8>(array, first, to, count)
-            : scatter_elements<0>(array, first, to, count);
+  if (size == 1) return scatter_elements<1>(array, some);
+  if (size == 2) return scatter_elements<2>(array, some);
+  if (size == 4) return scatter_elements<4>(array, some);
+  size == 8 ? scatter_elements<8>(array, some) : scatter_elements<0>(array, some);
 }
 
 template <class Index>
@@ -124,18 +136,21 @@ class counting_sort {
   void move(std::span<const carried_array> arrays) const {
     parallel_for(_threads, _shares, [&](int64_t share) {
       Index* const cursors = _cursors(share);
-      Index to[batch];
+      destinations<Index> some;
+      some.prefetches = _all.count <= 4096;
       for (int64_t first = _start(share), end = _start(share + 1); first < end; first += batch) {
         const int size = at_most(end - first, batch);
+        some.first = first;
+        some.count = size;
         with_key_type(_all.keys, [&](const auto* keys) {
           const int64_t step = _all.keys.step;
           const auto count = static_cast<uint64_t>(_all.count);
 #pragma GCC unroll 4
           for (int64_t i = 0; i < size; ++i) {
-            to[i] = cursors[_bucket_of(copy_from(keys + (first + i) * step), count)]++;
+            some.to[i] = cursors[_bucket_of(copy_from(keys + (first + i) * step), count)]++;
           }
         });
-        for (const carried_array& each : arrays) scatter(each, first, to, size);
+        for (const carried_array& each : arrays) scatter(each, some);
       }
     });
   }

@@ -9,10 +9,6 @@ namespace {
 
 static_assert(max_carried_arrays >= max_arrays);
 
-/// Enough that the last of them leave the machine idle for little of the time.
-constexpr int blocks_per_processor = 12;
-/// A block counts in 32 bits.
-constexpr int64_t largest_share = 1 << 30;
 constexpr std::size_t scratch_alignment = 256;
 
 /// Hands out parts of a block of memory. It counts addresses as numbers, since it first measures.
@@ -47,17 +43,13 @@ carried_array carried_from(const layout& input, int64_t stride) {
 
 }  // namespace
 
-partition::partition(const request& call, const plan& shape, bool moves_values,
-                     const device_facts& device)
+partition::partition(const request& call, const plan& shape, bool moves_values)
     : passes(greater(divide_up(ceil_log2(shape.buckets), partition_tuning::digit_bits), 1)),
       _call(call),
       _shape(shape),
       _moves_values(moves_values) {
   if (shape.length > max_keyed_values) throw std::bad_alloc();
-  const int64_t tiles = greater<int64_t>(divide_up(shape.length, partition_tuning::tile), 1);
-  const int64_t own_tiles = divide_up(tiles, int64_t{device.processors} * blocks_per_processor);
-  _share = lesser(own_tiles * partition_tuning::tile, largest_share);
-  blocks = divide_up(tiles * partition_tuning::tile, _share);
+  blocks = greater<int64_t>(divide_up(shape.length, partition_tuning::tile), 1);
   use_scratch(nullptr);
 }
 
@@ -74,7 +66,6 @@ void partition::use_scratch(void* scratch) {
   next.keys = all.keys;
   next.limit = limit_of(all);
   next.size = all.size;
-  next.share = _share;
   next.arrays = _moves_values ? static_cast<int>(_call.inputs.size()) : 1;
   // The last pass writes copy 0.
   void* copies[max_arrays][2] = {};

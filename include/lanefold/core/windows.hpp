@@ -57,9 +57,9 @@ class window_chunk {
   LF_INLINE Index cut_at_start() const { return -_start; }
   LF_INLINE Index uncut_at_end() const { return values - _end + 1; }
 
-  /// False only if no window here has a run of `size`, a power of two.
-  LF_INLINE bool may_need(Index size) const {
-    return (longest & size) != 0 || cut_at_start() > 0 || uncut_at_end() < outputs;
+  /// False only if no window here has a run whose size is a bit of `sizes`.
+  LF_INLINE bool may_need(Index sizes) const {
+    return (longest & sizes) != 0 || cut_at_start() > 0 || uncut_at_end() < outputs;
   }
 
  private:

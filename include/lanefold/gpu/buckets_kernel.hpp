@@ -2,8 +2,9 @@
 // where they lie, through the places of an index.
 //
 // The buckets' positions are cut into zones, as those of segments are. A wave takes one zone of 2^k
-// sequences, with a team for each, as it would for columns. Each lane of a team looks at a bucket
-// of its own, and reduces it alone if it is short. The team then takes the others one at a time.
+// sequences, with a team for each, as it would for columns. It looks up a *round* of buckets, one
+// in each lane. A *tiny* or a *short* one is then one lane's work in each team, and a lane has
+// several tiny ones in flight. Each team takes the others together, one at a time.
 //
 // With rows of 3, zones of 1,024 and lengths 5, 1,500, 0 and 70, a wave has four teams of eight
 // lanes, one team idle. In wave 0, rank 0 takes the first bucket, and then each team takes values
@@ -35,23 +36,28 @@ struct listed_source {
   /// The first `count` values. All their places are asked for before any value is.
   template <int N>
   LF_INLINE array<value, N> load(int count) const {
-    const auto listed = [&]<class T>(const T* entries) {
-      return make_array<N>([&](int k) -> int64_t { return k < count ? entries[first + k] : 0; });
-    };
-    const array<int64_t, N> at =
-        places->data == nullptr     ? make_array<N>([&](int k) { return first + k; })
-        : places->element_size == 4 ? listed(static_cast<const uint32_t*>(places->data))
-                                    : listed(static_cast<const int64_t*>(places->data));
-    return make_array<N>([&](int k) { return k < count ? _value_at(at[k]) : blank<value>(); });
+    return values_at(load_places<N>(count), count);
   }
 
- private:
-  LF_INLINE value _value_at(int64_t place) const {
-    if constexpr (WithPlaces) {
-      return {source[place], place};
-    } else {
-      return source[place];
-    }
+  template <int N>
+  LF_INLINE array<int64_t, N> load_places(int count) const {
+    const auto listed = [&]<class T>(const T* entries) {
+      return make_array<N>([&](int k) -> int64_t { return k < count ? entries[k] : 0; });
+    };
+    if (places->data == nullptr) return make_array<N>([&](int k) { return first + k; });
+    return places->element_size == 4 ? listed(static_cast<const uint32_t*>(places->data) + first)
+                                     : listed(static_cast<const int64_t*>(places->data) + first);
+  }
+  template <int N>
+  LF_INLINE array<value, N> values_at(const array<int64_t, N>& at, int count) const {
+    return make_array<N>([&](int k) {
+      if (k >= count) return blank<value>();
+      if constexpr (WithPlaces) {
+        return value{source[at[k]], at[k]};
+      } else {
+        return source[at[k]];
+      }
+    });
   }
 };
 
@@ -87,24 +93,30 @@ struct buckets_kernel {
     const stretch share{zone * work.chunk, work.chunk};
     const auto [first, last] = segments_before(wave, all, share.begin, share.begin + share.length);
     int64_t chunk = first > 0 ? later_chunk_in(all, work.chunk, share, first - 1) : 0;
-    int64_t next = chunk > 0 ? first - 1 : first;
-    if (next == last) return;
-
-    auto ends = load_ends(all, lesser(next + team.rank(), last - 1));
     LF_DETAIL_ROLLED
-    for (; next < last; next += team.size()) {
-      const int64_t bucket = next + team.rank();
-      const stretch held = values_between(all, ends);
-      ends = load_ends(all, lesser(bucket + team.size(), last - 1));
-      const bool is_long = bucket < last && held.length > tune::column_run;
-      const bool is_short = bucket < last && !is_long;
-      if (ballot(wave, is_short) != 0) _reduce_short(wave, mine, bucket, held, is_short);
+    for (int64_t round = chunk > 0 ? first - 1 : first; round < last; round += Port::wave_size) {
+      const bool exists = round + wave.rank() < last;
+      const stretch held =
+          values_between(all, load_ends(all, lesser(round + wave.rank(), last - 1)));
+      const bool is_tiny = tune::tiny_length > 0 && held.length <= tune::tiny_length;
+      const bool is_long = held.length > tune::column_run;
+      if constexpr (tune::tiny_length > 0) {
+        _reduce_tiny(wave, team, mine, round, held, ballot(wave, exists && is_tiny));
+      }
       LF_DETAIL_ROLLED
-      for (uint64_t rest = ballot(wave, is_long && team.column() == 0); rest != 0;
+      for (uint64_t rest = ballot(wave, exists && !is_tiny && !is_long); rest != 0;) {
+        // Each rank takes the bucket of one lane, from the first that is left.
+        const int lane = trailing_zeros(rest) + team.rank();
+        const bool is_short = lane < Port::wave_size && (rest >> lane & 1) != 0;
+        _reduce_short(wave, mine, round + lane, read_lane(wave, held, lane % Port::wave_size),
+                      is_short);
+        rest &= ~uint64_t{1} << (team.size() - 1) << trailing_zeros(rest);
+      }
+      LF_DETAIL_ROLLED
+      for (uint64_t rest = ballot(wave, exists && is_long); rest != 0;
            rest &= rest - 1, chunk = 0) {
         const int lane = trailing_zeros(rest);
-        _reduce_long(wave, team, mine, next + (lane >> work.column_bits),
-                     read_lane(wave, held, lane), chunk);
+        _reduce_long(wave, team, mine, round + lane, read_lane(wave, held, lane), chunk);
         wave.sync();
       }
     }
@@ -137,6 +149,38 @@ struct buckets_kernel {
       return mine.offsets[array] + bucket * parameter.axes.innermost().stride[array];
     });
     parameter.sink.write(offsets.items, result);
+  }
+
+  /// Bit k of `tiny` says whether the bucket that lane k has `held` is one.
+  template <class Port>
+  LF_INLINE void _reduce_tiny(const whole_wave<Port>& wave, const interleaved_lanes<Port>& team,
+                              const own_sequence& mine, int64_t round, const stretch& held,
+                              uint64_t tiny) const {
+    constexpr int length = tune::tiny_length, batch = tune::tiny_batch;
+    const listed values = _values(mine, held.begin);
+    // For the other buckets, this brings their first places to the cache.
+    const int own_count = at_most(held.length, length);
+    const auto own_places = values.template load_places<length>(own_count);
+    LF_DETAIL_ROLLED
+    for (int first = 0; first < Port::wave_size && tiny >> first != 0;
+         first += batch * team.size()) {
+      const auto lane = [&](int k) { return first + k * team.size() + team.rank(); };
+      const auto counts = make_array<batch>([&](int k) {
+        const int count = read_lane(wave, own_count, lane(k) % Port::wave_size);
+        return lane(k) < Port::wave_size && (tiny >> lane(k) & 1) != 0 ? count : -1;
+      });
+      const auto loaded = make_array<batch>([&](int k) {
+        return values.values_at(read_lane(wave, own_places, lane(k) % Port::wave_size), counts[k]);
+      });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < batch; ++k) {
+        if (counts[k] < 0 || !mine.exists) continue;
+        _write(mine, round + lane(k),
+               counts[k] == 0 ? parameter.task.nothing()
+                              : parameter.task.finish(
+                                    reduce_tile<false>(_reducer(), loaded[k], 0, counts[k])));
+      }
+    }
   }
 
   template <class Port>

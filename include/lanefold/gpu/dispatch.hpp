@@ -60,7 +60,7 @@ struct kernel_backend {
   template <class Request>
   static void sort_keys(const Executor& executor, const Request& call, const plan& shape) {
     Queue queue(executor);
-    partition sort(call, shape, false, queue.facts());
+    partition sort(call, shape, false);
     launch_partition(queue, sort);
   }
 
@@ -70,7 +70,7 @@ struct kernel_backend {
     using source = typename Request::source_type;
     constexpr bool may_move =
         is_stored<source> && !reads_index<typename Request::task_type::reducer_type>;
-    partition sort(call, shape, may_move && shape.outputs == 1, queue.facts());
+    partition sort(call, shape, may_move && shape.outputs == 1);
     launch_partition(queue, sort);
     if constexpr (may_move) {
       if (sort.sorted.kind == plan_case::segments) {

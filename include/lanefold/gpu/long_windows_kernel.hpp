@@ -37,6 +37,11 @@ struct long_windows_kernel {
   }
 
  private:
+  /// A step doubles small states several times. That takes more `combine`s, and fewer trips through
+  /// memory, with more loads in flight.
+  static constexpr int _levels = sizeof(state) <= 8 ? 3 : 1;
+  static constexpr int _radix = 1 << _levels;
+
   template <class Index, class Port>
   LF_INLINE void _reduce(int64_t share, state* room) const {
     constexpr int inputs = source_type::arrays;
@@ -63,17 +68,31 @@ struct long_windows_kernel {
       trees[i << bits] = reducer.lift(source[i], part.first_value + i);
     }
     LF_DETAIL_ROLLED
-    for (Index size = 1; size <= part.longest; size *= 2) {
+    for (Index size = 1; size <= part.longest; size *= _radix) {
       block.sync();
-      for (Index k = first; k < part.outputs && part.may_need(size); k += step) {
-        const auto [start, count] = part.window(k);
-        if ((count & size) == 0) continue;
-        state s = trees[(start + (count & -2 * size)) << bits];
-        if ((count & (size - 1)) != 0) s = reducer.combine(s, tails[k << bits]);
-        tails[k << bits] = s;
+      const auto tree_from = [&]<int Runs>(constant<Runs>, Index i) {
+        return balanced_tree<Runs>(reducer, [&](int j) { return trees[(i + j * size) << bits]; });
+      };
+      for (Index k = first; k < part.outputs && part.may_need((_radix - 1) * size); k += step) {
+        const auto window = part.window(k);
+        if ((window.count & (_radix - 1) * size) == 0) continue;
+        state tail = (window.count & (size - 1)) != 0 ? tails[k << bits] : blank<state>();
+        for_each_index<_levels>([&]<int Level>(constant<Level>) {
+          const Index values = size << Level;
+          if ((window.count & values) == 0) return;
+          const state run =
+              tree_from(constant<1 << Level>{}, window.start + (window.count & -2 * values));
+          if ((window.count & (values - 1)) == 0) {
+            tail = run;
+          } else {
+            tail = reducer.combine(run, tail);
+          }
+        });
+        tails[k << bits] = tail;
       }
-      for (Index i = first; i + 2 * size <= part.values && 2 * size <= part.longest; i += step) {
-        doubled[i << bits] = reducer.combine(trees[i << bits], trees[(i + size) << bits]);
+      const Index grown = _radix * size;
+      for (Index i = first; i + grown <= part.values && grown <= part.longest; i += step) {
+        doubled[i << bits] = tree_from(constant<_radix>{}, i);
       }
       state* const spent = trees;
       trees = doubled;

@@ -10,7 +10,7 @@ class partition {
  public:
   /// It sorts the inputs themselves if it `moves_values`, which takes one sequence and no
   /// generator. Otherwise it sorts their places. The arguments must outlive it.
-  partition(const request& call, const plan& shape, bool moves_values, const device_facts& device);
+  partition(const request& call, const plan& shape, bool moves_values);
 
   std::size_t scratch_bytes() const { return _bytes; }
   /// Sets the members below.
@@ -28,7 +28,6 @@ class partition {
   const request& _call;
   const plan& _shape;
   bool _moves_values;
-  int64_t _share;
   std::size_t _bytes = 0;
   layout _inputs[max_arrays] = {};
 };

@@ -1,13 +1,13 @@
 // A stable partition by key, one digit of up to 8 bits at a time, from the lowest. No block waits
 // for another.
 //
-// In a pass, each block first counts the digits in its share of the keys. A scan of those counts,
+// In a pass, each block first counts the digits in its tile of the keys. A scan of those counts,
 // digit by digit and within a digit block by block, says where each block's keys of each digit go.
-// The block then sorts one tile after another in shared memory, so that it stores runs of
-// neighbours. The first pass leaves out the keys that are negative or past the end.
+// The block then sorts its tile in shared memory, so that it stores runs of neighbours. The next
+// block's runs go on from those at about the same time, so the cache joins their partial sectors.
+// The first pass leaves out the keys that are negative or past the end.
 //
-// 1,000,000 keys below 1,000 take two passes of 5 bits. With a tile for each of 245 blocks, a
-// digit's run has about 128 keys.
+// 1,000,000 keys below 1,000 take two passes of 5 bits, on 245 blocks. A run has about 128 keys.
 #pragma once
 
 #include <lanefold/core/task.hpp>
@@ -47,8 +47,6 @@ struct partition_pass {
   /// The number of keys, unless an earlier pass has left a smaller one at `kept`.
   int64_t size;
   const int64_t* kept;
-  /// The keys of one block: whole tiles.
-  int64_t share;
   int shift;
   int bits;
   /// For each digit and each block, and one more: first the counts, then their exclusive scan.
@@ -62,14 +60,16 @@ struct partition_pass {
   using own_keys = array<uint32_t, partition_tuning::keys_per_thread>;
 
   LF_INLINE uint32_t digit_of(uint32_t key) const { return key >> shift & ((1U << bits) - 1); }
-  LF_INLINE int64_t end_of(int64_t block) const {
-    return lesser((block + 1) * share, kept != nullptr ? *kept : size);
+  /// The keys in the tile that starts at `first`.
+  LF_INLINE int count_from(int64_t first) const {
+    const int64_t rest = (kept != nullptr ? *kept : size) - first;
+    return rest < 0 ? 0 : at_most(rest, partition_tuning::tile);
   }
   /// Keys `offset`, `offset + stride` and so on, of a tile that has `count` from `first` on.
   LF_INLINE own_keys load_keys(int64_t first, int count, int offset, int stride) const {
     constexpr int own = own_keys::size();
     const auto load = [&]<class T>(const T* all, int64_t step, int present) {
-      const T* const mine = all + (first + offset) * step;
+      const T* const mine = all + (present > 0 ? first + offset : 0) * step;
       const auto loaded = make_array<own>(
           [&](int k) { return k * stride < present ? copy_from(mine + k * stride * step) : T{}; });
       return make_array<own>([&](int k) {
@@ -103,19 +103,14 @@ struct digit_counts_kernel {
     constexpr int waves = tune::threads / Port::wave_size;
     auto& counts = Port::template shared<uint32_t[waves][tune::threads], digit_counts_kernel>();
     const int rank = block.rank();
+    const int64_t first = t.block_index() * tune::tile;
+    const auto keys = pass.load_keys(first, pass.count_from(first), rank, tune::threads);
     for (auto& of_wave : counts) of_wave[rank] = 0;
     block.sync();
-
-    const int64_t end = pass.end_of(t.block_index());
-    LF_DETAIL_ROLLED
-    for (int64_t first = t.block_index() * pass.share; first < end; first += tune::tile) {
-      const auto keys =
-          pass.load_keys(first, at_most(end - first, tune::tile), rank, tune::threads);
-      LF_DETAIL_UNROLL
-      for (int k = 0; k < tune::keys_per_thread; ++k) {
-        if (keys[k] == partition_pass::dropped) continue;
-        lanefold::atomic_add(&counts[block.wave_index()][pass.digit_of(keys[k])], 1);
-      }
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < tune::keys_per_thread; ++k) {
+      if (keys[k] == partition_pass::dropped) continue;
+      lanefold::atomic_add(&counts[block.wave_index()][pass.digit_of(keys[k])], 1);
     }
     block.sync();
 
@@ -144,25 +139,27 @@ struct scatter_kernel {
     const int rank = block.rank();
     // A wave takes neighbours, in rounds of one for each lane.
     const int offset = block.wave_index() * Port::wave_size * _own + block.wave().rank();
-    int64_t start_of_digit =
+    const int64_t first = t.block_index() * tune::tile;
+    const int count = pass.count_from(first);
+    const int64_t start_of_digit =
         rank < 1 << pass.bits ? pass.starts[rank * t.block_count() + t.block_index()] : 0;
-
-    const int64_t end = pass.end_of(t.block_index());
+    const auto keys = pass.load_keys(first, count, offset, Port::wave_size);
+    // The elements arrive while the keys are sorted.
     LF_DETAIL_ROLLED
-    for (int64_t first = t.block_index() * pass.share; first < end; first += tune::tile) {
-      const int count = at_most(end - first, tune::tile);
-      const auto keys = pass.load_keys(first, count, offset, Port::wave_size);
-      _prefetch<Port>(first + rank * _own, end);
-      const array<int, _own> slots = _find_slots(block, tile, keys, count, start_of_digit);
-      if (pass.sorted_keys != nullptr) _store(block, tile, slots, keys, pass.sorted_keys, 1);
-      LF_DETAIL_ROLLED
-      for (int a = 0; a < pass.arrays; ++a) {
-        const carried_array& each = pass.carried[a];
-        if (each.unit_bytes == 4) _carry<uint32_t>(block, tile, slots, each, first, offset);
-        if (each.unit_bytes == 8) _carry<uint64_t>(block, tile, slots, each, first, offset);
-        if (each.unit_bytes == 2) _carry<uint16_t>(block, tile, slots, each, first, offset);
-        if (each.unit_bytes == 1) _carry<uint8_t>(block, tile, slots, each, first, offset);
-      }
+    for (int a = 0; a < pass.arrays && rank * _own < count; ++a) {
+      const carried_array& each = pass.carried[a];
+      if (each.from != nullptr) Port::prefetch(each.from + (first + rank * _own) * each.step);
+    }
+
+    const own_slots slots = _find_slots(block, tile, keys, count, start_of_digit);
+    if (pass.sorted_keys != nullptr) _store(block, tile, slots, keys, pass.sorted_keys, 4);
+    LF_DETAIL_ROLLED
+    for (int a = 0; a < pass.arrays; ++a) {
+      const carried_array& each = pass.carried[a];
+      if (each.unit_bytes == 4) _carry<uint32_t>(block, tile, slots, each, first, offset);
+      if (each.unit_bytes == 8) _carry<uint64_t>(block, tile, slots, each, first, offset);
+      if (each.unit_bytes == 2) _carry<uint16_t>(block, tile, slots, each, first, offset);
+      if (each.unit_bytes == 1) _carry<uint8_t>(block, tile, slots, each, first, offset);
     }
   }
 
@@ -171,25 +168,22 @@ struct scatter_kernel {
 
   /// A key's *slot* is its position in the sorted tile.
   struct sorted_tile {
-    alignas(8) unsigned char units[8 * tune::tile];
-    /// For each digit: what turns a slot into a position in the output.
-    int64_t distance[tune::threads];
+    /// Units of every size lie a word apart, so a slot has one address. A large one has two words.
+    uint32_t low[tune::tile];
+    uint32_t high[tune::tile];
+    /// For each digit: where slot 0 would go in the output, if it had that digit.
+    uint64_t address[tune::threads];
     /// For each wave and digit: first the count of such keys, then the slot of the first.
     uint16_t of_wave[tune::threads / min_wave_size][tune::threads];
     uint8_t digit_in_slot[tune::tile];
     int kept;
   };
-
-  /// Asks for the elements that follow the sorting, and for the next tile's keys.
-  template <class Port>
-  LF_INLINE void _prefetch(int64_t place, int64_t end) const {
-    if (place + tune::tile < end) Port::prefetch(parameter.keys.from(place + tune::tile).data);
-    LF_DETAIL_ROLLED
-    for (int a = 0; a < parameter.arrays && place < end; ++a) {
-      const carried_array& each = parameter.carried[a];
-      if (each.from != nullptr) Port::prefetch(each.from + place * each.step);
-    }
-  }
+  struct own_slots {
+    /// That of a dropped key is -1.
+    array<int, _own> slots;
+    /// What turns a slot into a position in the output, for the digit that is the thread's rank.
+    int64_t distance;
+  };
 
   /// The lanes whose key is kept, and has the digit of the caller's.
   template <class Port>
@@ -200,18 +194,18 @@ struct scatter_kernel {
     LF_DETAIL_UNROLL
     for (int bit = 0; bit < tune::digit_bits; ++bit) {
       if (bit % 2 == 0 && bit >= parameter.bits) break;
-      const bool is_set = (digit >> bit & 1) != 0;
+      const bool is_set = Port::opaque(digit & 1U << bit) != 0;
       const auto votes = static_cast<lane_mask>(ballot(wave, is_set));
       alike &= is_set ? votes : ~votes;
     }
     return alike;
   }
 
-  /// A dropped key gets -1. It advances the start of the caller's digit past the tile.
+  /// The tile's keys whose digit is the caller's rank go to `start_of_digit`.
   template <class Port>
-  LF_INLINE array<int, _own> _find_slots(const block_group<Port, tune::threads>& block,
-                                         sorted_tile& tile, const array<uint32_t, _own>& keys,
-                                         int count, int64_t& start_of_digit) const {
+  LF_INLINE own_slots _find_slots(const block_group<Port, tune::threads>& block, sorted_tile& tile,
+                                  const array<uint32_t, _own>& keys, int count,
+                                  int64_t start_of_digit) const {
     constexpr int lanes = Port::wave_size, waves = tune::threads / lanes;
     const whole_wave<Port> wave = block.wave();
     uint16_t* const mine = tile.of_wave[block.wave_index()];
@@ -220,10 +214,11 @@ struct scatter_kernel {
     wave.sync();
 
     array<int, _own> slots{};
-    const int rounds = divide_up(count - block.wave_index() * lanes * _own, lanes);
+    // All the waves take as many rounds, so a compiler knows that their lanes are together.
+    const int rounds = divide_up(count, lanes);
     LF_DETAIL_UNROLL
     for (int k = 0; k < _own; ++k) {
-      if (k >= rounds) break;
+      if (k >= rounds) continue;
       const auto alike = _lanes_like(wave, keys[k]);
       const int before = count_ones(alike & ((decltype(alike){1} << wave.rank()) - 1));
       uint16_t& seen = mine[parameter.digit_of(keys[k])];
@@ -241,8 +236,7 @@ struct scatter_kernel {
     int total = 0;
     for (int w = 0; w < waves; ++w) total += counts[w];
     auto slot = static_cast<int>(lanefold::exclusive_scan(block, total, sum_leaf<int, int>{}));
-    tile.distance[digit] = start_of_digit - slot;
-    start_of_digit += total;
+    const int64_t distance = start_of_digit - slot;
     LF_DETAIL_UNROLL
     for (int w = 0; w < waves; slot += counts[w++]) {
       tile.of_wave[w][digit] = static_cast<uint16_t>(slot);
@@ -250,30 +244,49 @@ struct scatter_kernel {
     if (digit == tune::threads - 1) tile.kept = slot;
     block.sync();
 
-    return make_array<_own>([&](int k) {
-      if (keys[k] == partition_pass::dropped) return -1;
-      const int found = slots[k] + mine[parameter.digit_of(keys[k])];
-      tile.digit_in_slot[found] = static_cast<uint8_t>(parameter.digit_of(keys[k]));
-      return found;
-    });
+    const auto firsts =
+        make_array<_own>([&](int k) -> int { return mine[parameter.digit_of(keys[k])]; });
+    LF_DETAIL_UNROLL
+    for (int k = 0; k < _own; ++k) {
+      const bool is_kept = keys[k] != partition_pass::dropped;
+      slots[k] = is_kept ? slots[k] + firsts[k] : -1;
+      if (is_kept) tile.digit_in_slot[slots[k]] = static_cast<uint8_t>(parameter.digit_of(keys[k]));
+    }
+    return {slots, distance};
   }
 
-  /// Stores each thread's units, `pitch` apart in the output.
+  /// Stores each thread's units, `pitch` bytes apart in the output.
   template <class Unit, class Port>
   LF_INLINE static void _store(const block_group<Port, tune::threads>& block, sorted_tile& tile,
-                               const array<int, _own>& slots, const array<Unit, _own>& units,
-                               Unit* to, int pitch) {
-    auto* const sorted = reinterpret_cast<Unit*>(tile.units);
+                               const own_slots& mine, const array<Unit, _own>& units, void* to,
+                               uint32_t pitch) {
+    const uint32_t rank = Port::opaque(block.rank());
+    tile.address[rank] = reinterpret_cast<uint64_t>(to) + mine.distance * pitch;
     LF_DETAIL_UNROLL
     for (int k = 0; k < _own; ++k) {
-      if (slots[k] >= 0) sorted[slots[k]] = units[k];
+      if (mine.slots[k] < 0) continue;
+      tile.low[mine.slots[k]] = static_cast<uint32_t>(units[k]);
+      if constexpr (sizeof(Unit) == 8)
+        tile.high[mine.slots[k]] = static_cast<uint32_t>(units[k] >> 32);
     }
     block.sync();
-    const int kept = tile.kept, rank = static_cast<int>(Port::opaque(block.rank()));
+    const int rest = tile.kept - static_cast<int>(rank);
+    uint32_t offset = Port::opaque(rank * pitch);
+    // Slots that have no key are read too, so that no load waits behind a branch.
+    constexpr int batch = 4;
     LF_DETAIL_UNROLL
-    for (int k = 0; k < _own; ++k) {
-      const int slot = k * tune::threads + rank;
-      if (slot < kept) to[(tile.distance[tile.digit_in_slot[slot]] + slot) * pitch] = sorted[slot];
+    for (int done = 0; done < _own; done += batch) {
+      const auto slot = [&](int k) { return (done + k) * tune::threads + rank; };
+      const auto found = make_array<batch>([&](int k) {
+        const uint64_t high = sizeof(Unit) == 8 ? tile.high[slot(k)] : 0;
+        return pair<uint64_t, Unit>{tile.address[tile.digit_in_slot[slot(k)]],
+                                    static_cast<Unit>(high << 32 | tile.low[slot(k)])};
+      });
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < batch; ++k, offset += tune::threads * pitch) {
+        auto* const at = reinterpret_cast<Unit*>(found[k].first + offset);
+        if ((done + k) * tune::threads < rest) *at = found[k].second;
+      }
     }
     block.sync();
   }
@@ -281,8 +294,8 @@ struct scatter_kernel {
   /// The thread's first key is `offset` after the tile's `first`.
   template <class Unit, class Port>
   LF_INLINE static void _carry(const block_group<Port, tune::threads>& block, sorted_tile& tile,
-                               const array<int, _own>& slots, const carried_array& each,
-                               int64_t first, int offset) {
+                               const own_slots& mine, const carried_array& each, int64_t first,
+                               int offset) {
     LF_DETAIL_ROLLED
     for (int unit = 0; unit < each.units; ++unit) {
       // Opaque, or each key's place would be kept in registers through all the arrays.
@@ -295,10 +308,11 @@ struct scatter_kernel {
         const unsigned char* element = each.from + place * each.step + unit * sizeof(Unit);
         LF_DETAIL_UNROLL
         for (int k = 0; k < _own; ++k, element += Port::wave_size * each.step) {
-          units[k] = slots[k] < 0 ? Unit{} : copy_from(reinterpret_cast<const Unit*>(element));
+          units[k] = mine.slots[k] < 0 ? Unit{} : copy_from(reinterpret_cast<const Unit*>(element));
         }
       }
-      _store(block, tile, slots, units, static_cast<Unit*>(each.to) + unit, each.units);
+      _store(block, tile, mine, units, static_cast<Unit*>(each.to) + unit,
+             each.units * sizeof(Unit));
     }
   }
 };

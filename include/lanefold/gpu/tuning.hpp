@@ -165,6 +165,10 @@ struct bucket_tuning : tuning<Source, conditional_t<WithPlaces, placed_leaf<R>, 
   static constexpr int column_run =
       lesser(for_columns::facts.column_tile, WithPlaces&& for_columns::state_bytes > 64 ? 2 : 16);
   static constexpr int column_runs = lesser(for_columns::facts.column_tile / column_run, 2);
+  /// A lane has `tiny_batch` buckets of up to `tiny_length` values in flight. Large states gain too
+  /// little from that for the code that it takes.
+  static constexpr int tiny_length = column_run >= 8 && for_columns::state_bytes <= 32 ? 2 : 0;
+  static constexpr int tiny_batch = 4;
 
   static constexpr kernel_facts facts = [] {
     kernel_facts known = for_columns::facts;

@@ -63,7 +63,7 @@ void gpu_program::execute(program_request& call) const {
 void gpu_program::_sort_and_launch(program_request call, const plan& shape,
                                    gpu_context& context) const {
   gpu_sorter sorter(context, reinterpret_cast<runtime::stream>(call.stream));
-  partition sort(call, shape, !_facts.reads_index && shape.outputs == 1, context.facts());
+  partition sort(call, shape, !_facts.reads_index && shape.outputs == 1);
   sorter.sort(sort);
   call.inputs = sort.sorted_inputs();
   _launch(call, sort.sorted, context, nullptr);
