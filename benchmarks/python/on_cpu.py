@@ -69,6 +69,7 @@ def run(bench: Bench) -> None:
         calls = {"lanefold": larger, "NumPy": lambda: pool[np.abs(pool).argmax()]}
         bench.compare("CPU whole", "a Python function: the larger magnitude", calls, pool.nbytes)
 
+    _run_mid_sizes(bench, pool)
     _run_early_stops(bench)
     _run_exact_among_nans(bench, pool)
     if find_spec("numba"):
@@ -79,6 +80,16 @@ def run(bench: Bench) -> None:
         case.check(lf.sum(x), x.sum(dtype="float64"))
         bench.compare("calls", "sum of 100 values on the CPU", calls_for(case, x), target=2)
     _run_small_calls(bench, pool[:100].reshape(10, 10))
+
+
+def _run_mid_sizes(bench: Bench, pool: Any) -> None:
+    for power in range(18, 23):
+        if bench.wants(f"mid-sized: {(name := f'sum of 2^{power} values')}") and find_spec("torch"):
+            case, x = AxisCase("sum", (1 << power,), None), pool[: 1 << power]
+            calls = calls_for(case, x)
+            case.check(calls["lanefold"](), x.sum(dtype="float64"))
+            chosen = {who: calls[who] for who in ("lanefold", "PyTorch")}
+            bench.compare("mid-sized", name, chosen, target=0.9)
 
 
 def _run_early_stops(bench: Bench) -> None:

@@ -28,6 +28,21 @@ def whole_targets(rows: list[Row]) -> str:
     return cases([row for row in rows if row["target"] and not SWEEP.fullmatch(row["label"])])
 
 
+def mid_sizes(rows: list[Row]) -> str:
+    """Sums of 2^18 to 2^22 values on all the threads."""
+    most = max(row["thread_count"] for row in rows)
+    leads = {
+        f"2^{int(size[1]).bit_length() - 1}": peers_of(row)["Eigen"]
+        for row in rows
+        if (size := SIZE.fullmatch(row["label"]))
+        and row["thread_count"] == most
+        and 1 << 18 <= int(size[1]) <= 1 << 22
+    }
+    goal = target("0.9x", min(leads.values()) >= 0.9)
+    header = "|".join(["Values", *leads, "Target"])
+    return table(header, [["Over Eigen", *map(speed_up, leads.values()), goal]])
+
+
 def cases(rows: list[Row]) -> str:
     shown: dict[tuple[str, float], Row] = {}
     for row in rows:

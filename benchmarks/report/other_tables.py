@@ -60,7 +60,8 @@ def python_calls(rows: list[Row]) -> str:
         lead = _lead(row)
         return [row["case"], number(ours), others, speed_up(lead), _goal(lead, row["target"])]
 
-    calls = [row for row in rows if row["group"] != "setup" and not row["bytes"]]
+    groups = ("calls", "first", "GPU Reduce", "mid-sized")
+    calls = [row for row in rows if row["group"] in groups and not row["bytes"]]
     return table("Call|µs|Peers' µs|Over the first peer|Target", map(cells, calls))
 
 
