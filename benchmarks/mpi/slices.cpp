@@ -26,9 +26,11 @@ const lf::gpu& executor() {
   static const lf::gpu gpu;
   return gpu;
 }
+void wait() { executor().wait(); }
 constexpr const char* device = "GPU";
 #else
 lf::cpu executor() { return {.threads = 1}; }
+void wait() {}
 constexpr const char* device = "CPU, one thread a rank";
 #endif
 
@@ -38,10 +40,10 @@ struct contest {
   int64_t values;
   /// The least speed, as a share of the peer's, or 0.
   double target;
-  /// Each gives its result. Ours must be `expected`.
-  std::function<float()> ours;
-  std::function<float()> theirs;
-  float expected;
+  std::function<void()> ours;
+  std::function<void()> theirs;
+  /// After ours.
+  std::function<bool()> is_right;
 };
 
 class table {
@@ -57,7 +59,8 @@ class table {
 
   /// Times the two in turns, and takes the median of each. A turn lasts until the last rank ends.
   void add(MPI_Comm comm, const contest& entry) {
-    if (entry.ours() != entry.expected) throw std::runtime_error(entry.name + " is wrong");
+    entry.ours();
+    if (!entry.is_right()) throw std::runtime_error(entry.name + " is wrong");
     const int64_t repeats = std::clamp<int64_t>((1 << 22) / entry.values, 1, 1000);
     std::vector<double> times[2];
     for (int turn = 0; turn < 2 * 31; ++turn) {
@@ -121,15 +124,68 @@ void over_ranks(table& out, const std::string& name, int64_t count, double targe
   const auto theirs = [&] {
     float result = lf::reduce(executor(), values.view(), op);
     MPI_Allreduce(MPI_IN_PLACE, &result, 1, MPI_FLOAT, plain, MPI_COMM_WORLD);
-    return result;
   };
   lf::mpi world{MPI_COMM_WORLD, executor()};
-  const auto ours = [&] { return lf::reduce(world, values.view(), op); };
+  float found = 0;
+  const auto ours = [&] { found = lf::reduce(world, values.view(), op); };
+  const auto is_right = [&] { return found == expected; };
   const std::string peer = "a local call and MPI_Allreduce";
-  out.add(MPI_COMM_WORLD, {name, peer, count, target, ours, theirs, expected});
+  out.add(MPI_COMM_WORLD, {name, peer, count, target, ours, theirs, is_right});
   if (plain != MPI_SUM) return;
   world.offset = rank * count;
-  out.add(MPI_COMM_WORLD, {name + ", offset given", peer, count, target, ours, theirs, expected});
+  out.add(MPI_COMM_WORLD, {name + ", offset given", peer, count, target, ours, theirs, is_right});
+}
+
+/// One row a rank. A GPU's peer would need an MPI that reads its memory.
+[[maybe_unused]] void all_reduce(table& out, const std::string& name, int64_t count,
+                                 double target) {
+  int rank = 0, ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const std::vector<float> all = make_values(0, ranks * count).read();
+  std::vector<float> found(count), expected(count);
+  const lf::cpu one{.threads = 1};
+  lf::reduce_axes(one, lf::view(all.data(), {ranks, count}), {0}, lf::sum, expected);
+  const float* const mine = &all[rank * count];
+  const auto ours = [&] {
+    lf::reduce_axes(lf::mpi{MPI_COMM_WORLD, one}, lf::view(mine, {1, count}), {0}, lf::sum, found);
+  };
+  const auto theirs = [&] {
+    MPI_Allreduce(mine, found.data(), static_cast<int>(count), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  };
+  out.add(MPI_COMM_WORLD,
+          {name, "MPI_Allreduce", count, target, ours, theirs, [&] { return found == expected; }});
+}
+
+/// Columns of 512 MiB, in chunks of 32 rows and of 31, by an accumulator that has been in use.
+template <class Op>
+void down_columns(table& out, const std::string& name, const Op& op) {
+  constexpr int64_t rows = 256, columns = 1 << 19;
+  const auto values = make_values(0, rows * columns);
+  const test::buffer<float> found(columns), expected(columns);
+  const auto slice = [&](int64_t first, int64_t count) {
+    return lf::view<const float>(values.data() + first * columns, {count, columns});
+  };
+  const auto whole = [&] {
+    lf::reduce_axes(executor(), slice(0, rows), {0}, op, expected.view());
+    wait();
+  };
+  whole();
+  for (const int64_t chunk : {32, 31}) {
+    // Only its first pass gives the one call's results. The timed ones go on from there.
+    lf::axes_accumulator<float, Op> total{op, {0}};
+    const auto stream = [&] {
+      for (int64_t done = 0; done < rows; done += chunk) {
+        total.add(executor(), slice(done, std::min(chunk, rows - done)));
+      }
+      total.result(executor(), found.view());
+      wait();
+    };
+    out.add(MPI_COMM_NULL,
+            {name + " of 2^19 columns, in chunks of " + std::to_string(chunk) + " rows", "one call",
+             rows * columns, chunk == 32 ? 0.7 : 0, stream, whole,
+             [&] { return found.read() == expected.read(); }});
+  }
 }
 
 void over_chunks(table& out) {
@@ -137,14 +193,16 @@ void over_chunks(table& out) {
   const auto values = make_values(0, count);
   const auto whole = [&] { return lf::reduce(executor(), values.view(), lf::sum); };
   const auto add = [&](const char* name, double target, int64_t first_chunk, int64_t chunk) {
+    float found = 0;
     const auto stream = [&] {
       sums total;
       for (int64_t next = first_chunk; total.size() < count; next = chunk) {
         total.add(executor(), values.view(total.size(), std::min(next, count - total.size())));
       }
-      return total.result();
+      found = total.result();
     };
-    out.add(MPI_COMM_NULL, {name, "one call", count, target, stream, whole, whole()});
+    out.add(MPI_COMM_NULL,
+            {name, "one call", count, target, stream, whole, [&] { return found == whole(); }});
   };
 #if !defined(LF_HAS_GPU)
   add("sum of 256 MiB in chunks of 1 MiB", 0.9, mebibyte, mebibyte);
@@ -152,6 +210,9 @@ void over_chunks(table& out) {
 #endif
   add("sum of 256 MiB in chunks of 64 MiB", 0, 64 * mebibyte, 64 * mebibyte);
   add("sum of 256 MiB as 1 value and the rest", 0, 1, count);
+  down_columns(out, "sum", lf::sum);
+  down_columns(out, "skip_nan(mean)", lf::skip_nan(lf::mean));
+  down_columns(out, "variance", lf::variance);
 }
 
 }  // namespace
@@ -171,8 +232,13 @@ int main(int argc, char** argv) try {
   table out(rank, json == argv + argc ? nullptr : json[1]);
   over_ranks(out, "sum of 2^24 values a rank", 1 << 24, 1 / 1.1, lf::sum, MPI_SUM);
   over_ranks(out, "sum of 2^24 - 1 values a rank", (1 << 24) - 1, 1 / 1.1, lf::sum, MPI_SUM);
-  over_ranks(out, "sum of 1,000 values a rank", 1000, 0, lf::sum, MPI_SUM);
+  over_ranks(out, "sum of 1,000 values a rank", 1000, 0.5, lf::sum, MPI_SUM);
   over_ranks(out, "max of 1,000 values a rank", 1000, 0, lf::max, MPI_MAX);
+#if !defined(LF_HAS_GPU)
+  all_reduce(out, "sum of a row a rank, 2^22 outputs", 1 << 22, 1 / 1.5);
+  all_reduce(out, "sum of a row a rank, 2^15 outputs", 1 << 15, 0);
+  all_reduce(out, "sum of a row a rank, 256 outputs", 256, 1 / 3.0);
+#endif
   MPI_Finalize();  // A rank that waited in MPI would keep a core busy.
   if (rank == 0) over_chunks(out);
 } catch (const std::exception& failure) {

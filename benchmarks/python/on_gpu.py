@@ -153,12 +153,14 @@ def _two_arrays(bench: Bench, pools: Sequence[Any]) -> None:
 
 
 def _scan_case(bench: Bench, case: AxisCase, pools: Sequence[Any]) -> None:
+    axis = case.axis
+    assert isinstance(axis, int)
     inputs = [pool[: math.prod(case.shape)].view(case.shape) for pool in pools]
-    expected = inputs[0].double().cumsum(case.axis).flatten()[::9973]
-    case.check(lf.cumsum(inputs[0], case.axis).flatten()[::9973].cpu(), expected.cpu().numpy())
+    expected = inputs[0].double().cumsum(axis).flatten()[::9973]
+    case.check(lf.cumsum(inputs[0], axis).flatten()[::9973].cpu(), expected.cpu().numpy())
     calls = {
-        "lanefold": _in_turn(lambda x: partial(lf.cumsum, x, case.axis), inputs),
-        "PyTorch": _in_turn(lambda x: partial(torch.cumsum, x, case.axis), inputs),
+        "lanefold": _in_turn(lambda x: partial(lf.cumsum, x, axis), inputs),
+        "PyTorch": _in_turn(lambda x: partial(torch.cumsum, x, axis), inputs),
     }
     bench.compare("GPU scans", case.name, calls, inputs[0].nbytes, wait=_wait)
 

@@ -36,6 +36,7 @@ def _scan(bench: Bench, group: str, case: AxisCase, pool: Any, target: float) ->
     """Every call writes the same `out`, so none pays for new pages."""
     if not bench.wants(f"{group}: {case.name}"):
         return
+    assert isinstance(case.axis, int)
     x = pool[: np.prod(case.shape)].reshape(case.shape)
     out = np.empty_like(x)
     ours = partial(lf.cumsum, x, case.axis, out=out)
@@ -55,13 +56,14 @@ def _windows(
     bench: Bench, group: str, case: AxisCase, x: Any, peer: tuple[str, Any], target: float
 ) -> None:
     """Like the peers, it skips NaNs, and gives NaN where a window is not full."""
+    assert isinstance(case.axis, int)
     who, library = peer
     for size in WINDOW_SIZES:
         name = f"{case.name}, windows of {size}"
         if not bench.wants(f"{group}: {name}"):
             continue
         moving: Callable[..., Any] = getattr(library, f"move_{case.operator}")
-        spread = {"ddof": 1} if case.operator == "std" else {}
+        spread: dict[str, Any] = {"ddof": 1} if case.operator == "std" else {}
         theirs = partial(moving, window=size, axis=case.axis, **spread if who != "numbagg" else {})
         ours = partial(
             lf.reduce_windows, x, size, f"nan{case.operator}", case.axis, min_count=size, **spread

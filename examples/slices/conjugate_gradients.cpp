@@ -4,6 +4,7 @@
 // products is done element by element, so only they could depend on how the rows are shared out.
 #include <cmath>
 #include <cstdio>
+#include <thread>
 #include <vector>
 
 #include <lanefold/mpi.hpp>
@@ -37,6 +38,8 @@ void scale_and_add(vector& out, double a, const vector& x, const vector& y) {
   for (std::size_t i = 0; i < out.size(); ++i) out[i] = std::fma(a, x[i], y[i]);
 }
 
+void do_other_work() { std::this_thread::yield(); }
+
 int main() {
   MPI_Init(nullptr, nullptr);
   int rank = 0, ranks = 0;
@@ -68,7 +71,11 @@ int main() {
   scale_and_add(residual, -1, times_matrix(x, rank, ranks), b);
   const double worst = lf::reduce(lf::mpi{MPI_COMM_WORLD, lf::cpu{}}, residual, lf::max_abs);
 
-  if (rank == 0) std::printf("the largest entry of b - A x is %g\n", worst);
+  auto pending = lf::reduce_async(world, residual, lf::norm2);
+  while (!pending.ready()) do_other_work();  // Many MPIs move data only inside such a call.
+  const double length = pending.get();       // It waits, and throws what reduce would.
+
+  if (rank == 0) std::printf("b - A x has length %g, and largest entry %g\n", length, worst);
   MPI_Finalize();
   return worst < 1e-9 ? 0 : 1;
 }

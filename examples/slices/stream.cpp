@@ -1,4 +1,5 @@
-// A sequence that arrives in chunks, and one whose halves are reduced apart.
+// A sequence that arrives in chunks, one whose halves are reduced apart, and a field that arrives a
+// year at a time.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -30,5 +31,15 @@ int main() {
   const float at_once = lf::reduce(lf::cpu{}, values, lf::sum);
   std::printf("one call %a\n%zu chunks %a\ntwo merged %a\n", at_once, chunks.size(), streamed,
               front.result());
-  return streamed == at_once && front.result() == at_once ? 0 : 1;
+
+  constexpr std::size_t cells = 900, year_values = 365 * cells;
+  const std::vector years{values.first(year_values), values.subspan(year_values, year_values)};
+  std::vector<float> means(cells), means_at_once(cells);
+
+  lf::axes_accumulator<float, decltype(lf::mean)> climate{lf::mean, {0}};
+  for (const auto& year : years) climate.add(lf::cpu{}, lf::view(year.data(), {365, cells}));
+  climate.result(lf::cpu{}, means);
+
+  lf::reduce_axes(lf::cpu{}, lf::view(all.data(), {730, cells}), {0}, lf::mean, means_at_once);
+  return streamed == at_once && front.result() == at_once && means == means_at_once ? 0 : 1;
 }

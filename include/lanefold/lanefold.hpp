@@ -5,6 +5,7 @@
 #include <lanefold/port/compiler.hpp>
 
 #include <lanefold/core/accumulator.hpp>
+#include <lanefold/core/axes_accumulator.hpp>
 #include <lanefold/core/keys.hpp>
 #include <lanefold/core/reduce.hpp>
 #include <lanefold/core/scan.hpp>

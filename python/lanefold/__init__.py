@@ -3,16 +3,17 @@
 The functions take NumPy, PyTorch, CuPy, JAX and Numba arrays with no copy, work where the array
 lives, and give an array of its library. Keywords, result types and errors are NumPy's. On a GPU,
 `stream` names a stream to use in place of the library's current one. With `comm`, an mpi4py
-communicator, a call reduces all the ranks' arrays as one sequence.
+communicator or a PyTorch process group, a call reduces all the ranks' arrays as one.
 """
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ._accumulator import Accumulator
 from ._core import __version__ as __version__
-from ._general import map_reduce, reduce, reduce_segments
+from ._general import map_reduce, reduce, reduce_async, reduce_segments
 from ._keys import KeyIndex, reduce_by_key
 from ._pairs import average, correlation, covariance, vecdot
+from ._ranks import Pending
 from ._reductions import (
     all,
     any,
@@ -49,6 +50,7 @@ from ._threads import get_num_threads, set_num_threads
 __all__ = [
     "Accumulator",
     "KeyIndex",
+    "Pending",
     "all",
     "any",
     "argmax",
@@ -89,6 +91,7 @@ __all__ = [
     "norm",
     "prod",
     "reduce",
+    "reduce_async",
     "reduce_by_key",
     "reduce_segments",
     "reduce_windows",

@@ -52,12 +52,12 @@ _PARAMETERS = {
         "Over several axes, 'K' may take values as they lie in memory, and 'C' is row-major.",
     ),
     "stream": ("stream or int, optional", "A GPU's stream, in place of the library's current one."),
-    "comm": ("mpi4py.MPI.Comm, optional", "Reduce all of its ranks' arrays as one sequence."),
+    "comm": (
+        "mpi4py.MPI.Comm or torch.distributed.ProcessGroup, optional",
+        "Reduce all of its ranks' arrays, joined along the first reduced axis.",
+    ),
 }
-_RETURNS = """Returns
--------
-array or scalar
-    Of the array's library, and on its device."""
+_RETURNS = "array or scalar", "Of the array's library, and on its device."
 
 
 def _sections(function: Callable[..., Any], **own: tuple[str, str]) -> str:
@@ -65,13 +65,14 @@ def _sections(function: Callable[..., Any], **own: tuple[str, str]) -> str:
         "{} : {}\n    {}".format(name, *(_PARAMETERS | own)[name])
         for name in inspect.signature(function).parameters
     )
-    return "\n".join(("Parameters", "----------", *entries, "", _RETURNS))
+    returns = "{}\n    {}".format(*own.get("returns", _RETURNS))
+    return "\n".join(("Parameters", "----------", *entries, "", "Returns", "-------", returns))
 
 
 def documented(function: _Function, **own: tuple[str, str]) -> _Function:
     """Put the parameters and what is returned before a docstring's examples.
 
-    `own` describes the parameters that have another meaning in this function.
+    `own` describes the parameters that have another meaning here, and what it `returns`.
     """
     summary, heading, examples = inspect.cleandoc(function.__doc__ or "").partition("Examples\n")
     function.__doc__ = f"{summary}{_sections(function, **own)}\n\n{heading}{examples}"

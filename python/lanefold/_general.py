@@ -27,7 +27,7 @@ from ._min_count import counted_call
 from ._named import Named
 from ._operation import Operation, operation_of
 from ._operators import BUILTINS, EXACT, Operator
-from ._ranks import failing_together, shared
+from ._ranks import Pending, failing_together, shared, start_over_ranks
 from ._statistics import correction_of
 from ._user_code import code_of
 
@@ -138,6 +138,44 @@ def reduce(
         weights,
         correction,
     )
+
+
+@documented_with(
+    comm=("mpi4py.MPI.Comm or torch.distributed.ProcessGroup", "The ranks."),
+    returns=("Pending", "Its `get` gives what `reduce` would."),
+)
+def reduce_async(
+    a: ArrayLike,
+    op: Op,
+    *,
+    comm: Communicator,
+    dtype: DType = None,
+    initial: Initials = None,
+    where: ArrayLike = True,
+    ddof: float = 0,
+    correction: float | None = None,
+    exact: bool = False,
+    weights: ArrayLike | None = None,
+    stream: Stream = None,
+) -> Pending:
+    """Start a `reduce` of all the ranks' values, and return while their states travel.
+
+    It waits until the ranks have compared their arguments, and until `a` has been read.
+
+    Examples
+    --------
+    >>> def residual_while(work, mine, comm):
+    ...     pending = lf.reduce_async(mine, "norm", comm=comm)
+    ...     work()
+    ...     return pending.get()
+    """
+    chosen = correction_of(ddof, correction, comm)
+
+    def check() -> Call:
+        operation = operation_for(op, exact, chosen)
+        return Call(operation, (a,), dtype, None, initial, where, stream, chosen, weights)
+
+    return start_over_ranks(comm, check)
 
 
 @documented

@@ -36,14 +36,17 @@ class _CupyStream(Protocol):
     def ptr(self) -> int: ...
 
 
-class Communicator(Protocol):
-    """One of mpi4py's."""
-
+class _MpiCommunicator(Protocol):
     def Get_rank(self) -> int: ...
+
+
+class _ProcessGroup(Protocol):
+    def rank(self) -> int: ...
 
 
 ArrayLike: TypeAlias = Shaped | _NumpyArrayLike
 Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+Communicator: TypeAlias = _MpiCommunicator | _ProcessGroup
 DType: TypeAlias = _NumpyDTypeLike | _TorchDType | None
 Scalar: TypeAlias = complex | np.generic | Shaped
 Stream: TypeAlias = _CudaStream | _TorchStream | _CupyStream | int | None

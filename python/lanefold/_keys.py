@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NoReturn, SupportsIndex
+from typing import NoReturn, SupportsIndex
 
 import numpy as np
 
 from . import _core
+from ._axes_slices import Keys
 from ._call import one_axis, require_result_of_nothing, results_of
 from ._core import Call
 from ._docstrings import documented_with
 from ._general import operation_for
-from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Stream
+from ._hints import ArrayLike, Communicator, DType, Initials, Op, Outs, Result, Stream
 from ._integers import integers_of, native
 from ._libraries import CPU, Array, describe, new_result
 from ._min_count import counted_call
 from ._operation import ALONE
+from ._ranks import by_key_over_ranks
 from ._statistics import correction_of
 from ._types import TYPES
 
@@ -125,27 +127,39 @@ def reduce_by_key(
     exact: bool = False,
     weights: ArrayLike | None = None,
     stream: Stream = None,
+    comm: Communicator | None = None,
 ) -> Result:
     """Reduce the values that share a key. `op` is as in `reduce`.
 
     Result k has the bits of `reduce` over `a[keys == k]`, and an index counts along the axis. A key
     with no values gives the result of nothing. A negative key drops its values. A key of `size` or
-    more raises ValueError on the CPU, and drops them on a GPU.
+    more raises ValueError on the CPU, and drops them on a GPU. With `comm`, the operator must be
+    order-free, as a sum or mean is with `exact`.
 
     Examples
     --------
     >>> lf.reduce_by_key([3, 1, 4, 1, 5], [2, 0, 2, -1, 0], "sum").tolist()
     [6, 0, 7]
     """
-    correction = correction_of(ddof, correction)
-    checked = counted_call(
-        operation_for(op, exact, correction),
-        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
-        min_count,
-        fill_value,
-    )
-    require_result_of_nothing(checked, "a key may have no values, and then has")
-    return _over_keys(checked, keys, one_axis(checked, axis), size)
+    chosen = correction_of(ddof, correction, comm)
+
+    def check() -> tuple[Call, int, Keys]:
+        if comm is not None and min_count:
+            raise TypeError('min_count does not go with comm; reduce "count" beside the operator')
+        checked = counted_call(
+            operation_for(op, exact, chosen),
+            lambda each: Call(each, (a,), dtype, out, initial, where, stream, chosen, weights),
+            min_count,
+            fill_value,
+        )
+        require_result_of_nothing(checked, "a key may have no values, and then has")
+        along = one_axis(checked, axis)
+        return checked, along, keys_of(checked, keys, along, size)
+
+    if comm is not None:
+        return by_key_over_ranks(comm, check, size is not None or isinstance(keys, KeyIndex))
+    checked, along, found = check()
+    return results_of(checked, lambda each: each.over_keys(along, *found))
 
 
 def _require_length(name: str, length: int, checked: Call, axis: int) -> None:
@@ -155,15 +169,14 @@ def _require_length(name: str, length: int, checked: Call, axis: int) -> None:
         )
 
 
-def _over_keys(checked: Call, keys: object, axis: int, size: SupportsIndex | None) -> Any:
+def keys_of(checked: Call, keys: object, axis: int, size: SupportsIndex | None) -> Keys:
+    """What a call's `keys` and `size` arguments give."""
     like = checked.arrays[0]
     if isinstance(keys, KeyIndex):
         _require_length("the KeyIndex", len(keys), checked, axis)
         if size is not None and operator.index(size) != keys.size:
             raise ValueError(f"size is {size}, and that of the KeyIndex is {keys.size}")
-        offsets, places = keys._beside(like)
-        return results_of(checked, lambda each: each.over_index(axis, offsets, places))
+        return Keys(keys._beside(like), keys.size)
     found = native(integers_of(keys, "keys", like))
     _require_length("keys", found.shape[0], checked, axis)
-    count = _size_for(found, size)
-    return results_of(checked, lambda each: each.over_keys(axis, found, count))
+    return Keys((found,), _size_for(found, size))

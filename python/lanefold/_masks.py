@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._libraries import Array
 from ._operation import ALONE, operation_of
-from ._operators import Operator, freedom_test_of
+from ._operators import Inits, Operator, freedom_test_of
 
 #: Does a call with the cut of the caller's: its axes, or its offsets.
 Run = Callable[[_core.Call], list[Any]]
@@ -38,30 +38,67 @@ def _lacks_freedom(call: _core.Call, spread: Operator, run: Run) -> NDArray[np.b
     return np.asarray(run(test)[0])
 
 
-def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list[Any]:
-    """The results of a masked array. One that has too few values is masked, as in NumPy."""
-    results, nothing = run(call), None
-    for k, operator in enumerate(call.operation.operators):
+class Hidden(NamedTuple):
+    """What tells which results the masks of masked arrays have left with too few values."""
+
+    #: Gives a new array that marks those with none.
+    nothing: Callable[[], NDArray[np.bool_]]
+    #: Unless there is no correction, gives the same for a spread's degrees of freedom.
+    lacks_freedom: Callable[[int], NDArray[np.bool_]] | None
+
+
+def with_masks(
+    results: list[Any],
+    operators: Sequence[Operator],
+    inits: Inits,
+    hidden: Hidden | None,
+    requires_positions: bool,
+    is_filled: bool = False,
+) -> list[Any]:
+    """The results of masked arrays. One that has too few values is masked, as in NumPy."""
+    nothing = None
+    for k, operator in enumerate(operators):
         data = np.asarray(results[k])
-        has_positions = operator.gives_position and not call.min_count
+        has_positions = operator.gives_position and not is_filled
         if operator.never_masked or (has_positions and data.min(initial=0) >= 0):
             continue
-        may_lack_freedom = (
-            operator.takes_correction and call.correction > 0 and call.operation.is_plain
-        )
-        if not call.hiding_masks or (call.inits and call.inits[k]):
+        is_spread = operator.takes_correction and not operator.takes_pairs
+        if hidden is None or (inits and inits[k]):
             mask = np.zeros(data.shape, bool)
         # A variance with no degree of freedom is not finite, so most need no second pass.
-        elif may_lack_freedom and not (data.dtype.kind == "f" and np.isfinite(data).all()):
-            mask = _lacks_freedom(call, operator, run)
+        elif (
+            is_spread
+            and hidden.lacks_freedom
+            and not (data.dtype.kind == "f" and np.isfinite(data).all())
+        ):
+            mask = hidden.lacks_freedom(k)
         else:
-            mask = nothing = has_nothing(call, run) if nothing is None else nothing.copy()
+            mask = nothing = hidden.nothing() if nothing is None else nothing.copy()
         np.copyto(data, 0, "unsafe", mask)
         if requires_positions and operator.refuses_all_nan and data.min(initial=0) < 0:
             raise ValueError("All-NaN slice encountered")
         if not operator.gives_position or mask.any():
             results[k] = np.ma.MaskedArray(data, mask)[()]
     return results
+
+
+def masked_results(call: _core.Call, run: Run, requires_positions: bool) -> list[Any]:
+    """The same for one call."""
+    operators, is_corrected = call.operation.operators, call.correction > 0
+    hidden = Hidden(
+        lambda: has_nothing(call, run),
+        (lambda k: _lacks_freedom(call, operators[k], run))
+        if is_corrected and call.operation.is_plain
+        else None,
+    )
+    return with_masks(
+        run(call),
+        operators,
+        call.inits,
+        hidden if call.hiding_masks else None,
+        requires_positions,
+        call.min_count > 0,
+    )
 
 
 def masked_over_axes(call: _core.Call, axis: object, keepdims: bool) -> list[Any]:

@@ -40,10 +40,9 @@ class Prepared:
         )
 
     @cached_property
-    def slice_programs(self) -> tuple[_core.Program, _core.CpuProgram]:
-        """The program that gives the states of a slice, and the CPU's whose states they are."""
-        on_cpu = cpu_program(self.signature)
-        return on_cpu if self.device == CPU else self._program(on_kernels(self.signature)), on_cpu
+    def slice_program(self) -> _core.Program:
+        """The program that gives the states of a slice."""
+        return self._program(self.signature if self.device == CPU else on_kernels(self.signature))
 
     @cached_property
     def forests(self) -> _core.Forests:

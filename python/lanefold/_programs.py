@@ -56,8 +56,10 @@ class Signature(NamedTuple):
     parts: tuple[Part, ...]
     #: What makes one value of one from each input.
     map: Map | None = None
-    #: For kernels that stop at a slice's states: the type of each part's values.
+    #: For kernels that stop at a slice's states: the type of each part's values, and the same in
+    #: the masked program that keeps the states.
     states_of: tuple[Type, ...] = ()
+    kept_as: tuple[Type, ...] = ()
     #: Whether each part also counts its values.
     counts: bool = False
 
@@ -100,12 +102,15 @@ def forests_of(cast: Type, parts: tuple[Part, ...]) -> _core.Forests:
 
 def on_kernels(call: Signature) -> Signature:
     """The call whose kernels give the states that the CPU's program would."""
-    codes = cpu_program(call).value_types()
-    return call._replace(states_of=tuple(TYPES[code.name] for code in codes))
+    made, kept = (
+        tuple(TYPES[code.name] for code in program.value_types())
+        for program in (cpu_program(call), keeper_of(call.cast, call.parts))
+    )
+    return call._replace(states_of=made, kept_as=kept)
 
 
-def _kernels_of(call: Signature) -> str:
-    """The C++ type that has the call's kernels."""
+def _program_of(call: Signature) -> str:
+    """The C++ type of the call's program."""
 
     def recipe(operator: Operator) -> str:
         if isinstance(operator, Function):
@@ -121,14 +126,21 @@ def _kernels_of(call: Signature) -> str:
     ]
     for k, part in enumerate(call.parts if call.counts else ()):
         parts[k] = f"counted<{parts[k]}, {_skips_nan(part, call.cast):d}>"
-    kernels = "slice_kernels_of" if call.states_of else "kernels_of"
     inputs = call.inputs[-1].cxx
     for earlier in reversed(call.inputs[:-1]):
         inputs = f"zipped_inputs<{earlier.cxx}, {inputs}>"
     if call.map:
         inputs = f"mapped_inputs<{inputs}, {call.map.result.cxx}, {call.cast.cxx}>"
     arguments = ", ".join((inputs, f"{call.has_where:d}", *parts))
-    return f"{kernels}<program<{arguments}>>"
+    return f"program<{arguments}>"
+
+
+def _kernels_of(call: Signature) -> str:
+    """The C++ type that has the call's kernels."""
+    if not call.states_of:
+        return f"kernels_of<{_program_of(call)}>"
+    keeper = call._replace(has_where=True, states_of=call.kept_as)
+    return f"slice_kernels_of<{_program_of(call)}, {_program_of(keeper)}>"
 
 
 def _source(call: Signature | None, definition: str) -> str:

@@ -262,16 +262,16 @@ nb::list call::over_segments_along(int axis, nb::handle offsets) {
   return _over_buckets(cut, axis, cut.offsets.shape[0] - 1);
 }
 
-nb::list call::over_keys(int axis, nb::handle keys, int64_t count) {
-  int64_t step = 0;
-  return _over_buckets(by_keys{axis, _read_integers(keys).as_integers("keys", &step)}, axis, count);
+decltype(request::cut) call::cut_of_keys(int axis, const nb::tuple& integers, int64_t* steps) {
+  if (integers.size() == 1)
+    return by_keys{axis, _read_integers(integers[0]).as_integers("keys", steps)};
+  return by_index{axis, _read_integers(integers[0]).in_elements("the KeyIndex", steps),
+                  _read_integers(integers[1]).in_elements("the KeyIndex", steps + 1)};
 }
 
-nb::list call::over_index(int axis, nb::handle offsets, nb::handle places) {
+nb::list call::over_keys(int axis, const nb::tuple& integers, int64_t count) {
   int64_t steps[2] = {};
-  const by_index cut{axis, _read_integers(offsets).in_elements("the KeyIndex", steps),
-                     _read_integers(places).in_elements("the KeyIndex", steps + 1)};
-  return _over_buckets(cut, axis, cut.offsets.shape[0] - 1);
+  return _over_buckets(cut_of_keys(axis, integers, steps), axis, count);
 }
 
 nb::list call::over_prefixes(int64_t axis, bool reverse, bool exclusive) {
@@ -338,11 +338,23 @@ void call::_execute_programs(const decltype(request::cut)& cut, bool is_rehearsa
 }
 
 void call::execute_returning(const program& code, const decltype(request::cut)& cut,
-                             std::span<std::byte> to) const {
+                             std::span<std::byte> to, const cpu_program* keeper,
+                             int64_t origin) const {
   if (to.empty()) return;
   const returned_states returned{to};
   builder request(*this, cut, 0);
   request.made.returned = &returned;
+  request.made.keeper = keeper;
+  request.made.origin = origin;
+  code.execute(request.made);
+}
+
+void call::execute_keeping(const program& code, const decltype(request::cut)& cut,
+                           const layout& states, const cpu_program& keeper, int64_t origin) const {
+  builder request(*this, cut, 0);
+  request.made.outputs = {&states, 1};
+  request.made.keeper = &keeper;
+  request.made.origin = origin;
   code.execute(request.made);
 }
 
@@ -351,6 +363,15 @@ nb::list call::make_results(nb::handle shape) {
   nb::list is_out;
   for (const results::target& each : _results.targets) is_out.append(each.is_out);
   return is_out;
+}
+
+nb::list call::write_results(const std::function<void(std::span<const memory>, bool)>& write) {
+  std::vector<memory> arrays(_results.targets.size());
+  std::ranges::transform(_results.targets, arrays.begin(), &results::target::written);
+  if (_read.front().device == host_device && _results.has_out() && facts.may_raise)
+    write(arrays, true);
+  write(arrays, false);
+  return _results.deliver(_read);
 }
 
 nb::list call::store_results(const nb::list& values) {

@@ -4,6 +4,8 @@
 // keeps those decisions, and this looks them up.
 #pragma once
 
+#include <functional>
+
 #include "request.hpp"
 #include "results.hpp"
 
@@ -38,17 +40,26 @@ class call {
   nb::list over_axes(nb::handle axis, bool keepdims);
   nb::list over_segments(nb::handle offsets);
   nb::list over_segments_along(int axis, nb::handle offsets);
-  nb::list over_keys(int axis, nb::handle keys, int64_t count);
-  nb::list over_index(int axis, nb::handle offsets, nb::handle places);
+  nb::list over_keys(int axis, const nb::tuple& integers, int64_t count);
   nb::list over_prefixes(int64_t axis, bool reverse, bool exclusive);
   nb::list over_windows(int64_t axis, int64_t size, int64_t ahead);
-  /// Fills `to` with what a program gives back for a cut of all the values.
+  /// Fills `to` with what a program gives back for a cut of all the values. The other two are as in
+  /// a `program_request`.
   void execute_returning(const program& code, const decltype(request::cut)& cut,
-                         std::span<std::byte> to) const;
+                         std::span<std::byte> to, const cpu_program* keeper = nullptr,
+                         int64_t origin = 0) const;
+  /// The same into an array of states.
+  void execute_keeping(const program& code, const decltype(request::cut)& cut, const layout& states,
+                       const cpu_program& keeper, int64_t origin) const;
+  /// The cut of keys, or of the offsets and the places of an index. `steps` is room for two
+  /// strides.
+  decltype(request::cut) cut_of_keys(int axis, const nb::tuple& integers, int64_t* steps);
 
   // For results that come from other ranks.
   nb::list make_results(nb::handle shape);
   nb::list store_results(const nb::list& values);
+  /// `write(arrays, is_rehearsal)` gives them.
+  nb::list write_results(const std::function<void(std::span<const memory>, bool)>& write);
 
  private:
   class builder;

@@ -37,17 +37,16 @@ struct forests {
     return forest;
   }
 
-  /// The forest of a call's values. `code` gives the states of `maker`, on the values' device.
-  nb::tuple reduce(const call& slice, const program& code, const cpu_program& maker,
-                   int64_t offset) const {
+  /// The forest of a call's values. `code` gives their states, on their device.
+  nb::tuple reduce(const call& slice, const program& code, int64_t offset) const {
     byte_forest made{offset, checked_end(offset, slice.shape().size())};
-    made.states.resize(rules.count(made.begin, made.end) * maker.rules().size);
+    made.states.resize(rules.count(made.begin, made.end) * rules.size);
     if (rules.is_one_state) {
-      slice.execute_returning(code, all_values{}, made.states);
+      slice.execute_returning(code, all_values{}, made.states, &keeper, offset);
     } else {
-      slice.execute_returning(code, into_subtrees{offset}, made.states);
+      slice.execute_returning(code, into_subtrees{offset}, made.states, &keeper, offset);
     }
-    return to_python(keeper.adopt(maker, made));
+    return to_python(made);
   }
 
   nb::tuple merge(const nb::tuple& one, const nb::tuple& other) const {
@@ -83,6 +82,8 @@ void bind_forests(nb::module_& core) {
   nb::class_<forests>(core, "Forests")
       .def(nb::init<const cpu_program&>(), nb::keep_alive<1, 2>())
       .def_prop_ro("is_one_state", [](const forests& self) { return self.rules.is_one_state; })
+      .def_prop_ro("packet_capacity",
+                   [](const forests& self) { return packet_capacity(self.rules); })
       .def("reduce", &forests::reduce)
       .def("merge", &forests::merge)
       .def("finish", &forests::finish, nb::arg(), nb::arg(), nb::arg().none(), nb::arg())

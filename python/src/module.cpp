@@ -73,7 +73,6 @@ void bind(nb::module_& core) {
       .def("over_segments", &call::over_segments)
       .def("over_segments_along", &call::over_segments_along)
       .def("over_keys", &call::over_keys)
-      .def("over_index", &call::over_index)
       .def("over_prefixes", &call::over_prefixes)
       .def("over_windows", &call::over_windows)
       .def("result_on_host", result_on_host)
@@ -87,6 +86,7 @@ void bind(nb::module_& core) {
   bind_cpu(core);
   bind_gpu(core);
   bind_forests(core);
+  bind_axes_forests(core);
   bind_key_index(core);
 }
 

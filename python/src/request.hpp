@@ -9,6 +9,8 @@
 
 namespace lanefold::detail::python {
 
+class cpu_program;
+
 /// Its inputs are the masks of the values to leave out, then that of the values to keep, then the
 /// values. On the CPU, an input that is not made of aligned elements is a generator of their
 /// addresses, and such an output is an array of bytes.
@@ -17,6 +19,10 @@ struct program_request : request {
   const settings* given = nullptr;
   /// With no outputs: where the states of a slice go, or on a GPU the one result.
   const returned_states* returned = nullptr;
+  /// Unless it is null, the results are states as this masked program keeps them, and go to the
+  /// one output or are returned. Their indices then start at `origin`.
+  const cpu_program* keeper = nullptr;
+  int64_t origin = 0;
 
   // Only for the CPU.
   /// Bit k says that output k has the other byte order.

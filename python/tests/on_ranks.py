@@ -8,6 +8,7 @@ import lanefold as lf
 import mpi4py
 import numpy as np
 import pytest
+import rank_cases
 from reference import assert_same_bits
 from samples import NAMES, cuts, values
 
@@ -69,7 +70,6 @@ def errors(comm):
     good = {"a": np.float32([1, 2]), "op": "sum"}
     faults = [
         ({"a": ["x"]}, TypeError, "does not reduce"),
-        ({"a": np.ones((2, 2), "float32"), "axis": 0}, ValueError, "whole array"),
         ({"axis": 3}, ValueError, "out of bounds"),
         ({"op": "median"}, ValueError, "no operator"),
         ({"op": "argmax", "axis": (0,)}, TypeError, "one axis"),
@@ -101,6 +101,8 @@ def builtins(world):
         if world.rank < size:
             same_bits(comm)
             errors(comm)
+            if size < 8:
+                rank_cases.check_all(rank_cases.Ranks(comm, comm.rank, size))
     with pytest.raises(ValueError, match="COMM_NULL"):
         lf.sum([1], comm=MPI.COMM_NULL)
     between = world.Split(world.rank % 2).Create_intercomm(0, world, 1 - world.rank % 2)
@@ -123,10 +125,20 @@ def function(world):
         assert lf.reduce(share(world, x, seed), uneven, comm=world) == lf.reduce(x, uneven)
     mine = share(world, x, 0)
     assert lf.map_reduce(uneven, "sum", mine, 7, comm=world) == (3 * x + 7).sum()
+    rows = x.reshape(91, 11)
+    found = lf.reduce(share(world, rows, 1), uneven, 0, comm=world)
+    assert_same_bits(found, lf.reduce(rows, uneven, 0))
     # It raises within the last rank's slice, and then where the ranks' slices meet.
     for length in (2, 1):
         with pytest.raises(RuntimeError, match="raised"):
             lf.reduce([world.size - 1 - world.rank] * length, uneven, comm=world)
+        with pytest.raises(RuntimeError, match="raised"):
+            lf.reduce_async([world.size - 1 - world.rank] * length, uneven, comm=world).get()
+        for columns in (2, 100_000):
+            mine = np.ones((length, columns), int)
+            mine[-1, -1] = world.size - 1 - world.rank
+            with pytest.raises(RuntimeError, match="raised"):
+                lf.reduce(mine, uneven, 0, comm=world)
 
 
 def unlike_functions(world):
@@ -175,6 +187,7 @@ def mixed(world):
         found = lf.reduce(library.put(mine) if library else mine, op, comm=world)
         for actual, expected in zip(found, lf.reduce(x, op), strict=True):
             assert_same_bits(library.get(actual) if library else actual, expected)
+    rank_cases.on_mixed_devices(rank_cases.Ranks(world, world.rank, world.size), library)
 
 
 with pytest.raises(RuntimeError, match="not initialised"):

@@ -7,6 +7,7 @@ plan, the kernel's parameter and the kernel.
 import ctypes
 import itertools
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -81,6 +82,9 @@ class Simulated(Library):
     def upload(self, like, host):
         return put(host.copy())
 
+    def deliver(self, result, like):
+        return result
+
 
 def put(x, library=Simulated()):  # noqa: B008
     return Array(
@@ -91,14 +95,29 @@ def put(x, library=Simulated()):  # noqa: B008
 def check(call, *arrays):
     """A call on the simulated GPU gives the CPU's bits."""
     found, expected = call(*map(put, arrays)), call(*arrays)
-    for pair in zip(found, expected, strict=True) if type(found) is tuple else [(found, expected)]:
-        assert_same_bits(*pair)
+    for a, b in zip(found, expected, strict=True) if type(found) is tuple else [(found, expected)]:
+        assert_same_bits(a.owner if type(a) is Array else a, b)
 
 
 def accumulated(x, y):
     total = lf.Accumulator(("var", "argmax"))
     total.add(x)
     total.add(y)
+    return total.result()
+
+
+def accumulated_rows(*chunks):
+    total = lf.Accumulator(("var", "argmax"), axis=0, ddof=1)
+    for chunk in chunks:
+        total.add(chunk)
+        total = pickle.loads(pickle.dumps(total)) if total.size == 3 else total
+    return total.result()
+
+
+def accumulated_keys(x, keys):
+    total = lf.Accumulator(("max", "argmax"), axis=0)
+    for _ in range(2):
+        total.add(x, keys=keys, size=8)
     return total.result()
 
 
@@ -129,6 +148,8 @@ check(lambda x, k: lf.reduce_by_key(x, lf.KeyIndex(k, 300), "sum", 1, initial=2)
 check(lambda x, k: lf.reduce_by_key(x, k, ("max", "argmax"), size=7), x, keys[:70] % 7)
 check(lambda x: lf.reduce_segments(x, [0, 0, 7, 70], "sum", initial=2), x)
 check(accumulated, x[0], x[1, :333])
+check(accumulated_rows, x[:3], x[3:5], x[5:16])
+check(accumulated_keys, x.astype("int8"), keys[:70] % 7)
 assert kernels_run >= {
     "whole",
     "rows",
@@ -143,6 +164,8 @@ assert kernels_run >= {
     "buckets",
     "placed_buckets",
     "scatter",
+    "joins",
+    "joined_states",
 }, kernels_run
 
 with pytest.raises(ValueError, match="weights is not on the device"):

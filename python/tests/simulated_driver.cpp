@@ -58,6 +58,12 @@ int cuMemsetD8Async(void* memory, std::uint8_t value, std::size_t bytes) {
   std::memset(memory, value, bytes);
   return 0;
 }
+int cuMemcpyAsync(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return 0;
+}
+int cuStreamGetId(word stream, word* id) { return give(id, stream); }
+int cuDevicePrimaryCtxGetState(int, unsigned*, int* active) { return give(active, 1); }
 int cuDevicePrimaryCtxRetain(word* handle) { return give<word>(handle, 1); }
 int cuCtxGetCurrent(word* handle) { return give<word>(handle, 1); }
 int cuCtxGetId(word, word* id) { return give<word>(id, 1); }
@@ -65,7 +71,9 @@ int cuStreamIsCapturing(word, int* state) { return give(state, 0); }
 
 int cuCtxGetDevice() { return 0; }
 int cuEventCreate() { return 0; }
+int cuEventDestroy_v2() { return 0; }
 int cuEventRecord() { return 0; }
+int cuEventSynchronize() { return 0; }
 int cuGetErrorString() { return 0; }
 int cuInit() { return 0; }
 int cuMemFree_v2() { return 0; }

@@ -74,14 +74,16 @@ def test_each_kernel_compiles(nvrtc, kernel, call):
     code = cubin(call, 80, kernel)
     assert code.startswith(b"\x7fELF")
     assert b"lanefold_reduce" in code
-    _core.GpuProgram(0, facts(call, 80), bytes)
+    if call:  # The kernels that sort keys belong to no program.
+        _core.GpuProgram(0, facts(call, 80), bytes)
 
 
 @pytest.mark.parametrize(
     ("kernel", "call"),
     [
         ("straight_forest", signature(["prod", "argmin"], "complex64", "float16", masked=True)),
-        ("rows", signature(["max", "any"], "int8", masked=True)),
+        ("joins", signature(["max", "any"], "int8")),
+        ("joined_states", signature(["exact_sum"], "float16")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

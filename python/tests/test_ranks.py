@@ -1,5 +1,6 @@
 """`comm=`, on real ranks. This process never starts MPI."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,19 @@ def test_functions_keep_the_order_of_the_ranks_and_must_agree():
 def test_cpu_and_gpu_ranks_mix():
     libraries.load("cupy")
     run(3, "mixed")
+
+
+@pytest.mark.parametrize(("backend", "size"), [("gloo", 2), ("gloo", 3), ("nccl", 1)])
+def test_a_process_group(backend, size, tmp_path):
+    libraries.load("torch" if backend == "nccl" else "torch-cpu")
+    script = [sys.executable, HERE / "on_process_group.py", backend, tmp_path / "meeting"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+    ranks = [subprocess.Popen([*script, str(k), str(size)], env=loopback) for k in range(size)]
+    try:
+        assert [each.wait(300) for each in ranks] == [0] * size
+    finally:
+        for each in ranks:
+            each.kill()
 
 
 def test_comm_must_be_a_communicator():

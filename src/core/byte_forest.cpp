@@ -31,7 +31,7 @@ byte_forest joined(const state_rules& rules, const byte_forest& left, const byte
 
 }  // namespace
 
-std::size_t state_rules::count(int64_t begin, int64_t end) const {
+std::size_t forest_rules::count(int64_t begin, int64_t end) const {
   if (begin == end) return 0;
   return is_one_state ? 1 : static_cast<std::size_t>(subtree_count(begin, end));
 }
@@ -53,8 +53,14 @@ void byte_forest::shift_indices(const state_rules& rules, int64_t distance) {
 
 void byte_forest::merge(const state_rules& rules, const byte_forest& other) {
   if (other.begin != end && other.end != begin) {
-    refuse("other has values [", other.begin, ", ", other.end, "), which are not neighbours of [",
-           begin, ", ", end, ")");
+    if (!rules.merges_anywhere) {
+      refuse("other has values [", other.begin, ", ", other.end, "), which are not neighbours of [",
+             begin, ", ", end, ")");
+    }
+    const int64_t first = lesser(begin, other.begin), middle = checked_end(first, end - begin);
+    *this = joined(rules, {first, middle, states},
+                   {middle, checked_end(middle, other.end - other.begin), other.states});
+    return;
   }
   *this = other.begin == end ? joined(rules, *this, other) : joined(rules, other, *this);
 }

@@ -77,6 +77,19 @@ std::string list_text(const int64_t* entries, int count) {
   return text + ")";
 }
 
+axis_set checked_axes(std::span<const int64_t> axes, int rank) {
+  axis_set chosen;
+  for (const int64_t given : axes) {
+    if (given < -rank || given >= rank) {
+      refuse("axes has ", given, ", which is out of range for an input of rank ", rank);
+    }
+    const int64_t k = given < 0 ? given + rank : given;
+    if (chosen[k]) refuse("axes repeats axis ", k);
+    chosen[k] = true;
+  }
+  return chosen;
+}
+
 byte_range span_of(const layout& array) {
   const auto* data = static_cast<const char*>(array.data);
   if (array.element_size == 0 || size_of(array) == 0) return {data, data};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <string>
 
 #include <lanefold/core/plan.hpp>
@@ -23,6 +24,10 @@ inline int64_t size_of(const layout& array) {
 inline bool has_shape_of(const layout& a, const layout& b) {
   return std::equal(a.shape, a.shape + a.rank, b.shape, b.shape + b.rank);
 }
+
+using axis_set = std::bitset<max_rank>;
+/// Refuses axes that repeat or are out of range.
+axis_set checked_axes(std::span<const int64_t> axes, int rank);
 
 /// "(2, 3)", for messages.
 std::string list_text(const int64_t* entries, int count);

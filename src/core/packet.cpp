@@ -24,7 +24,7 @@ struct header {
 };
 
 /// A longer message is cut.
-constexpr std::size_t most_text = 256 - sizeof(header);
+constexpr std::size_t most_text = failure_bytes - sizeof(header);
 
 packet make_packet(const header& head, const void* body) {
   packet bytes(sizeof(head) + head.size);

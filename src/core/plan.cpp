@@ -1,7 +1,6 @@
 // Collapses shapes, strides and axes. With shape (2, 3, 1, 5), row-major strides and axes {1, 3},
 // the extent 1 is dropped, 3 and 5 merge, and what is left is 2 rows of 15.
 #include <algorithm>
-#include <bitset>
 
 #include <lanefold/core/reducer.hpp>
 
@@ -9,21 +8,6 @@
 
 namespace lanefold::detail {
 namespace {
-
-using axis_set = std::bitset<max_rank>;
-
-axis_set checked_axes(std::span<const int64_t> axes, int rank) {
-  axis_set chosen;
-  for (const int64_t given : axes) {
-    if (given < -rank || given >= rank) {
-      refuse("axes has ", given, ", which is out of range for an input of rank ", rank);
-    }
-    const int64_t k = given < 0 ? given + rank : given;
-    if (chosen[k]) refuse("axes repeats axis ", k);
-    chosen[k] = true;
-  }
-  return chosen;
-}
 
 void check_output_shape(const layout& output, const layout& input, axis_set reduced) {
   int64_t without[max_rank];
@@ -308,6 +292,8 @@ void turn_into_segments(plan& shape, int inputs) {
 plan make_plan(const request& call) {
   check_inputs(call.inputs);
   plan result;  // Only the axes in use are set: clearing all would cost more than planning.
+  result.skipped = 0;
+  const int rank = call.inputs.front().rank;
   const bool may_reorder = (call.op.properties & follows_layout) != 0;
   const axis_order order = may_reorder ? call.order : axis_order::row_major;
   if (const auto* segmented = std::get_if<between_offsets>(&call.cut)) {
@@ -316,6 +302,15 @@ plan make_plan(const request& call) {
     plan_axes(result, call, ~axis_set(), axis_order::row_major);
     result.kind = plan_case::forest;
     result.first = subtrees->first;
+  } else if (const auto* within = std::get_if<within_axes>(&call.cut)) {
+    plan_axes(result, call, checked_axes(within->axes, rank), axis_order::row_major);
+    result.skipped = within->first;
+    result.length = within->count;
+  } else if (const auto* kept = std::get_if<from_states>(&call.cut)) {
+    plan_axes(result, call, checked_axes(kept->axes, rank), axis_order::row_major);
+    result.kind = plan_case::joins;
+    if (!call.op.has_nothing && kept->chain->count == 0 && result.outputs != 0)
+      refuse_empty_input();
   } else if (const auto* scanned = std::get_if<into_prefixes>(&call.cut)) {
     plan_sequences(result, call, scanned->axis, plan_case::prefixes);
     result.reverse = scanned->reverse;
@@ -332,7 +327,6 @@ plan make_plan(const request& call) {
     plan_index(result, call, *sorted);
   } else {
     const auto* some = std::get_if<along_axes>(&call.cut);
-    const int rank = call.inputs.front().rank;
     plan_axes(result, call, some != nullptr ? checked_axes(some->axes, rank) : ~axis_set(), order);
     if (!call.op.has_nothing && result.length == 0 && result.outputs != 0) refuse_empty_input();
   }

@@ -181,7 +181,7 @@ class panel_finder {
 
 void execute_panels(const job& work, const plan& shape) {
   const division chosen = division_for(work, shape);
-  const axes sequence{shape.reduced, shape.reduced_rank};
+  const axes sequence{shape.reduced, shape.reduced_rank, shape.skipped};
   const int64_t bands = divide_up(chosen.chunk, chosen.cut.band);
   const bool in_cache =
       shape.outputs * shape.length / chosen.threads <= cache_bytes / work.needs.pass_bytes;
@@ -229,29 +229,19 @@ void execute_panels(const job& work, const plan& shape) {
   }
 }
 
-/// Whether each input is an array of neighbours. If so, `operands` has them.
-bool is_contiguous(const job& work, const plan& shape, operand* operands) {
-  if (shape.reduced_rank != 1) return false;
-  for (int a = 0; a < work.inputs; ++a) {
-    if (work.input[a].generated || shape.reduced[0].stride[a] != 1) return false;
-    operands[a] = {work.input[a].data, 0};
-  }
-  return true;
-}
-
-/// The tree over a few lines of the one input, from value `begin` on.
-void reduce_long_lines(const job& work, int64_t begin, int64_t count, states root) {
-  const input_array& from = work.input[0];
+/// The tree over a few lines of the one input, from value `begin` of `all` on.
+void reduce_long_lines(const job& work, operand all, int64_t begin, int64_t count, states root) {
   if (count <= long_line_values(work)) {
-    const operand values{from.data + begin * from.element_size, 0};
+    const operand values{
+        static_cast<const std::byte*>(all.data) + begin * work.input[0].element_size, 0};
     tile line{false, 1, static_cast<int>(count), begin, {}, {}};
     return work.reduce(work, line, &values, root);
   }
   const int64_t half = floor_power_of_two(count - 1);
   scratch memory(work.needs);
   const states right = memory.blocks_of_states(1);
-  reduce_long_lines(work, begin, half, root);
-  reduce_long_lines(work, begin + half, count - half, right);
+  reduce_long_lines(work, all, begin, half, root);
+  reduce_long_lines(work, all, begin + half, count - half, right);
   work.combine(work, root, right, 1);
 }
 
@@ -276,7 +266,7 @@ bool execute_small(const job& work, const plan& shape) {
     tile all{false, 1, static_cast<int>(shape.length), 0, {}, {}};
     work.reduce(work, all, operands, root);
   } else {
-    reduce_long_lines(work, 0, shape.length, root);
+    reduce_long_lines(work, operands[0], 0, shape.length, root);
   }
   work.write(work, root, 1, origins);
   return true;
@@ -287,7 +277,7 @@ bool execute_small(const job& work, const plan& shape) {
 bool execute_decided(const job& work, const plan& shape) {
   const int few = lesser(1024, work.needs.tile_values);
   if (work.needs.is_decided == nullptr || shape.length < 32 * few) return false;
-  const axes sequence{shape.reduced, shape.reduced_rank};
+  const axes sequence{shape.reduced, shape.reduced_rank, shape.skipped};
   worker mine(work, sequence, 1, 1);
   const states root = mine.memory.blocks_of_states(1);
   mine.reduce({false, few, 1}, origins, 1, 0, few, root);

@@ -36,6 +36,8 @@ void execute(job& work, const request& call, const plan& shape) {
   }
   if (shape.kind == plan_case::forest) return execute_forest(work, shape);
   if (shape.outputs == 0) return;
+  if (shape.kind == plan_case::joins)
+    return execute_joins(work, shape, *std::get<from_states>(call.cut).chain);
   if (shape.kind == plan_case::prefixes) return execute_prefixes(work, shape);
   if (shape.kind == plan_case::windows) return execute_windows(work, shape);
   execute_axes(work, shape);

@@ -7,7 +7,32 @@
 
 namespace lanefold::detail::on_cpu {
 
+namespace {
+
+/// Does a forest whose values are contiguous and fit a tile, with no worker. Returns whether it
+/// did.
+bool execute_small_forest(const job& work, const plan& shape) {
+  operand operands[max_arrays];
+  if (shape.length > work.needs.tile_values || !is_contiguous(work, shape, operands)) return false;
+  scratch memory(work.needs);
+  const states root = memory.blocks_of_states(1);
+  for (int64_t done = 0; done < shape.length;) {
+    const int size = 1 << subtree_height(shape.first + done, shape.first + shape.length);
+    tile subtree{false, 1, size, done, {}, {}};
+    for (int a = 0; a < work.inputs; ++a) {
+      operands[a].data = work.input[a].data + done * work.input[a].element_size;
+    }
+    work.reduce(work, subtree, operands, root);
+    work.write(work, root, 1, origins);
+    done += size;
+  }
+  return true;
+}
+
+}  // namespace
+
 void execute_forest(const job& work, const plan& shape) {
+  if (execute_small_forest(work, shape)) return;
   const int64_t first = shape.first;
   const axes sequence{shape.reduced, shape.reduced_rank};
   const tiling cut = row_tiling(work, sequence, shape.length);

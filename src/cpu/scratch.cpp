@@ -66,7 +66,7 @@ void ask_for_huge_pages(void* memory, std::size_t bytes) {
 }
 
 std::shared_ptr<void> allocate_large(std::size_t bytes) {
-  static constexpr std::align_val_t alignment{cache_line_bytes};
+  static constexpr std::align_val_t alignment{256};
   std::shared_ptr<void> memory(::operator new(bytes, alignment),
                                [](void* held) { ::operator delete(held, alignment); });
   ask_for_huge_pages(memory.get(), bytes);

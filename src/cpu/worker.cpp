@@ -63,6 +63,7 @@ void share_among_passes(lookahead& ahead, int size, int pass_bytes) {
 }  // namespace
 
 int64_t axes::run_at(int64_t index, int arrays, spacing* places) const {
+  index += skipped;
   const int64_t inside = rank == 1 ? index : index % inner().extent;
   for (int a = 0; a < arrays; ++a) {
     places[a] = {inside * inner().stride[a], inner().stride[a], nullptr};
@@ -79,7 +80,7 @@ void axes::list_at(int64_t index, int count, int arrays, spacing* places, int64_
   for (int a = 0; a < arrays; ++a, lists += count) {
     int64_t position[max_rank];
     int64_t place = 0;
-    int64_t rest = index;
+    int64_t rest = skipped + index;
     for (int d = rank - 1; d >= 0; rest /= all[d--].extent) {
       position[d] = rest % all[d].extent;
       place += position[d] * all[d].stride[a];
@@ -109,6 +110,15 @@ int widest_array(const job& work) {
     if (work.input[a].element_size > work.input[widest].element_size) widest = a;
   }
   return widest;
+}
+
+bool is_contiguous(const job& work, const plan& shape, operand* operands) {
+  if (shape.reduced_rank != 1) return false;
+  for (int a = 0; a < work.inputs; ++a) {
+    if (work.input[a].generated || shape.reduced[0].stride[a] != 1) return false;
+    operands[a] = {work.input[a].data + shape.skipped * work.input[a].element_size, 0};
+  }
+  return true;
 }
 
 int long_line_values(const job& work) {
@@ -288,8 +298,9 @@ int worker::_gather_runs(const spacing* outputs, int output, int64_t begin, int 
                          lookahead& ahead) {
   const axis& outer = _sequence.all[_sequence.rank - 2];
   const int64_t run = _sequence.inner().extent;
-  const int count = at_most(outer.extent - (begin + copied) / run % outer.extent,
-                            static_cast<int>((height - copied) / run));
+  const int count =
+      at_most(outer.extent - (_sequence.skipped + begin + copied) / run % outer.extent,
+              static_cast<int>((height - copied) / run));
   if (count == 0) return 0;
   spacing first[max_arrays];
   _sequence.run_at(begin + copied, _work.inputs, first);

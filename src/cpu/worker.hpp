@@ -13,6 +13,8 @@ inline constexpr spacing origins[max_arrays] = {};
 struct axes {
   const axis* all;
   int rank;
+  /// The position of number 0.
+  int64_t skipped = 0;
 
   const axis& inner() const { return all[rank - 1]; }
   /// For each of `arrays`, the places from number `index` to the end of its innermost run. Returns
@@ -44,6 +46,9 @@ tiling row_tiling(const job& work, const axes& sequence, int64_t length);
 tiling column_tiling(const job& work, int64_t run, int64_t length, int panel_bytes, int& panel);
 /// For many rows that are shorter than `short_row`.
 tiling short_row_tiling(const job& work, int64_t length);
+
+/// Whether each input is an array of neighbours. If so, `operands` has them.
+bool is_contiguous(const job& work, const plan& shape, operand* operands);
 
 /// The array with the widest elements, which sets a tile's shape and is prefetched first.
 int widest_array(const job& work);
@@ -80,6 +85,7 @@ void execute_keys(job& work, const plan& unsorted);
 /// For buckets that have no keys left to sort.
 void execute_buckets(job& work, const plan& shape);
 void execute_forest(const job& work, const plan& shape);
+void execute_joins(const job& work, const plan& shape, const state_chain& chain);
 void execute_prefixes(const job& work, const plan& shape);
 void execute_windows(const job& work, const plan& shape);
 

@@ -9,10 +9,11 @@ namespace {
 
 // A frame's members follow each other with no padding.
 constexpr std::size_t common_bytes = sizeof(hull) + sizeof(schedule) + sizeof(meeting_space);
-static_assert(sizeof(axes_frame<1, 2, 3>) == common_bytes + 8 + 4 * (sizeof(divider) + 3 * 8));
+static_assert(sizeof(axes_frame<1, 2, 3>) == common_bytes + 16 + 4 * (sizeof(divider) + 3 * 8));
 static_assert(sizeof(segments_frame<1, 2>) == common_bytes + sizeof(segments) + 8 + 2 * 8);
 static_assert(sizeof(buckets_frame<1, 2, 3>) ==
               sizeof(axes_frame<1, 2, 3>) + sizeof(segments) + sizeof(integer_array));
+static_assert(sizeof(joins_frame<2>) == sizeof(axes_frame<1, 2, max_rank>) + sizeof(state_chain));
 
 /// The hull of input number `array` of a plan.
 hull hull_of(const layout& input, const plan& shape, int array) {
@@ -55,6 +56,7 @@ void fill_frame(void* frame, frame_facts type, const request& call, const plan& 
     put(shape.as_segments());
     put(shape.places);
   }
+  if (const auto* kept = std::get_if<from_states>(&call.cut)) put(*kept->chain);
   if (shape.kind == plan_case::segments) {
     put(shape.as_segments());
     put(sound_limit(shape.as_segments()));
@@ -62,6 +64,7 @@ void fill_frame(void* frame, frame_facts type, const request& call, const plan& 
   } else if (type.capacity > 1) {
     put(shape.kept_rank);
     put(shape.kept_rank + shape.reduced_rank);
+    put(shape.skipped);
     for (int a = 0; a < shape.kept_rank + shape.reduced_rank; ++a) {
       const axis& along = a < shape.kept_rank ? shape.kept[a] : shape.reduced[a - shape.kept_rank];
       put(make_divider(greater<int64_t>(along.extent, 1)));

@@ -368,6 +368,15 @@ schedule schedule_windows(const plan& shape, const sizing& size) {
   return work;
 }
 
+schedule schedule_joins(const plan& shape, const sizing& size) {
+  schedule work{};
+  work.kernel = kernel_kind::joins;
+  work.outputs = shape.outputs;
+  work.outputs_per_wave = size.kernel.thread_values * size.device.wave_size;
+  work.waves = divide_up(work.outputs, work.outputs_per_wave);
+  return work;
+}
+
 }  // namespace
 
 divider make_divider(int64_t divisor) {
@@ -384,6 +393,7 @@ schedule make_schedule(const plan& shape, const kernel_facts& kernel, const devi
   if (shape.kind == plan_case::prefixes) return schedule_prefixes(shape, {kernel, device});
   if (shape.kind == plan_case::windows) return schedule_windows(shape, {kernel, device});
   if (shape.kind == plan_case::buckets) return schedule_buckets(shape, {kernel, device});
+  if (shape.kind == plan_case::joins) return schedule_joins(shape, {kernel, device});
   return schedule_axes(shape, kernel, device);
 }
 

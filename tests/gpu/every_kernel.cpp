@@ -42,6 +42,12 @@ float in_chunks(const lf::gpu& gpu, lf::view<const float, 1> chunk) {
   return total.result();
 }
 
+/// The joins kernel, and the copies of states.
+void from_states(const lf::gpu& gpu, const lf::axes_accumulator<float, decltype(lf::argmax)>& all,
+                 const lf::view<std::int64_t>& places) {
+  all.result(gpu, lf::outputs(lf::discard, places));
+}
+
 struct in_groups {
   const double* values;
   double* out;

@@ -1,9 +1,7 @@
-// Every rank runs every test. None uses ASSERT, which would leave the other ranks waiting.
+// One output over ranks.
+#include "slices/ranks.hpp"
+
 #include <numeric>
-
-#include <lanefold/mpi.hpp>
-
-#include "slices/slices.hpp"
 
 namespace rank_tests {
 
@@ -33,32 +31,7 @@ int MPI_Exscan(const void* from, void* to, int count, MPI_Datatype type, MPI_Op 
 
 namespace rank_tests {
 
-using namespace test;
-using std::int64_t;
 using maybe_offset = std::optional<int64_t>;
-
-std::string sum_fails_in_mpi() {
-  const float one[] = {1};
-  return thrown_by<lf::error>(
-      [&] { lf::reduce(lf::mpi{MPI_COMM_WORLD, lf::cpu{}}, one, lf::sum); });
-}
-
-class ranks : public testing::Test {
- public:
-  static void SetUpTestSuite() {
-    EXPECT_EQ(sum_fails_in_mpi(), "lanefold: MPI is not initialised; call MPI_Init first");
-    MPI_Init(nullptr, nullptr);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-  }
-  static void TearDownTestSuite() {
-    MPI_Finalize();
-    EXPECT_EQ(sum_fails_in_mpi(), "lanefold: MPI has been finalised");
-  }
-
-  static inline int rank = 0;
-  static inline int size = 0;
-};
 
 /// Cuts seeded arrays into slices. Neighbouring ranks differ in their kind of executor.
 template <class Op>
@@ -146,6 +119,37 @@ TEST_F(ranks, indices_are_global_for_ties_and_for_a_users_order_free_operator) {
   const std::vector<float> equal(5, rank == 0 && size > 1 ? 0 : 1);
   EXPECT_EQ(lf::get<0>(lf::reduce(world, equal, order_free())).index, size > 1 ? 5 : 0);
   EXPECT_EQ(lf::reduce(world, equal, sum_of_indices{}), 5 * size * (5 * size - 1) / 2);
+}
+
+TEST_F(ranks, several_may_be_under_way_and_end_in_any_order) {
+  const auto values = random_values<float>(1001 * size);
+  std::vector<float> mine(values.begin() + 1001 * rank, values.begin() + 1001 * (rank + 1));
+  auto first = lf::reduce_async(world, mine, ordered());
+  auto second = lf::reduce_async(lf::mpi{MPI_COMM_WORLD, lf::cpu{}, 1001 * rank}, mine, lf::sum, 7);
+  lf::reduce_async(world, mine, order_free());
+  auto spoilt = lf::reduce_async(lf::mpi{MPI_COMM_WORLD, lf::cpu{.threads = rank == 0 ? -1 : 1}},
+                                 mine, lf::sum);
+  std::ranges::fill(mine, 0);
+  EXPECT_THROW(spoilt.get(), std::invalid_argument);
+  while (!second.ready()) {
+  }
+  EXPECT_TRUE(same_bits(second.get(), 7 + reference(lf::sum, values)));
+  auto moved = std::move(first);
+  EXPECT_TRUE(same_bits(moved.get(), reference(ordered(), values)));
+  EXPECT_TRUE(moved.ready());
+}
+
+TEST_F(ranks, with_an_offset_a_start_waits_for_no_other_rank) {
+  // Each rank starts only once the one before it has.
+  const float one[] = {1};
+  int token = 0;
+  if (rank > 0) MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  auto pending = lf::reduce_async(lf::mpi{MPI_COMM_WORLD, lf::cpu{}, rank}, one, lf::sum);
+  if (rank + 1 < size) {
+    EXPECT_FALSE(pending.ready());
+    MPI_Send(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
+  }
+  EXPECT_EQ(pending.get(), size);
 }
 
 TEST_F(ranks, messages_have_the_documented_sizes) {

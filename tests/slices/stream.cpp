@@ -198,7 +198,8 @@ TEST(stream, forests_far_into_a_sequence_do_not_depend_on_the_executor) {
                                std::numeric_limits<int64_t>::max() - 20'000}) {
     for (const bool use_gpu : {false, true}) {
       const byte_forest found = values.on(use_gpu, 0, 20'000, [&](auto executor, auto slice) {
-        return reduce_slice(executor, slice, lf::detail::bind<float>(ordered()), offset);
+        const auto reducer = lf::detail::bind<float>(ordered());
+        return reduce_slice<decltype(reducer)::state>(executor, slice, reducer, offset);
       });
       const auto at = [&](int64_t i) { return values.host[i - offset]; };
       const std::byte* next = found.states.data();

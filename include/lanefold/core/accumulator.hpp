@@ -17,10 +17,9 @@ struct accumulator_options {
 /// keeps at most 2 log2 n states, on the host. A member that throws leaves it as it was.
 template <class T, class Op>
 class accumulator {
-  // Any chunk may have a mask, so the states that it keeps are those of masked values.
-  using _value = masked<detail::unmasked_t<detail::plain_t<T>>>;
+  using _value = detail::kept_value<T>;
   using _op_type = detail::plain_t<Op>;
-  using _reducer = decltype(detail::bind<_value>(detail::declared<_op_type>()));
+  using _reducer = decltype(detail::kept_reducer<T>(detail::declared<_op_type>()));
 
  public:
   accumulator() : accumulator(_op_type{}) {}
@@ -35,25 +34,13 @@ class accumulator {
     using namespace detail;
     const auto from = as_input(chunk);
     const auto task = task_for<decltype(from)>(_op, no_init{});
-    static_assert(same<masked<unmasked_t<typename source_t<decltype(from)>::value>>, _value>,
+    static_assert(same<kept_value<typename source_t<decltype(from)>::value>, _value>,
                   "lanefold: a chunk's values must have the accumulator's type");
-    byte_forest next = reduce_slice(executor, from, task.reducer, _forest.end);
-
-    using given = typename decltype(task)::state;
-    using kept = typename _reducer::state;
-    if constexpr (!same<given, kept>) {
-      const std::size_t count = next.states.size() / sizeof(given);
-      packed_states wider(count * sizeof(kept));
-      for (std::size_t k = 0; k < count; ++k) {
-        store_state(&wider[k * sizeof(kept)],
-                    as_if_masked<kept>(load_state<given>(&next.states[k * sizeof(given)])));
-      }
-      next.states = std::move(wider);
-    }
-    _merge(next);
+    _merge(reduce_slice<typename _reducer::state>(executor, from, task.reducer, _forest.end));
   }
 
   /// Takes in the values of `other`, which start where these end, or end where these start.
+  /// If the operator is order-free and has no indices, they may lie anywhere.
   void merge(const accumulator& other) { _merge(other._forest); }
 
   /// The result of the values so far, which must start at offset 0. More may follow.
@@ -72,9 +59,7 @@ class accumulator {
   std::int64_t size() const { return _forest.end - _forest.begin; }
 
  private:
-  _reducer _bound() const {
-    return detail::in_standard_float_mode([&] { return detail::bind<_value>(_op); });
-  }
+  _reducer _bound() const { return detail::kept_reducer<T>(_op); }
   void _merge(const detail::byte_forest& neighbour) {
     const _reducer reducer = _bound();
     _forest.merge(detail::rules_of(reducer), neighbour);

@@ -39,14 +39,12 @@ struct returned_states {
 
   template <class State>
   void write(const int64_t* /*offsets*/, const State& s) const {
-    append(&s, sizeof(State));
+    std::memcpy(next(sizeof(State)), &s, sizeof(State));
   }
   std::size_t bytes() const { return all.size(); }
-  void receive(const void* from) const { append(from, all.size()); }
-  void append(const void* from, std::size_t size) const {
-    std::memcpy(&all[written], from, size);
-    written += size;
-  }
+  void receive(const void* from) const { std::memcpy(all.data(), from, all.size()); }
+  /// The room for the next state.
+  std::byte* next(std::size_t size) const { return &all[(written += size) - size]; }
 };
 
 template <class... Outputs>

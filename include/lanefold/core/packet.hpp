@@ -12,6 +12,9 @@ namespace lanefold::detail {
 /// A header and then states or a message. Bytes after those are ignored, so it may be padded.
 using packet = std::vector<std::byte>;
 
+/// No packet of a failure is longer.
+inline constexpr std::size_t failure_bytes = 256;
+
 /// No packet is longer, whatever its range.
 std::size_t packet_capacity(const state_rules& rules);
 

@@ -34,6 +34,8 @@ enum class plan_case {
   segments,
   /// Axes as for one output, whose largest subtrees are wanted.
   forest,
+  /// The kept axes step through the arrays of a `state_chain`, in the order of their states.
+  joins,
   /// The kept axes step from sequence to sequence, and the one reduced axis through the values and
   /// the results of each. `outputs` counts the sequences, and is 0 if they are empty.
   prefixes,
@@ -52,6 +54,9 @@ struct plan {
   /// The products of the kept and of the reduced extents. Either may be 0.
   int64_t outputs;
   int64_t length;
+  /// The positions over the reduced axes that come before value 0. `length` leaves them out, and
+  /// any after the last value.
+  int64_t skipped;
   /// Only for segments, buckets and an index: their number, and arrays that the planner does not
   /// read. With `has_keys`, a sort must first give the other two. `places` has no data where each
   /// entry would be its own place.
@@ -73,7 +78,7 @@ struct plan {
   /// In any order: sorted by the stride of the input, largest first.
   int kept_rank;
   axis kept[max_rank];
-  /// A value's index in its sequence is its row-major position over these.
+  /// A value's index in its sequence is its row-major position over these, less `skipped`.
   int reduced_rank;
   axis reduced[max_rank];
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <variant>
 
+#include <lanefold/core/state_chain.hpp>
 #include <lanefold/core/view.hpp>
 
 namespace lanefold::detail {
@@ -43,6 +44,19 @@ struct all_values {};
 /// the inputs' shape with those axes left out or set to 1.
 struct along_axes {
   std::span<const int64_t> axes;
+};
+/// The same, but of those values in row-major order a result has only `count`, from number `first`
+/// on. Their indices count from 0.
+struct within_axes {
+  std::span<const int64_t> axes;
+  int64_t first;
+  int64_t count;
+};
+/// Nothing is lifted: a result is that of the state which the chain gives it. The one input has no
+/// memory, extent 1 along the axes, and the strides of the chain's arrays.
+struct from_states {
+  std::span<const int64_t> axes;
+  const state_chain* chain;
 };
 /// Result k has values [offsets[k], offsets[k + 1]). Every array has one dimension.
 struct between_offsets {
@@ -116,8 +130,8 @@ struct operation {
 struct request {
   /// They have one shape. Masks are among them.
   std::span<const layout> inputs;
-  std::variant<all_values, along_axes, between_offsets, into_subtrees, into_prefixes, into_windows,
-               segments_along, by_keys, by_index, into_index>
+  std::variant<all_values, along_axes, within_axes, from_states, between_offsets, into_subtrees,
+               into_prefixes, into_windows, segments_along, by_keys, by_index, into_index>
       cut;
   operation op;
   /// None if the results go back to the caller.

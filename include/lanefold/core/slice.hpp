@@ -6,6 +6,7 @@
 
 #include <lanefold/core/byte_forest.hpp>
 #include <lanefold/core/reduce.hpp>
+#include <lanefold/core/states.hpp>
 
 namespace lanefold::detail {
 
@@ -18,20 +19,6 @@ State load_state(const std::byte* bytes) {
 template <class State>
 void store_state(std::byte* bytes, const State& s) {
   std::memcpy(bytes, &s, sizeof(State));
-}
-
-/// The state that a mask which keeps every value would have given. Its numbers may be wider.
-template <class Masked, class State>
-Masked as_if_masked(const State& s) {
-  if constexpr (same<Masked, State> || number<Masked>) {
-    return s;
-  } else if constexpr (same<Masked, masked<State>>) {
-    return {s, true};
-  } else {
-    return [&]<int... I>(indices<I...>) {
-      return Masked{as_if_masked<plain_t<decltype(get<I>(declared<Masked>()))>>(get<I>(s))...};
-    }(indices_below<part_count<State>>{});
-  }
 }
 
 // Back ends count a slice's values from 0. A built-in's indices are put right afterwards, in its
@@ -67,30 +54,34 @@ void set_origin(R& reducer, int64_t origin) {
   }
 }
 
-template <class R, class State>
-void shift_state(const R& reducer, State& s, int64_t distance) {
-  if constexpr (is_fused<R>) {
-    [&]<int... I>(indices<I...>) {
-      (shift_state(get<I>(reducer.parts), get<I>(s), distance), ...);
-    }(indices_below<R::count>{});
-  } else if constexpr (is_mapped<R> || is_finished<R>) {
-    shift_state(reducer.inner, s, distance);
-  } else if constexpr (requires { reducer.leaf; }) {
-    shift_state(reducer.leaf, s, distance);
-  } else if constexpr (requires { reducer.shift(s, distance); }) {
-    reducer.shift(s, distance);
-  }
-}
-
 /// Whether a slice can be reduced before its place is known.
 template <class R>
 inline constexpr bool is_one_state = has<R, order_free> && !needs_origin<R>();
+
+template <class R>
+inline constexpr bool merges_anywhere = has<R, order_free> && !reads_index<R>;
+
+/// The reducer whose states stand for those of any slice of values `T`, masked or not.
+template <class T>
+using kept_value = masked<unmasked_t<plain_t<T>>>;
+template <class T, class Op>
+auto kept_reducer(const Op& op) {
+  return in_standard_float_mode([&] { return detail::bind<kept_value<T>>(op); });
+}
+
+/// The task that gives `Kept` states of values whose indices start at `origin`.
+template <class Kept, class R>
+state_task<task<R, false>, Kept> slice_task(R reducer, int64_t origin) {
+  set_origin(reducer, origin);
+  return {{reducer, {}}, origin};
+}
 
 /// The reducer must outlive them.
 template <class R>
 state_rules rules_of(const R& reducer) {
   using state = typename R::state;
-  return {sizeof(state), is_one_state<R>, &reducer,
+  return {{sizeof(state), is_one_state<R>, merges_anywhere<R>},
+          &reducer,
           [](const void* erased, std::byte* left, const std::byte* right) {
             const R& self = *static_cast<const R*>(erased);
             store_state(left, self.combine(load_state<state>(left), load_state<state>(right)));
@@ -111,21 +102,18 @@ int64_t checked_length(const Input& input) {
   return check_inputs(arrays);
 }
 
-/// The forest of a slice that starts at `offset`. A GPU waits once.
-template <class Executor, class Input, class R>
+/// The forest of `Kept` states of a slice that starts at `offset`. A GPU waits once.
+template <class Kept, class Executor, class Input, class R>
 byte_forest reduce_slice(const Executor& executor, const Input& input, const R& reducer,
                          int64_t offset) {
-  state_task<detail::task<R, false>> task{{reducer, {}}};
-  set_origin(task.reducer, offset);
-  const state_rules rules = rules_of(task.reducer);
+  const auto task = slice_task<Kept>(reducer, offset);
   byte_forest slice{offset, checked_end(offset, checked_length(input))};
-  slice.states.resize(rules.count(slice.begin, slice.end) * rules.size);
+  slice.states.resize(rules_of(reducer).count(slice.begin, slice.end) * sizeof(Kept));
   conditional_t<is_one_state<R>, all_values, into_subtrees> how;
   if constexpr (!is_one_state<R>) how.first = offset;
   const typed_request call(input, how, task, returned_states{slice.states});
   const plan shape = checked_plan(executor, call);
   if (!slice.empty()) backend<Executor>::execute(executor, call, shape);
-  slice.shift_indices(rules, offset);
   return slice;
 }
 

@@ -41,16 +41,6 @@ struct task {
   }
 };
 
-/// `Task`, stopped at the state, as a slice of a longer sequence needs.
-template <class Task>
-struct state_task : Task {
-  using result = typename Task::state;
-  static constexpr bool has_nothing = true;
-
-  LF_INLINE result finish(const result& root) const { return root; }
-  LF_INLINE result nothing() const { return blank<result>(); }
-};
-
 /// Whether a mask reaches a leaf that then has no result if every value drops out.
 template <class R>
 inline constexpr bool may_lack_result = false;

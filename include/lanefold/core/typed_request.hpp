@@ -14,7 +14,8 @@ namespace lanefold::detail {
 /// - `check(executor, request, plan)` refuses a bad executor, or memory that it cannot reach;
 /// - `execute(executor, typed_request, plan)` writes the results to the request's sink;
 /// - for a `key_index`: `allocate(executor, bytes)`, `allocates_on_gpu` and
-///   `sort_keys(executor, request, plan)`.
+///   `sort_keys(executor, request, plan)`;
+/// - if it allocates on a GPU: `states_in_use`, a type like `host_states_in_use`.
 template <class Executor>
 struct backend;
 
@@ -90,6 +91,8 @@ concept scans = one_of<Cut, typed_prefixes<false>, typed_prefixes<true>>;
 /// Whether a cut gives a result for each value.
 template <class Cut>
 concept keeps_shape = scans<Cut> || same<Cut, into_windows>;
+template <class Cut>
+concept cuts_axes = one_of<Cut, along_axes, within_axes>;
 template <class Cut>
 concept cuts_buckets = one_of<Cut, segments_along, by_keys, by_index>;
 /// Whether the reducer `R` must be told each value's place.

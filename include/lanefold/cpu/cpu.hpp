@@ -72,6 +72,29 @@ job job_for(const R& reducer, const Source& source) {
   return work;
 }
 
+/// The same for arrays of states.
+template <class R>
+job join_job_for(const R& reducer) {
+  using state = typename R::state;
+  job work;
+  work.needs = {
+      1,     sizeof(state), greater<int>(alignof(state), cache_line_bytes), sizeof(state), true,
+      false, false};
+  work.reducer = &reducer;
+  work.combine = combine_job_states<true, R>;
+  work.has_one_plane = has_one_plane<R>();
+  work.unpack = [](const job& /*self*/, const std::byte* from, int count, states out) {
+    baseline_clone([=] {
+      const auto* const all = reinterpret_cast<const state*>(from);
+      const states to = out;
+      const int64_t size = count;
+      LF_DETAIL_INDEPENDENT
+      for (int64_t k = 0; k < size; ++k) write_state<R>(to, k, all[k]);
+    });
+  };
+  return work;
+}
+
 }  // namespace detail::on_cpu
 
 template <>
@@ -107,13 +130,15 @@ struct detail::backend<cpu> {
                        const R& reducer, const Source& source) {
     using task = typename Request::task_type;
     using cut = typename Request::cut_type;
-    constexpr bool many = one_of<cut, along_axes, between_offsets> || cuts_buckets<cut>;
+    constexpr bool many = cuts_axes<cut> || same<cut, between_offsets> || cuts_buckets<cut>;
     constexpr bool across =
-        keeps_shape<cut> ||
+        keeps_shape<cut> || same<cut, from_states> ||
         (many && on_cpu::demands_for<R, array_source<typename R::value>>.across);
     on_cpu::job work = [&] {
       if constexpr (keeps_shape<cut>) {
         return on_cpu::sheet_job_for<scans<cut>>(reducer, source);
+      } else if constexpr (same<cut, from_states>) {
+        return on_cpu::join_job_for(reducer);
       } else {
         return on_cpu::job_for<many>(reducer, source);
       }

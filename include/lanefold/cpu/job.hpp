@@ -134,7 +134,11 @@ struct job {
   void (*reduce)(const job&, tile&, const operand* arrays, states out);
   /// left[k] = combine(left[k], right[k]).
   void (*combine)(const job&, states left, states right, int count);
-  /// Scans and windows have these, and need neither of the two above.
+  /// Joins have this in place of `reduce`: it reads `count` neighbours in an array of states.
+  void (*unpack)(const job&, const std::byte* from, int count, states out);
+  /// Whether an array of states is laid out as a block, so that it can be read as it lies.
+  bool has_one_plane = false;
+  /// Scans and windows have these, and need no `reduce` or `combine`.
   sheet_steps sheets;
   /// Finishes and writes `count` results; those of nothing, if `roots` has no data. The subtrees of
   /// a forest come one at a time, from left to right, with indices that count from 0.
@@ -158,7 +162,7 @@ void execute(job& work, const request& call, const plan& shape);
 /// Writes the offsets and the places of a plan's keys. `threads` is an executor's.
 void sort_keys(const plan& shape, int threads);
 
-/// Memory that no thread keeps for later calls, aligned to a cache line.
+/// Memory that no thread keeps for later calls, aligned as a GPU's is, to 256 bytes.
 std::shared_ptr<void> allocate_large(std::size_t bytes);
 
 }  // namespace lanefold::detail::on_cpu

@@ -111,6 +111,16 @@ constexpr std::size_t part_offset() {
   }
 }
 
+/// Whether a reducer's states lie in a block just as they do in an array of them.
+template <class R>
+constexpr bool has_one_plane() {
+  if constexpr (is_mapped<R> || is_finished<R>) {
+    return has_one_plane<decltype(R::inner)>();
+  } else {
+    return !is_fused<R> && requires(planes<typename R::state> block) { block.all; };
+  }
+}
+
 /// State `i` of a reducer, put together from its leaves' planes.
 template <class R>
 decltype(auto) read_state(states block, int64_t i) {

@@ -86,6 +86,55 @@ class gpu_queue {
   workspace::pinned_block _result;
 };
 
+/// Orders the uses of arrays of states that an executor keeps from call to call.
+class gpu_states_in_use {
+ public:
+  const int device;
+  /// An executor's copies have the same, but on the stream of another host thread.
+  const uint64_t queue;
+
+  /// Refuses a stream that is being captured: a graph would not replay what the host keeps.
+  explicit gpu_states_in_use(const gpu& executor)
+      : device(executor._workspace().device),
+        queue(_queue_of(executor)),
+        _stream(executor.stream()) {
+    const runtime::device_scope scope(device);
+    if (runtime::is_capturing(_stream)) {
+      refuse("the executor's stream is being captured, and states cannot be kept in a graph");
+    }
+    _last_use.reset(runtime::make_event());
+    mark();
+  }
+
+  void mark() const {
+    const runtime::device_scope scope(device);
+    runtime::record(_last_use.get(), _stream);
+  }
+  /// For a use from any host thread.
+  void follow() const {
+    const runtime::device_scope scope(device);
+    if (runtime::is_per_thread(_stream)) runtime::follow(_last_use.get(), _stream);
+  }
+  void wait() const { runtime::wait(_last_use.get()); }
+  void copy(void* to, const void* from, std::size_t bytes) const {
+    const runtime::device_scope scope(device);
+    wait();
+    runtime::copy_now(to, from, bytes);
+  }
+
+ private:
+  static uint64_t _queue_of(const gpu& executor) {
+    static thread_local char this_thread;
+    const void* const thread = runtime::is_per_thread(executor.stream()) ? &this_thread : nullptr;
+    return reinterpret_cast<std::uintptr_t>(&executor._workspace()) ^
+           reinterpret_cast<std::uintptr_t>(thread) << 16;
+  }
+
+  runtime::stream _stream;
+  std::unique_ptr<std::remove_pointer_t<runtime::event>, released_by<runtime::destroy_event>>
+      _last_use;
+};
+
 template <>
 struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
   static void check(const gpu& executor, const request& call, const plan& /*shape*/) {
@@ -104,6 +153,8 @@ struct backend<gpu> : kernel_backend<gpu, gpu_queue> {
     const runtime::device_scope scope(executor._workspace().device);
     return {runtime::allocate(bytes), runtime::release};
   }
+
+  using states_in_use = gpu_states_in_use;
 };
 
 template <>

@@ -1,10 +1,11 @@
 // The library's own kernels. They compile under NVRTC.
 #pragma once
 
-#include <lanefold/core/task.hpp>
+#include <lanefold/core/states.hpp>
 #include <lanefold/gpu/buckets_kernel.hpp>
 #include <lanefold/gpu/columns_kernel.hpp>
 #include <lanefold/gpu/forest_kernel.hpp>
+#include <lanefold/gpu/joins_kernel.hpp>
 #include <lanefold/gpu/long_windows_kernel.hpp>
 #include <lanefold/gpu/partition_kernels.hpp>
 #include <lanefold/gpu/pieces_kernel.hpp>

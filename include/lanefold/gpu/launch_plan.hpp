@@ -13,6 +13,8 @@ auto tuning_for() {
     return type_tag<prefix_tuning<Source, R>>{};
   } else if constexpr (same<Cut, into_windows>) {
     return type_tag<window_tuning<Source, R>>{};
+  } else if constexpr (same<Cut, from_states>) {
+    return type_tag<join_tuning<typename R::state>>{};
   } else if constexpr (same<Cut, between_offsets>) {
     return type_tag<segment_tuning<Source, R>>{};
   } else if constexpr (cuts_buckets<Cut>) {
@@ -37,13 +39,15 @@ void launch_plan(Queue& queue, const request& call, const plan& shape, const Sou
   using parameter_type = conditional_t<
       segmented, segments_parameter<Source, Task, Sink>,
       conditional_t<cuts_buckets<Cut>, buckets_parameter<Source, Task, Sink, Capacity>,
-                    axes_parameter<Source, Task, Sink, Capacity>>>;
+                    conditional_t<same<Cut, from_states>, joins_parameter<Task, Sink>,
+                                  axes_parameter<Source, Task, Sink, Capacity>>>>;
   const schedule work = make_schedule(shape, tune::facts, queue.facts());
   const std::size_t slot_bytes = work.slots * sizeof(typename Task::state);
   const meeting_space space = work.tickets == 0 && work.slots == 0
                                   ? meeting_space{}
                                   : queue.reserve(work.tickets, slot_bytes);
-  parameter_type parameter{{source.along(shape.innermost().stride), task, sink}, {}};
+  parameter_type parameter{
+      {source.along(shape.innermost().stride).from(skipped_by_source(shape)), task, sink}, {}};
   fill_frame(static_cast<typename parameter_type::frame_type*>(&parameter),
              {Sink::arrays, Capacity}, call, shape, work, space);
 
@@ -62,10 +66,12 @@ void launch_plan(Queue& queue, const request& call, const plan& shape, const Sou
         return start(windows_kernel<parameter_type>{parameter});
     }
     start(long_windows_kernel<parameter_type>{parameter});
+  } else if constexpr (same<Cut, from_states>) {
+    start(joins_kernel<parameter_type>{parameter});
   } else if constexpr (same<Cut, into_subtrees>) {
     start(forest_kernel<parameter_type>{parameter});
   } else {
-    if constexpr (same<Cut, along_axes>) {
+    if constexpr (cuts_axes<Cut>) {
       if (work.kernel == kernel_kind::threads)
         return start(threads_kernel<parameter_type>{parameter});
       if (work.kernel == kernel_kind::columns)

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <lanefold/core/offsets.hpp>
+#include <lanefold/core/state_chain.hpp>
+#include <lanefold/core/view.hpp>
 #include <lanefold/gpu/schedule.hpp>
 #include <lanefold/gpu/sequence.hpp>
 
@@ -79,5 +81,21 @@ struct buckets_frame {
 template <class Source, class Task, class Sink, int Capacity>
 struct buckets_parameter : operands<Source, Task, Sink>,
                            buckets_frame<Source::arrays, Sink::arrays, Capacity> {};
+
+template <int Outputs>
+struct joins_frame {
+  using frame_type = joins_frame;
+
+  hull unused;
+  schedule work;
+  meeting_space space;
+  state_chain chain;
+  geometry<1 + Outputs, max_rank> axes;
+};
+
+/// The source only takes its place in the layout.
+template <class Task, class Sink>
+struct joins_parameter : operands<array_source<typename Task::state>, Task, Sink>,
+                         joins_frame<Sink::arrays> {};
 
 }  // namespace lanefold::detail

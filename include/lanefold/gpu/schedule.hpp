@@ -43,6 +43,8 @@ struct geometry {
 
   int kept_rank;
   int rank;
+  /// Where there are several reduced axes, the position over them of value 0.
+  int64_t skipped;
   axis axes[Capacity + 1];
 
   LF_INLINE const axis& innermost() const { return axes[Capacity == 1 ? 1 : rank - 1]; }
@@ -88,6 +90,7 @@ enum class kernel_kind {
   windows,
   long_windows,
   buckets,
+  joins,
   forest
 };
 
@@ -128,7 +131,7 @@ struct schedule {
   small_divider pieces;
   small_divider joining_lanes;
   int side_by_side;
-  /// Pieces and threads: the outputs of one wave.
+  /// Pieces, threads and joins: the outputs of one wave.
   int outputs_per_wave;
 
   /// Segments: the first `whole_zones` have a wave each. The 2^cut_bits others are cut into

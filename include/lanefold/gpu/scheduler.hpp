@@ -24,13 +24,18 @@ inline int64_t blocks_of(const schedule& work, const kernel_facts& kernel,
   return divide_up(work.waves, kernel.threads / device.wave_size);
 }
 
+/// The values by which a kernel's source has moved on. Along several axes, its frame skips them.
+inline int64_t skipped_by_source(const plan& shape) {
+  return shape.reduced_rank == 1 ? shape.skipped : 0;
+}
+
 /// The template arguments of a frame, beside the number of its request's inputs.
 struct frame_facts {
   /// A result that goes back to the caller counts here, though the request has no such output.
   int outputs;
   int capacity;
 };
-/// Writes an `axes_frame`, a `segments_frame` or a `buckets_frame`.
+/// Writes an `axes_frame`, a `segments_frame`, a `buckets_frame` or a `joins_frame`.
 void fill_frame(void* frame, frame_facts type, const request& call, const plan& shape,
                 const schedule& work, const meeting_space& space);
 

@@ -16,7 +16,8 @@ struct sequence {
   using value = typename Source::value;
   static constexpr bool may_nest = Geometry::capacity > 1;
 
-  /// It starts at the first value, and steps along the innermost axis.
+  /// It starts at the first value, or if that is nested at the first that is skipped, and steps
+  /// along the innermost axis.
   Source source;
   const hull* hulls;
   const Geometry* axes = nullptr;
@@ -38,7 +39,7 @@ struct sequence {
     if constexpr (may_nest) {
       if (axes->is_nested()) {
         const divider& extent = axes->innermost().extent;
-        const auto [outer, index] = extent.divide(i);
+        const auto [outer, index] = extent.divide(axes->skipped + i);
         const auto offsets =
             axes->template offsets<Source::arrays>(outer, axes->kept_rank, axes->rank - 1);
         return {source.moved(offsets.items).from(index), index + count > extent.divisor};

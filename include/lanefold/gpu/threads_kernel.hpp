@@ -30,7 +30,10 @@ struct threads_kernel {
       return;
     }
     const auto length = static_cast<int>(work.length);
-    if constexpr (tune::thread_values > 0) {
+    // A slice's task gives the full state, which two words are not.
+    constexpr bool gives_results = same<typename decltype(parameter.task)::result,
+                                        result_of<typename Parameter::reducer_type>>;
+    if constexpr (tune::thread_values > 0 && (gives_results || !_in_two_words)) {
       const bool may_batch =
           !parameter.axes.is_nested() && (!_in_two_words || parameter.task.finishes_as_reducer());
       if (may_batch && _reduce<2, Port::wave_size>(first, outputs, length)) return;

@@ -141,6 +141,19 @@ struct tuning {
                                       .order_free = has<R, (order_free | pads)>};
 };
 
+template <class State>
+struct join_tuning {
+  static constexpr int threads = 256;
+  /// The outputs of one thread.
+  static constexpr int batch = greater(32 / greater<int>(sizeof(State), 4), 1);
+  static constexpr kernel_facts facts = [] {
+    kernel_facts known{};
+    known.threads = threads;
+    known.thread_values = batch;
+    return known;
+  }();
+};
+
 template <class Parameter>
 using tuning_of = tuning<typename Parameter::source_type, typename Parameter::reducer_type>;
 

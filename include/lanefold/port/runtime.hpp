@@ -166,17 +166,28 @@ inline void wait(stream on) { check(LF_DETAIL_API(StreamSynchronize)(on), "while
 inline void zero(void* memory, std::size_t bytes, stream on) {
   check(LF_DETAIL_API(MemsetAsync)(memory, 0, bytes, on), "to clear scratch");
 }
-/// Zeroes memory before it returns, outside any capture.
-inline void zero_now(void* memory, std::size_t bytes) {
+/// Has `start(stream)` queue work on a stream of its own, outside any capture, and waits for it.
+template <class Start>
+void do_now(const char* doing, const Start& start) {
   const relaxed_capture relaxed;
   stream side = nullptr;
   check(LF_DETAIL_API(StreamCreateWithFlags)(&side, LF_DETAIL_API(StreamNonBlocking)),
         "to make a stream");
-  const status started = LF_DETAIL_API(MemsetAsync)(memory, 0, bytes, side);
+  const status started = start(side);
   const status finished = LF_DETAIL_API(StreamSynchronize)(side);
   succeeded(LF_DETAIL_API(StreamDestroy)(side));
-  check(started, "to clear scratch");
-  check(finished, "to clear scratch");
+  check(started, doing);
+  check(finished, doing);
+}
+inline void zero_now(void* memory, std::size_t bytes) {
+  do_now("to clear scratch",
+         [&](stream on) { return LF_DETAIL_API(MemsetAsync)(memory, 0, bytes, on); });
+}
+/// Between any two kinds of memory.
+inline void copy_now(void* to, const void* from, std::size_t bytes) {
+  do_now("to copy states", [&](stream on) {
+    return LF_DETAIL_API(MemcpyAsync)(to, from, bytes, LF_DETAIL_API(MemcpyDefault), on);
+  });
 }
 
 inline event make_event() {
@@ -189,6 +200,7 @@ inline void destroy_event(event marker) { succeeded(LF_DETAIL_API(EventDestroy)(
 inline void record(event marker, stream on) {
   check(LF_DETAIL_API(EventRecord)(marker, on), "to record an event");
 }
+inline void wait(event marker) { check(LF_DETAIL_API(EventSynchronize)(marker), "while waiting"); }
 inline void follow(event marker, stream on) {
   check(LF_DETAIL_API(StreamWaitEvent)(on, marker, 0), "to wait for an event");
 }

@@ -104,7 +104,7 @@ class Jax(Library):
         # JAX knows nothing of our stream. It refuses to donate an array while a capsule has it, so
         # the capsules go, and JAX's own stream waits for ours before it can write to the memory.
         first = read[0]
-        ours = written[0].library is self
+        ours = written and written[0].library is self
         result = written[0] if ours else self.empty(first, (), BOOL)
         with jax.ensure_compile_time_eval():
             _wait_for(self._ready(result))

@@ -38,9 +38,12 @@ class library_part final : public part {
   void require_defined(on_cpu::states roots, int count, const void* results) const override {
     if (_code.require_defined != nullptr) _code.require_defined(roots, count, results);
   }
-  void shift(std::byte* state, int64_t distance) const override { _code.shift(state, distance); }
-  void as_masked(const std::byte* state, std::byte* to) const override {
-    _code.as_masked(state, to);
+  void pack(on_cpu::states from, int count, int64_t distance, std::byte* to,
+            int64_t stride) const override {
+    _code.pack(from, count, distance, to, stride);
+  }
+  void unpack(const std::byte* from, int64_t stride, int count, on_cpu::states to) const override {
+    _code.unpack(from, stride, count, to);
   }
 
  private:

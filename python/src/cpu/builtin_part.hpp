@@ -38,20 +38,43 @@ struct compiled_part {
   void (*reduce_rest)(on_cpu::tile&, const on_cpu::operand*, on_cpu::states);
   void (*finish)(const settings&, on_cpu::states, int, void*);
   void (*require_defined)(on_cpu::states, int, const void*);
-  void (*shift)(std::byte*, int64_t);
-  void (*as_masked)(const std::byte*, std::byte*);
+  void (*pack)(on_cpu::states, int, int64_t, std::byte*, int64_t);
+  void (*unpack)(const std::byte*, int64_t, int, on_cpu::states);
 };
 
-template <class R>
-void shift_bytes(std::byte* state, int64_t distance) {
-  auto s = load_state<typename R::state>(state);
-  shift_state(blank<R>(), s, distance);
-  store_state(state, s);
+template <class Tree, class Kept>
+void pack_states(on_cpu::states from, int count, int64_t distance, std::byte* to, int64_t stride) {
+  if constexpr (number<Kept> && same<Kept, typename Tree::state>) {
+    if (from.data != nullptr && stride == sizeof(Kept)) {
+      std::memcpy(to, from.as<Kept>(), count * sizeof(Kept));
+      return;
+    }
+  }
+  const auto task = slice_task<Kept>(blank<Tree>(), distance);
+  for (int k = 0; k < count && from.data == nullptr; ++k)
+    store_state(to + k * stride, task.nothing());
+  if (from.data == nullptr) return;
+  on_cpu::baseline_clone([=] {
+    for (int64_t k = 0, size = count; k < size; ++k) {
+      store_state(to + k * stride, task.finish(on_cpu::read_state<Tree>(from, k)));
+    }
+  });
 }
 
-template <class State, class Masked>
-void copy_as_masked(const std::byte* state, std::byte* to) {
-  store_state(to, as_if_masked<Masked>(load_state<State>(state)));
+template <class Tree>
+void unpack_states(const std::byte* from, int64_t stride, int count, on_cpu::states to) {
+  using state = typename Tree::state;
+  if constexpr (number<state>) {
+    if (stride == sizeof(state)) {
+      std::memcpy(to.as<state>(), from, count * sizeof(state));
+      return;
+    }
+  }
+  on_cpu::baseline_clone([=] {
+    for (int64_t k = 0, size = count; k < size; ++k) {
+      on_cpu::write_state<Tree>(to, k, load_state<state>(from + k * stride));
+    }
+  });
 }
 
 template <class Task>
@@ -165,9 +188,11 @@ compiled_part compile_part() {
                      nullptr,
                      finish_results<late_task<typename source_type::value, recipe, result>>,
                      nullptr,
-                     shift_bytes<tree_type>,
-                     copy_as_masked<typename R::state, masked_state>};
+                     pack_states<tree_type, masked_state>,
+                     nullptr};
+  if constexpr (Is.masked) made.unpack = unpack_states<tree_type>;
   made.is.count_offset = count_offset<tree_type>();
+  made.is.has_one_plane = on_cpu::has_one_plane<tree_type>();
   made.is.has_position = has_trait(Is.op, trait::gives_position);
   if (recipe::takes_pairs) made.is.second = element_of<second>();
   if (Is.skip_nan && has_trait(Is.op, trait::gives_position))

@@ -98,10 +98,20 @@ class folding_part final : public part {
     }
   }
 
-  void shift(std::byte* /*state*/, int64_t /*distance*/) const override {}
-  void as_masked(const std::byte* state, std::byte* to) const override {
-    std::memcpy(to, state, _size);
-    to[_size] = _masked ? state[_size] : std::byte{1};
+  void pack(states from, int count, int64_t /*distance*/, std::byte* to,
+            int64_t stride) const override {
+    const cells all = _at(from);
+    for (int k = 0; k < count; ++k, to += stride) {
+      std::memcpy(to, all.values + k * _size, _size);
+      to[_size] = _masked ? all.keep[k] : std::byte{1};
+    }
+  }
+  void unpack(const std::byte* from, int64_t stride, int count, states to) const override {
+    const cells all = _at(to);
+    for (int k = 0; k < count; ++k, from += stride) {
+      std::memcpy(all.values + k * _size, from, _size);
+      all.keep[k] = from[_size];
+    }
   }
 
  private:

@@ -39,6 +39,8 @@ class part {
     bool has_position = false;
     /// Where its state has the number of its values, or -1.
     int count_offset = -1;
+    /// As in a job.
+    bool has_one_plane = false;
   };
   const traits is;
 
@@ -67,11 +69,14 @@ class part {
   virtual void require_defined(on_cpu::states /*roots*/, int /*count*/,
                                const void* /*results*/) const {}
 
-  // These take one state, with no alignment.
-  /// Adds to the index in it, if it has one.
-  virtual void shift(std::byte* state, int64_t distance) const = 0;
-  /// Copies it in the form that the operator's masked part keeps.
-  virtual void as_masked(const std::byte* state, std::byte* to) const = 0;
+  // These copy states to and from memory in which they lie `stride` bytes apart, with no alignment.
+  /// Writes them as the operator's masked part keeps them, with `distance` added to their indices.
+  /// If `from` has no data they are those of nothing, and the operator is order-free.
+  virtual void pack(on_cpu::states from, int count, int64_t distance, std::byte* to,
+                    int64_t stride) const = 0;
+  /// Only for a masked part.
+  virtual void unpack(const std::byte* from, int64_t stride, int count,
+                      on_cpu::states to) const = 0;
 };
 
 /// The arguments of `named`, at run time, and whether the values have a mask.

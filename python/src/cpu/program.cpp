@@ -192,9 +192,20 @@ void cpu_program::execute(program_request& call) const {
   work.combine = [](const job& self, states left, states right, int count) {
     static_cast<const context*>(self.task)->self._combine(left, right, count);
   };
+  work.has_one_plane = _steps.size() == 1 && _steps[0].op->is.has_one_plane;
+  work.unpack = [](const job& self, const std::byte* from, int count, states out) {
+    static_cast<const context*>(self.task)->self._unpack(from, count, out);
+  };
   work.write = [](const job& self, states roots, int count, const spacing* places) {
     const auto& in = *static_cast<const context*>(self.task);
-    if (in.call.returned != nullptr) in.call.returned->append(roots.data, self.needs.state_size);
+    if (const cpu_program* const keeper = in.call.keeper) {
+      const returned_states* const returned = in.call.returned;
+      auto* const to = returned != nullptr
+                           ? returned->next(keeper->_needs.state_size)
+                           : static_cast<std::byte*>(const_cast<void*>(in.call.outputs[0].data));
+      return in.self._pack(roots, count, in.call.origin, *keeper, to,
+                           returned != nullptr ? spacing{} : *places);
+    }
     for (int k = 0; k < self.outputs; ++k) {
       in.self._write(k, roots, count, in.call.outputs[k], places[k], in);
     }

@@ -48,9 +48,6 @@ class cpu_program final : public program {
   std::vector<element> value_types() const;
   /// Where each part's state starts in the program's, and then where that ends.
   std::vector<std::size_t> state_offsets() const;
-  /// The forest of the states that `maker` gave for a slice, with indices that counted from 0.
-  /// `maker` has the same operators, and this program is masked.
-  byte_forest adopt(const cpu_program& maker, const byte_forest& made) const;
   /// The bytes of each result, by the settings of `call`.
   std::vector<packed_states> finish(const byte_forest& all, const program_request& call) const;
 
@@ -92,6 +89,10 @@ class cpu_program final : public program {
   void _lift(const on_cpu::operand* arrays, const on_cpu::sheet_places& at, on_cpu::states out,
              const program_request& call) const;
   static on_cpu::sheet_steps _sheet_steps();
+  /// Writes states as `keeper` has them, at `places` of an array of such.
+  void _pack(on_cpu::states from, int count, int64_t distance, const cpu_program& keeper,
+             std::byte* to, on_cpu::spacing places) const;
+  void _unpack(const std::byte* from, int count, on_cpu::states to) const;
   /// Gives the results of part `k` that have too few values their `fill`.
   void _fill(std::size_t k, on_cpu::states roots, int count, const settings& given,
              std::byte* results) const;

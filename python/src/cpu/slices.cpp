@@ -30,12 +30,17 @@ state_rules cpu_program::rules() const {
     std::memcpy(left, a.block().data, size);
   };
   const auto shift = [](const void* erased, std::byte* state, int64_t distance) {
-    for (const step& each : static_cast<const cpu_program*>(erased)->_steps) {
-      each.op->shift(state + each.offset, distance);
-    }
+    const auto& self = *static_cast<const cpu_program*>(erased);
+    self._pack(aligned_state(state, self._needs.state_size).block(), 1, distance, self, state, {});
   };
-  return {static_cast<std::size_t>(_needs.state_size), (_properties & order_free) != 0, this,
-          combine, shift};
+  const bool is_one_state = (_properties & order_free) != 0;
+  const bool has_position =
+      std::ranges::any_of(_steps, [](const step& each) { return each.op->is.has_position; });
+  return {
+      {static_cast<std::size_t>(_needs.state_size), is_one_state, is_one_state && !has_position},
+      this,
+      combine,
+      shift};
 }
 
 std::vector<element> cpu_program::value_types() const {
@@ -51,19 +56,23 @@ std::vector<std::size_t> cpu_program::state_offsets() const {
   return offsets;
 }
 
-byte_forest cpu_program::adopt(const cpu_program& maker, const byte_forest& made) const {
-  const state_rules mine = rules();
-  const std::size_t count = mine.count(made.begin, made.end);
-  byte_forest slice{made.begin, made.end, packed_states(count * mine.size)};
-  for (std::size_t i = 0; i < count; ++i) {
+void cpu_program::_pack(on_cpu::states from, int count, int64_t distance, const cpu_program& keeper,
+                        std::byte* to, on_cpu::spacing places) const {
+  const int64_t size = keeper._needs.state_size;
+  const int run = places.list == nullptr ? count : 1;
+  for (int done = 0; done < count; done += run) {
     for (std::size_t k = 0; k < _steps.size(); ++k) {
-      const step& from = maker._steps.at(k);
-      from.op->as_masked(&made.states[i * maker._needs.state_size + from.offset],
-                         &slice.states[i * mine.size + _steps[k].offset]);
+      const step& each = _steps[k];
+      each.op->pack(from.data != nullptr ? from.field(each.offset).from(done) : from, run, distance,
+                    to + places[done] * size + keeper._steps.at(k).offset, places.stride * size);
     }
   }
-  slice.shift_indices(mine, made.begin);
-  return slice;
+}
+
+void cpu_program::_unpack(const std::byte* from, int count, on_cpu::states to) const {
+  for (const step& each : _steps) {
+    each.op->unpack(from + each.offset, _needs.state_size, count, to.field(each.offset));
+  }
 }
 
 std::vector<packed_states> cpu_program::finish(const byte_forest& all,

@@ -6,14 +6,11 @@
 #include <memory>
 
 #include "gpu/context.hpp"
+#include "gpu/marker.hpp"
 #include "gpu/program.hpp"
 
 namespace lanefold::detail::python {
 namespace {
-
-runtime::stream as_stream(std::uintptr_t handle) {
-  return reinterpret_cast<runtime::stream>(handle);
-}
 
 void make_program(gpu_program* self, int device, const nb::bytes& facts, nb::callable compile) {
   program_facts read;
@@ -25,40 +22,6 @@ void make_program(gpu_program* self, int device, const nb::bytes& facts, nb::cal
     return std::string(cubin.c_str(), cubin.size());
   });
 }
-
-/// The place that a stream has reached. A reset of the device destroys the event, and the work
-/// before it.
-class marker {
- public:
-  marker(int device, std::uintptr_t stream) : _device(device) {
-    const runtime::device_scope scope(device);
-    _context = scope.context();
-    std::unique_ptr<runtime::event_object, released_by<runtime::destroy_event>> made(
-        runtime::make_event());
-    runtime::record(made.get(), as_stream(stream));
-    _event = made.release();
-  }
-  ~marker() {
-    if (runtime::is_alive(_device, _context)) runtime::destroy_event(_event);
-  }
-  marker(const marker&) = delete;
-  marker& operator=(const marker&) = delete;
-
-  bool has_passed() const {
-    if (!runtime::is_alive(_device, _context)) return true;
-    const runtime::device_scope scope(_device);
-    return runtime::has_passed(_event);
-  }
-  void precede(std::uintptr_t stream) const {
-    const runtime::device_scope scope(_device);
-    if (scope.context() == _context) runtime::follow(_event, as_stream(stream));
-  }
-
- private:
-  int _device;
-  std::uint64_t _context;
-  runtime::event _event;
-};
 
 /// The array in a DLPack capsule, which keeps it.
 nb::tuple dlpack_memory(const nb::capsule& capsule) {

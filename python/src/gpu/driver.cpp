@@ -84,6 +84,19 @@ void exchange_capture_mode(int& mode) { try_call<"cuThreadExchangeStreamCaptureM
 /// Lets this thread allocate and free while some stream is being captured.
 using relaxed_capture = capture_scope<relaxed_capture_mode, exchange_capture_mode>;
 
+/// Calls `Name`, whose last parameter is a stream, on one of its own, and waits for that.
+template <symbol Name, class... Arguments>
+void call_and_wait(Arguments... arguments) {
+  const relaxed_capture relaxed;
+  stream side = nullptr;
+  call<"cuStreamCreate">(&side, stream_non_blocking);
+  const int started = try_call<Name>(arguments..., side);
+  const int finished = try_call<"cuStreamSynchronize">(side);
+  try_call<"cuStreamDestroy_v2">(side);
+  check(started, Name.text);
+  check(finished, "cuStreamSynchronize");
+}
+
 }  // namespace
 
 bool has_device() {
@@ -200,14 +213,11 @@ void upload(void* to, const void* from, std::size_t bytes, stream on) {
 }
 
 void zero_now(void* memory, std::size_t bytes) {
-  const relaxed_capture relaxed;
-  stream side = nullptr;
-  call<"cuStreamCreate">(&side, stream_non_blocking);
-  const int started = try_call<"cuMemsetD8Async">(memory, std::uint8_t{0}, bytes, side);
-  const int finished = try_call<"cuStreamSynchronize">(side);
-  try_call<"cuStreamDestroy_v2">(side);
-  check(started, "cuMemsetD8Async");
-  check(finished, "cuStreamSynchronize");
+  call_and_wait<"cuMemsetD8Async">(memory, std::uint8_t{0}, bytes);
+}
+
+void copy_now(void* to, const void* from, std::size_t bytes) {
+  call_and_wait<"cuMemcpyAsync">(to, from, bytes);
 }
 
 event make_event() {
@@ -219,6 +229,8 @@ event make_event() {
 void destroy_event(event marker) { try_call<"cuEventDestroy_v2">(marker); }
 void record(event marker, stream on) { call<"cuEventRecord">(marker, on); }
 void follow(event marker, stream on) { call<"cuStreamWaitEvent">(on, marker, 0U); }
+
+void wait(event marker) { call<"cuEventSynchronize">(marker); }
 
 bool has_passed(event marker) {
   const relaxed_capture relaxed;

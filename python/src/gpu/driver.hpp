@@ -67,6 +67,9 @@ bool give_to_graph(stream on, void* object, void (*done)(void*));
 
 /// Copies from pageable memory, which may be freed at once.
 void upload(void* to, const void* from, std::size_t bytes, stream on);
+/// Copies between any two kinds of memory before it returns, whatever the work on any stream.
+void copy_now(void* to, const void* from, std::size_t bytes);
+void wait(event marker);
 /// Whether the work before a recorded event has ended.
 bool has_passed(event marker);
 /// From now on, this thread may free memory without spoiling a capture on another.

@@ -15,13 +15,15 @@ namespace {
 
 /// The members of `kernels_of`: one for each `kernel_kind`, and then their variants.
 constexpr const char* kernel_names[] = {
-    "rows",     "columns",  "pieces",          "half_pieces",        "threads",
-    "segments", "prefixes", "windows",         "long_windows",       "buckets",
-    "forest",   "whole",    "straight_forest", "exclusive_prefixes", "placed_buckets"};
+    "rows",           "columns",      "pieces",  "half_pieces",     "threads",
+    "segments",       "prefixes",     "windows", "long_windows",    "buckets",
+    "joins",          "forest",       "whole",   "straight_forest", "exclusive_prefixes",
+    "placed_buckets", "joined_states"};
 constexpr int whole_kernel = static_cast<int>(kernel_kind::forest) + 1;
 constexpr int straight_forest_kernel = whole_kernel + 1;
 constexpr int exclusive_kernel = straight_forest_kernel + 1;
 constexpr int placed_kernel = exclusive_kernel + 1;
+constexpr int joined_states_kernel = placed_kernel + 1;
 static_assert(std::size(kernel_names) == gpu_program::kernel_count);
 
 constexpr int max_task_bytes = 1024;
@@ -29,6 +31,7 @@ constexpr int max_task_bytes = 1024;
 const kernel_facts& facts_for(plan_case kind, const program_facts& all) {
   if (kind == plan_case::segments) return all.for_segments;
   if (kind == plan_case::buckets) return all.for_buckets;
+  if (kind == plan_case::joins) return all.for_joins;
   if (kind == plan_case::prefixes) return all.for_prefixes;
   return kind == plan_case::windows ? all.for_windows : all.for_axes;
 }
@@ -37,7 +40,8 @@ const kernel_facts& facts_for(plan_case kind, const program_facts& all) {
 
 gpu_program::gpu_program(int device, const program_facts& facts, compiler compile)
     : _device(device), _facts(facts), _compile(std::move(compile)) {
-  if (facts.task_bytes > max_task_bytes) refuse("one pass takes at most ", max_parts, " operators");
+  if (greater(facts.task_bytes, facts.join_task_bytes + 8) > max_task_bytes)
+    refuse("one pass takes at most ", max_parts, " operators");
 }
 
 void gpu_program::execute(program_request& call) const {
@@ -83,6 +87,8 @@ void gpu_program::_launch(const program_request& call, const plan& shape, gpu_co
   if (is_straight) kernel = is_forest ? straight_forest_kernel : whole_kernel;
   if (shape.kind == plan_case::prefixes && shape.exclusive) kernel = exclusive_kernel;
   if (needs_places) kernel = placed_kernel;
+  const bool is_join = shape.kind == plan_case::joins, gives_states = call.keeper != nullptr;
+  if (is_join && gives_states) kernel = joined_states_kernel;
   const runtime::function entry =
       _kernels[kernel].in(context.id, [&] { return _compile(kernel_names[kernel]); });
 
@@ -95,12 +101,18 @@ void gpu_program::_launch(const program_request& call, const plan& shape, gpu_co
     next += sizeof(word);
   };
   for (const int64_t* step = shape.innermost().stride; const layout& array : call.inputs) {
-    put(array.data);
+    const int64_t skipped =
+        skipped_by_source(shape) * *step * static_cast<int64_t>(array.element_size);
+    put(static_cast<const std::byte*>(array.data) + skipped);
     put(*step++);
   }
-  std::memset(next, 0, _facts.task_bytes);
+  const std::size_t origin_bytes = gives_states ? sizeof(call.origin) : 0;
+  const std::size_t task_bytes =
+      is_join ? _facts.join_task_bytes : _facts.task_bytes - origin_bytes;
+  std::memset(next, 0, task_bytes);
   std::memcpy(next, call.op.task, _facts.parts * sizeof(settings));
-  next += _facts.task_bytes;
+  next += task_bytes;
+  if (gives_states) put(call.origin);
   for (const layout& array : call.outputs) put(array.data);
   if (slot != nullptr) put(slot);
 

@@ -15,7 +15,7 @@ class gpu_program final : public program {
   /// Gives the cubin of a member of `kernels_of`.
   using compiler = std::function<std::string(const char* kernel)>;
 
-  static constexpr int kernel_count = 15;
+  static constexpr int kernel_count = 17;
 
   gpu_program(int device, const program_facts& facts, compiler compile);
 

@@ -12,8 +12,10 @@ struct program_facts {
   kernel_facts for_windows;
   kernel_facts for_buckets;
   kernel_facts for_placed_buckets;
-  /// The size of the task, which lies between the source and the sink.
+  kernel_facts for_joins;
+  /// The size of the task, which lies between the source and the sink; and of that of `joins`.
   int task_bytes;
+  int join_task_bytes;
   int parts;
   /// Those of the reducer.
   unsigned properties;

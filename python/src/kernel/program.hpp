@@ -191,11 +191,14 @@ struct program {
       fused_task<typename source::value, program, alone<First>, alone<Rest>...>>;
 };
 
-template <class Program>
+/// The kernels that read a program's values. A slice has another task and sink, and joins the
+/// states of `Keeper`, which is the program with a mask.
+template <class Program, class Task = typename Program::task, class Sink = typename Program::sink,
+          class Keeper = Program>
 struct kernels_of {
   using source = typename Program::source;
-  using sink = typename Program::sink;
-  using task = typename Program::task;
+  using sink = Sink;
+  using task = Task;
   using tune = tuning<source, typename task::reducer_type>;
   using parameter = axes_parameter<source, task, sink, max_rank>;
 
@@ -222,24 +225,33 @@ struct kernels_of {
                                        long_windows::tune::facts,
                                        buckets::tune::facts,
                                        placed_buckets::tune::facts,
+                                       join_tuning<typename Keeper::task::state>::facts,
                                        sizeof(task),
+                                       sizeof(typename Keeper::task),
                                        Program::parts,
                                        task::reducer_type::properties,
                                        reads_index<typename task::reducer_type>};
 };
 
-/// The kernels for a slice of a longer sequence. They stop at its states, and have one sink.
-template <class Program>
-struct slice_kernels_of : kernels_of<Program> {
-  using task = state_task<typename kernels_of<Program>::task>;
-  template <int Capacity>
-  using parameter =
-      axes_parameter<typename Program::source, task, array_sink<typename task::result>, Capacity>;
+/// `Task`, stopped at the state that `Keeper` would have. The host writes its last word, the
+/// origin.
+template <class Task, class Keeper>
+using keeping = state_task<Task, typename Keeper::task::state>;
 
-  using whole = rows_kernel<parameter<1>>;
-  using rows = rows_kernel<parameter<max_rank>>;
+/// The kernels for a slice of a longer sequence. All but `joins` stop at states, and have one sink.
+template <class Program, class Keeper, class Sink = array_sink<typename Keeper::task::state>>
+struct slice_kernels_of
+    : kernels_of<Program, keeping<typename Program::task, Keeper>, Sink, Keeper> {
+  using task = keeping<typename Program::task, Keeper>;
+  template <int Capacity>
+  using parameter = axes_parameter<typename Program::source, task, Sink, Capacity>;
+
   using straight_forest = forest_kernel<parameter<1>>;
   using forest = forest_kernel<parameter<max_rank>>;
+  using joins = joins_kernel<joins_parameter<typename Keeper::task, typename Keeper::sink>>;
+  using joined_states = joins_kernel<joins_parameter<keeping<typename Keeper::task, Keeper>, Sink>>;
+
+  static_assert(sizeof(task) == sizeof(typename Program::task) + sizeof(int64_t));
 };
 
 /// They depend on no program.
