@@ -10,15 +10,61 @@ from ._function import Function
 from ._integers import integers_of, native
 from ._libraries import describe, input_beside, new_result, out_beside, where_beside
 from ._masks import Run, masked_over_axes, masked_results
-from ._operation import inits_of
+from ._needs_adapter import NeedsAdapter
+from ._operation import Operation, inits_of
 from ._operators import require_initial
 from ._programs import sorting_cubin
 from ._ranks import over_ranks
+from ._request import Request, adapt, is_compiling, perform
 from ._types import type_of_argument
 
-__all__ = ["call", "one_axis", "over_segments", "require_result_of_nothing", "results_of"]
+__all__ = [
+    "call",
+    "one_axis",
+    "over_segments",
+    "require_result_of_nothing",
+    "results_of",
+    "traceable_call",
+]
+
+
+def _request_of(
+    operation: Operation,
+    arrays: tuple[object, ...],
+    axis: object,
+    keepdims: bool,
+    dtype: object,
+    out: object,
+    initial: object,
+    where: object,
+    stream: object,
+    comm: object,
+    order: object,
+    weights: object = None,
+    correction: float = 0.0,
+) -> Request:
+    """That of a `call` of built-ins."""
+    if comm is not None:
+        raise TypeError("comm does not work under torch.compile")
+    return Request(
+        "axes", operation.op, arrays, axis, None, weights, where, dtype, out, initial, correction,
+        operation.is_exact, stream, keepdims, order,
+    )  # fmt: skip
+
+
+def traceable_call(*arguments: Any) -> Any:
+    """`call` of built-ins, in a form that torch.compile can follow."""
+    return perform(_request_of(*arguments)) if is_compiling() else call(*arguments)
+
+
+def _adapted(needed: NeedsAdapter, *arguments: Any) -> Any:
+    """What `call` does with built-ins, once an argument has needed an adapter."""
+    return adapt(_request_of(*arguments), needed.adapter)
+
 
 connect(
+    needs_adapter=NeedsAdapter,
+    adapted=_adapted,
     describe=describe,
     input_beside=input_beside,
     where_beside=where_beside,

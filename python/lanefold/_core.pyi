@@ -195,7 +195,10 @@ def call(
     weights: object = None,
     correction: float = 0.0,
 ) -> Any:
-    """Reduce along axes."""
+    """Reduce along axes with built-ins. An argument that needs an adapter gets it."""
+
+#: The same with any operation. It raises `NeedsAdapter`.
+direct_call = call
 
 MAX_KEY_COUNT: int
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any, SupportsIndex
 
-from ._call import call, over_segments
-from ._core import Call
+from numpy import ndarray
+
+from ._call import over_segments
+from ._core import Call, direct_call
 from ._docstrings import documented, documented_with
 from ._function import operator_of
 from ._hints import (
@@ -25,14 +27,18 @@ from ._hints import (
 from ._map import MAX_INPUTS
 from ._min_count import counted_call
 from ._named import Named
+from ._needs_adapter import NeedsAdapter
 from ._operation import Operation, operation_of
-from ._operators import BUILTINS, EXACT, Operator
+from ._operators import BUILTINS, EXACT, OPERATORS, Operator
 from ._ranks import Pending, failing_together, shared, start_over_ranks
+from ._request import DIRECT, Request, is_compiling, perform
 from ._statistics import correction_of
 from ._user_code import code_of
 
 #: The operators that `op` may name.
 _OF_ONE_ARRAY = {name: each for name, each in BUILTINS.items() if not each.two_arrays}
+#: The others, which only lanefold's own functions ask for.
+_OF_FUNCTIONS_ALONE = OPERATORS.keys() - _OF_ONE_ARRAY.keys()
 
 
 def by_name(op: Op) -> Any:
@@ -86,6 +92,46 @@ def operation_for(op: Op, exact: bool, correction: float) -> Operation:
     return operation
 
 
+def operation_in(request: Request) -> Operation:
+    """What a request asks for, less its weights."""
+    op = by_name(request.op)
+    names = op if isinstance(op, tuple) else (op,)
+    if any(isinstance(name, str) and name in _OF_FUNCTIONS_ALONE for name in names):
+        operators = tuple((EXACT if request.exact else OPERATORS)[name] for name in names)
+        return operation_of(operators, isinstance(op, tuple))
+    plain = operation_for(op, request.exact, request.correction)
+    if request.f is None:
+        return plain
+    return operation_of(plain.operators, plain.several, code_of(request.f))
+
+
+def checked_call(request: Request) -> Call:
+    """The call of a request for any verb but axes."""
+    r = request
+    return counted_call(
+        operation_for(r.op, r.exact, r.correction),
+        lambda each: Call(
+            each, r.arrays, r.dtype, r.out, r.initial, r.where, r.stream, r.correction, r.weights
+        ),
+        r.min_count,
+        r.fill_value,
+    )
+
+
+def _over_axes(request: Request, comm: Communicator | None = None) -> Any:
+    r = request
+    with failing_together(comm):
+        operation = operation_in(r)
+    return direct_call(
+        operation, r.arrays, r.axis, r.keepdims, r.dtype, r.out, r.initial, r.where, r.stream, comm,
+        r.order, r.weights, r.correction,
+    )  # fmt: skip
+
+
+DIRECT["axes"] = _over_axes
+DIRECT["segments"] = lambda r: over_segments(checked_call(r), r.integers, r.axis)
+
+
 @documented
 def reduce(
     a: ArrayLike,
@@ -118,26 +164,28 @@ def reduce(
     (1, 5)
     """
     correction = correction_of(ddof, correction, comm)
-    try:  # `failing_together` would take a tenth of a small call's time.
-        operation = operation_for(op, exact, correction)
-    except Exception as error:
-        shared(comm, error)
-        raise
-    return call(
-        operation,
-        (a,),
-        axis,
-        keepdims,
-        dtype,
-        out,
-        initial,
-        where,
-        stream,
-        comm,
-        order,
-        weights,
-        correction,
-    )
+    if type(a) is ndarray or not is_compiling():
+        try:  # `failing_together` and a request would take a third of a small call's time.
+            operation = operation_for(op, exact, correction)
+        except Exception as error:
+            shared(comm, error)
+            raise
+        try:
+            return direct_call(
+                operation, (a,), axis, keepdims, dtype, out, initial, where, stream, comm, order,
+                weights, correction,
+            )  # fmt: skip
+        except NeedsAdapter:
+            if comm is not None:
+                raise
+    elif comm is not None:
+        raise TypeError("comm does not work under torch.compile")
+    return perform(
+        Request(
+            "axes", op, (a,), axis, None, weights, where, dtype, out, initial, correction, exact,
+            stream, keepdims, order,
+        )
+    )  # fmt: skip
 
 
 @documented_with(
@@ -215,23 +263,12 @@ def map_reduce(
             raise TypeError(f"f must be a function, not {type(f).__name__}")
         if len(others) >= MAX_INPUTS:
             raise TypeError(f"map_reduce takes at most {MAX_INPUTS} arrays, not {1 + len(others)}")
-        plain = operation_for(op, exact, correction)
-        operation = operation_of(plain.operators, plain.several, code_of(f))
-    return call(
-        operation,
-        (x, *others),
-        axis,
-        keepdims,
-        dtype,
-        out,
-        initial,
-        where,
-        stream,
-        comm,
-        order,
-        None,
-        correction,
-    )
+        operation_for(op, exact, correction)
+    request = Request(
+        "axes", op, (x, *others), axis, f, None, where, dtype, out, initial, correction, exact,
+        stream, keepdims, order,
+    )  # fmt: skip
+    return perform(request) if comm is None else _over_axes(request, comm)
 
 
 @documented_with(axis=("int", "The axis that the offsets cut."))
@@ -263,11 +300,22 @@ def reduce_segments(
     >>> lf.reduce_segments([3, 1, 4, 1, 5], [0, 2, 2, 5], "sum").tolist()
     [4, 0, 10]
     """
-    correction = correction_of(ddof, correction)
-    checked = counted_call(
-        operation_for(op, exact, correction),
-        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
-        min_count,
-        fill_value,
+    return perform(
+        Request(
+            "segments",
+            op,
+            (a,),
+            axis,
+            weights=weights,
+            where=where,
+            dtype=dtype,
+            out=out,
+            initial=initial,
+            correction=correction_of(ddof, correction),
+            exact=exact,
+            stream=stream,
+            integers=offsets,
+            min_count=min_count,
+            fill_value=fill_value,
+        )
     )
-    return over_segments(checked, offsets, axis)

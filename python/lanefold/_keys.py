@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import NoReturn, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from ._axes_slices import Keys
 from ._call import one_axis, require_result_of_nothing, results_of
 from ._core import Call
 from ._docstrings import documented_with
-from ._general import operation_for
+from ._general import checked_call
 from ._hints import ArrayLike, Communicator, DType, Initials, Op, Outs, Result, Stream
 from ._integers import integers_of, native
 from ._libraries import CPU, Array, describe, new_result
-from ._min_count import counted_call
 from ._operation import ALONE
 from ._ranks import by_key_over_ranks
+from ._request import DIRECT, Request, perform
 from ._statistics import correction_of
 from ._types import TYPES
 
@@ -141,25 +141,48 @@ def reduce_by_key(
     >>> lf.reduce_by_key([3, 1, 4, 1, 5], [2, 0, 2, -1, 0], "sum").tolist()
     [6, 0, 7]
     """
-    chosen = correction_of(ddof, correction, comm)
+    request = Request(
+        "keys",
+        op,
+        (a,),
+        axis,
+        weights=weights,
+        where=where,
+        dtype=dtype,
+        out=out,
+        initial=initial,
+        correction=correction_of(ddof, correction, comm),
+        exact=exact,
+        stream=stream,
+        integers=keys,
+        size=size,
+        min_count=min_count,
+        fill_value=fill_value,
+    )
+    if comm is None:
+        return perform(request)
 
     def check() -> tuple[Call, int, Keys]:
-        if comm is not None and min_count:
+        if min_count:
             raise TypeError('min_count does not go with comm; reduce "count" beside the operator')
-        checked = counted_call(
-            operation_for(op, exact, chosen),
-            lambda each: Call(each, (a,), dtype, out, initial, where, stream, chosen, weights),
-            min_count,
-            fill_value,
-        )
-        require_result_of_nothing(checked, "a key may have no values, and then has")
-        along = one_axis(checked, axis)
-        return checked, along, keys_of(checked, keys, along, size)
+        return _checked(request)
 
-    if comm is not None:
-        return by_key_over_ranks(comm, check, size is not None or isinstance(keys, KeyIndex))
-    checked, along, found = check()
+    return by_key_over_ranks(comm, check, size is not None or isinstance(keys, KeyIndex))
+
+
+def _checked(request: Request) -> tuple[Call, int, Keys]:
+    checked = checked_call(request)
+    require_result_of_nothing(checked, "a key may have no values, and then has")
+    along = one_axis(checked, request.axis)
+    return checked, along, keys_of(checked, request.integers, along, request.size)
+
+
+def _over_keys(request: Request) -> Any:
+    checked, along, found = _checked(request)
     return results_of(checked, lambda each: each.over_keys(along, *found))
+
+
+DIRECT["keys"] = _over_keys
 
 
 def _require_length(name: str, length: int, checked: Call, axis: int) -> None:

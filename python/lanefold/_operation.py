@@ -79,6 +79,9 @@ class Operation(_core.OperationBase):
         )
         self.operators, self.function, self.counts = operators, function, counts
         self.is_weighted = operators[0].is_weighted
+        #: The `op` and `exact` of a request for it, if it has built-ins with no weights.
+        names = tuple(each.name.removeprefix("exact ") for each in operators)
+        self.op, self.is_exact = names if several else names[0], any(e.is_exact for e in operators)
         #: What messages call the arrays after the first.
         self.name_of_others = "weights" if self.is_weighted else "another input"
         #: Whether the operators see the values of one array as they are.

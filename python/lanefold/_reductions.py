@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import SupportsIndex
 
-from ._call import call
+from numpy import ndarray
+
+from ._call import call, traceable_call
 from ._hints import (
     ArrayLike,
     Axis,
@@ -39,7 +41,7 @@ class _Sum(Named):
         comm: Communicator | None = None,
     ) -> Result:
         operation = EXACT_ALONE[self.__name__] if exact else self._operation
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             operation,
             (a,),
             axis,
@@ -70,7 +72,7 @@ class _WithDtype(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation, (a,), axis, keepdims, dtype, out, initial, where, stream, comm, order
         )
 
@@ -89,7 +91,7 @@ class _WithInitial(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation, (a,), axis, keepdims, None, out, initial, where, stream, comm, order
         )
 
@@ -107,7 +109,7 @@ class _Plain(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation, (a,), axis, keepdims, None, out, None, where, stream, comm, order
         )
 
@@ -124,7 +126,7 @@ class _Position(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation, (a,), axis, keepdims, None, out, None, True, stream, comm, order
         )
 
@@ -142,7 +144,7 @@ class _Count(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation, (a,), axis, keepdims, None, out, None, where, stream, comm, order
         )
 

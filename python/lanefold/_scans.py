@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import operator
+from numbers import Number
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from ._call import one_axis, require_result_of_nothing, results_of
-from ._core import Call, call
+from ._core import axes_of, direct_call
 from ._docstrings import documented_with
-from ._general import operation_for
+from ._general import checked_call
 from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Shaped, Stream
 from ._libraries import NUMPY, describe
-from ._min_count import counted_call
-from ._operation import ALONE, EXACT_ALONE, Operation
+from ._operation import ALONE
+from ._request import DIRECT, Request, perform
 from ._statistics import correction_of
 
 _LARGEST_INT64 = 2**63 - 1
@@ -31,12 +32,33 @@ def _flattened(a: ArrayLike, stream: Stream) -> object:
         )
     if flat := found.flattened():
         return flat
-    copy = call(ALONE["first"], (a,), (), False, None, None, None, True, stream, None, "C")
+    copy = direct_call(ALONE["first"], (a,), (), False, None, None, None, True, stream, None, "C")
     return describe(copy, stream).flattened()
 
 
+def _over_prefixes(request: Request) -> Any:
+    if request.axis is None:
+        request = request._replace(arrays=(_flattened(request.arrays[0], request.stream),), axis=0)
+    checked = checked_call(request)
+    if request.exclusive:
+        require_result_of_nothing(checked, "an exclusive scan's first place has")
+    along = one_axis(checked, request.axis)
+    reverse, exclusive = bool(request.reverse), bool(request.exclusive)
+    return results_of(checked, lambda each: each.over_prefixes(along, reverse, exclusive))
+
+
+def _over_windows(request: Request) -> Any:
+    checked, size = checked_call(request), request.size
+    along, ahead = one_axis(checked, request.axis), (size - 1) // 2 if request.center else 0
+    return results_of(checked, lambda each: each.over_windows(along, size, ahead))
+
+
+DIRECT["prefixes"], DIRECT["windows"] = _over_prefixes, _over_windows
+
+
 def _cumulative(
-    operation: Operation,
+    op: str,
+    exact: bool,
     a: ArrayLike,
     axis: SupportsIndex | None,
     dtype: DType,
@@ -44,11 +66,12 @@ def _cumulative(
     stream: Stream,
 ) -> Any:
     # NumPy lets a scalar pass for one value along an axis.
-    is_flat = axis is None or np.isscalar(a) or getattr(a, "shape", None) == ()
-    values = _flattened(a, stream) if is_flat else a
-    checked = Call(operation, (values,), dtype, out, None, True, stream, 0)
-    along = 0 if axis is None else one_axis(checked, axis)
-    return results_of(checked, lambda each: each.over_prefixes(along, False, False))
+    if axis is not None and (isinstance(a, Number) or getattr(a, "shape", None) == ()):
+        axes_of(operator.index(axis), 1)
+        axis = None
+    return perform(
+        Request("prefixes", op, (a,), axis, dtype=dtype, out=out, exact=exact, stream=stream)
+    )
 
 
 _ALONG = "The axis to go along."
@@ -72,7 +95,7 @@ def cumsum(
     >>> lf.cumsum([3, 1, 4]).tolist()
     [3, 4, 8]
     """
-    return _cumulative((EXACT_ALONE if exact else ALONE)["sum"], a, axis, dtype, out, stream)
+    return _cumulative("sum", exact, a, axis, dtype, out, stream)
 
 
 @documented_with(**_ALONG_OR_FLAT)
@@ -92,7 +115,7 @@ def nancumsum(
     >>> lf.nancumsum([3, np.nan, 4]).tolist()
     [3.0, 3.0, 7.0]
     """
-    return _cumulative((EXACT_ALONE if exact else ALONE)["nansum"], a, axis, dtype, out, stream)
+    return _cumulative("nansum", exact, a, axis, dtype, out, stream)
 
 
 @documented_with(**_ALONG_OR_FLAT)
@@ -111,7 +134,7 @@ def cumprod(
     >>> lf.cumprod([3, 1, 4]).tolist()
     [3, 3, 12]
     """
-    return _cumulative(ALONE["prod"], a, axis, dtype, out, stream)
+    return _cumulative("prod", False, a, axis, dtype, out, stream)
 
 
 @documented_with(**_ALONG_OR_FLAT)
@@ -130,7 +153,7 @@ def nancumprod(
     >>> lf.nancumprod([3, np.nan, 4]).tolist()
     [3.0, 3.0, 12.0]
     """
-    return _cumulative(ALONE["nanprod"], a, axis, dtype, out, stream)
+    return _cumulative("nanprod", False, a, axis, dtype, out, stream)
 
 
 @documented_with(axis=("int", _ALONG))
@@ -161,14 +184,25 @@ def scan(
     >>> lf.scan([3, 1, 4, 1, 5], "max").tolist()
     [3, 3, 4, 4, 5]
     """
-    correction = correction_of(ddof, correction)
-    operation = operation_for(op, exact, correction)
-    checked = Call(operation, (a,), dtype, out, initial, where, stream, correction, weights)
-    if exclusive:
-        require_result_of_nothing(checked, "an exclusive scan's first place has")
-    along = one_axis(checked, axis)
-    return results_of(
-        checked, lambda each: each.over_prefixes(along, bool(reverse), bool(exclusive))
+    if axis is None:
+        raise TypeError("axis must be an integer, not None")
+    return perform(
+        Request(
+            "prefixes",
+            op,
+            (a,),
+            axis,
+            weights=weights,
+            where=where,
+            dtype=dtype,
+            out=out,
+            initial=initial,
+            correction=correction_of(ddof, correction),
+            exact=exact,
+            stream=stream,
+            exclusive=exclusive,
+            reverse=reverse,
+        )
     )
 
 
@@ -205,12 +239,23 @@ def reduce_windows(
     size = min(operator.index(size), _LARGEST_INT64)
     if size < 1:
         raise ValueError(f"size is {size}, and a window needs at least 1 value")
-    correction = correction_of(ddof, correction)
-    checked = counted_call(
-        operation_for(op, exact, correction),
-        lambda each: Call(each, (a,), dtype, out, initial, where, stream, correction, weights),
-        min_count,
-        fill_value,
+    return perform(
+        Request(
+            "windows",
+            op,
+            (a,),
+            axis,
+            weights=weights,
+            where=where,
+            dtype=dtype,
+            out=out,
+            initial=initial,
+            correction=correction_of(ddof, correction),
+            exact=exact,
+            stream=stream,
+            size=size,
+            center=center,
+            min_count=min_count,
+            fill_value=fill_value,
+        )
     )
-    along, ahead = one_axis(checked, axis), (size - 1) // 2 if center else 0
-    return results_of(checked, lambda each: each.over_windows(along, size, ahead))

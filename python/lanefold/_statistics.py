@@ -7,8 +7,9 @@ from collections.abc import Hashable
 from numbers import Real
 
 import numpy as np
+from numpy import ndarray
 
-from ._call import call
+from ._call import call, traceable_call
 from ._hints import (
     ArrayLike,
     Axis,
@@ -62,7 +63,7 @@ class _Mean(Named):
         comm: Communicator | None = None,
     ) -> Result:
         operation = EXACT_ALONE[self.__name__] if exact else self._operation
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm, order, weights
         )
 
@@ -85,7 +86,7 @@ class _Spread(Named):
         comm: Communicator | None = None,
     ) -> Result:
         correction = correction_of(ddof, correction, comm)
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation,
             (a,),
             axis,
@@ -120,7 +121,9 @@ class _Norm(Named):
         operation = _NORMS.get(ord) if isinstance(ord, Hashable) else None
         if operation is None:
             raise shared(comm, ValueError(f"ord must be 1, 2 or inf, not {ord!r}"))
-        return call(operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm, order)
+        return (call if type(a) is ndarray else traceable_call)(
+            operation, (a,), axis, keepdims, dtype, out, None, where, stream, comm, order
+        )
 
 
 class _LogSumExp(Named):
@@ -138,7 +141,7 @@ class _LogSumExp(Named):
         stream: Stream = None,
         comm: Communicator | None = None,
     ) -> Result:
-        return call(
+        return (call if type(a) is ndarray else traceable_call)(
             self._operation,
             (a,),
             axis,

@@ -55,13 +55,34 @@ nb::object reduce_axes(const nb::object& operation, const nb::tuple& inputs, con
   return facts.several ? nb::tuple(all) : nb::borrow(PyList_GET_ITEM(all.ptr(), 0));
 }
 
+/// The same, but an argument that needs an adapter gets it.
+nb::object reduce_or_adapt(const nb::object& operation, const nb::tuple& inputs,
+                           const nb::object& axis, nb::handle keepdims, const nb::object& dtype,
+                           const nb::object& out, const nb::object& initial,
+                           const nb::object& where, const nb::object& stream, nb::handle comm,
+                           const nb::object& order, const nb::object& weights, double correction) {
+  nb::object needed;
+  try {
+    return reduce_axes(operation, inputs, axis, keepdims, dtype, out, initial, where, stream, comm,
+                       order, weights, correction);
+  } catch (const nb::python_error& refusal) {
+    if (!comm.is_none() || !refusal.matches(package.needs_adapter)) throw;
+    needed = nb::borrow(refusal.value());
+  }
+  return call_python(package.adapted, needed, operation, inputs, axis, keepdims, dtype, out,
+                     initial, where, stream, comm, order, weights, nb::float_(correction));
+}
+
 }  // namespace
 
 void bind_axes_call(nb::module_& core) {
   const auto optional = nb::arg().none();
-  core.def("call", reduce_axes, nb::arg(), nb::arg(), optional, optional, optional, optional,
-           optional, optional, optional, optional, optional, nb::arg("weights") = nb::none(),
-           nb::arg("correction") = 0.0);
+  for (const auto& [name, function] :
+       {std::pair{"call", &reduce_or_adapt}, {"direct_call", &reduce_axes}}) {
+    core.def(name, function, nb::arg(), nb::arg(), optional, optional, optional, optional, optional,
+             optional, optional, optional, optional, nb::arg("weights") = nb::none(),
+             nb::arg("correction") = 0.0);
+  }
 }
 
 }  // namespace lanefold::detail::python

@@ -16,7 +16,8 @@ void connect(const nb::kwargs& given) {
       keep(given["describe"]),     keep(given["input_beside"]),    keep(given["where_beside"]),
       keep(given["out_beside"]),   keep(given["new_result"]),      keep(given["type_of_argument"]),
       keep(given["inits_of"]),     keep(given["require_initial"]), keep(given["masked_over_axes"]),
-      keep(given["over_ranks"]),   keep(given["sorting_cubin"])};
+      keep(given["over_ranks"]),   keep(given["sorting_cubin"]),   keep(given["needs_adapter"]),
+      keep(given["adapted"])};
 }
 
 nb::object result_shape(nb::handle shape, nb::handle axis, bool keepdims) {

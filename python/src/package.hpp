@@ -25,6 +25,8 @@ inline struct package_objects {
   nb::handle masked_over_axes;
   nb::handle over_ranks;
   nb::handle sorting_cubin;
+  nb::handle needs_adapter;
+  nb::handle adapted;
 } package;
 
 /// The element of a `Type` of _types.py.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._needs_adapter import NeedsAdapter
 from .._types import BOOL, PLAIN, Type, without_advice
 from .base import CPU, Array, Library, handle_of
 from .conversion import converted, package_of, require_convertible
@@ -64,7 +65,7 @@ def is_known(values: Any) -> bool:
 def _library_for(kind: type) -> Library:
     if adapter := _adapter_of(kind):
         return named(adapter)
-    require_convertible(kind)
+    require_convertible(kind, may_adapt=True)
     return NUMPY
 
 
@@ -96,6 +97,8 @@ def _other_argument(like: Array, values: object, name: str) -> Array:
     try:
         return _described(values, None if like.device == CPU else like.stream)
     except TypeError as error:
+        if isinstance(error, NeedsAdapter) and name != "out":
+            raise
         raise without_advice(name, error) from None
 
 

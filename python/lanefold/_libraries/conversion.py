@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._needs_adapter import needs_adapter
+
 _CONVERTIBLE = (list, tuple, range, memoryview, bytearray, array.array, numbers.Number, np.generic)
 #: Subclasses of NumPy's array that give its values no other meaning, or one that is honoured.
 _PLAIN = {"ndarray", "memmap", "recarray", "MaskedArray", "MaskedConstant"}
@@ -33,7 +35,7 @@ def is_masked(kind: type) -> bool:
     return module is not None and issubclass(kind, module.MaskedArray)
 
 
-def require_convertible(kind: type) -> None:
+def require_convertible(kind: type, may_adapt: bool = False) -> None:
     """Refuse any other class, with what to write instead."""
     if issubclass(kind, _CONVERTIBLE) or (package_of(kind) == "numpy" and kind.__name__ in _PLAIN):
         return
@@ -42,10 +44,20 @@ def require_convertible(kind: type) -> None:
         advice = "only if it has no units, write numpy.ma.array(numpy.asarray(x), mask=x.mask)"
     elif hasattr(kind, "__cuda_array_interface__"):
         advice = "only if it has no mask, nulls or units, write cupy.asarray(x)"
-    raise TypeError(
-        f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; "
-        + _ADVICE.get(package_of(kind), advice)
-    )
+    refusal = f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; "
+    refusal += _ADVICE.get(package_of(kind), advice)
+    adapter = _adapter_of(kind) if may_adapt else None
+    raise needs_adapter(adapter, refusal) if adapter else TypeError(refusal)
+
+
+def _adapter_of(kind: type) -> str | None:
+    names = {(package_of(base), base.__name__) for base in kind.__mro__}
+    if ("dask", "Array") in names:
+        return "dask"
+    if names & {("xarray", "DataArray"), ("xarray", "Dataset")}:
+        return "xarray"
+    is_column = hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
+    return "arrow" if is_column or ("pandas", "Index") in names else None
 
 
 def _holds_masks(values: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _types
+from .._needs_adapter import needs_adapter
 from .._types import PLAIN, Form, Type
 from .base import Array, Library
 from .conversion import converted, is_masked
@@ -20,7 +21,12 @@ class Numpy(Library):
         hidden = np.ma.getmask(array) if is_masked(type(array)) else None
         data = np.asarray(array)
         form = PLAIN if data.dtype.isnative else _SWAPPED
-        element = _types.of_dtype(data.dtype)
+        try:
+            element = _types.of_dtype(data.dtype)
+        except TypeError as error:
+            if data.dtype.kind in "mM":
+                raise needs_adapter("times", str(error)) from None
+            raise
         writable = data.flags.writeable
         mask = None if hidden is None else np.asarray(hidden)
         return Array(
