@@ -23,7 +23,7 @@ void add(axes_forests& all, const home_pointer& home, call& slice, const program
          const nb::tuple& integers, int64_t keys) {
   int64_t steps[2] = {};
   std::optional<decltype(request::cut)> keyed;
-  if (integers.size() != 0)
+  if (keys != axes_forests::no_keys)
     keyed = slice.cut_of_keys(static_cast<int>(all.axes()[0]), integers, steps);
   const auto reduce = [&](const within_axes& cut, int64_t origin, const layout& states) {
     slice.execute_keeping(code, keyed.value_or(cut), states, home->keeper, origin);

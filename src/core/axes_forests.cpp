@@ -189,7 +189,7 @@ void axes_forests::add(const home_pointer& home, std::span<const int64_t> shape,
     home->mark_use();
     at += count;
   }
-  if (_held.rows != 0 || !_held.subtrees.empty()) return _take(std::move(next), false);
+  if (_held.rows != 0 || !_held.subtrees.empty()) return _take(next, false);
   _held = std::move(next);
 }
 
@@ -212,10 +212,10 @@ void axes_forests::merge(const axes_forests& other) {
   } else {
     _home = theirs._home;
   }
-  _take(std::move(theirs._held), other.offset() != end && other_end == offset());
+  _take(theirs._held, other.offset() != end && other_end == offset());
 }
 
-void axes_forests::_take(contents next, bool comes_first) {
+void axes_forests::_take(const contents& next, bool comes_first) {
   const contents &left = comes_first ? next : _held, &right = comes_first ? _held : next;
   contents both = _held.shape.empty() ? next : _held;
   both.offset = lesser(left.offset, right.offset);

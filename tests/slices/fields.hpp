@@ -66,6 +66,7 @@ struct field {
   template <class Op>
   auto expected(const Op& op, std::int64_t first_rows) const {
     std::vector<decltype(reference(op, values.host))> results;
+    results.reserve(outputs());
     for (std::int64_t output = 0; output < outputs(); ++output) {
       results.push_back(reference(op, _size(true, first_rows), [&](std::int64_t i) {
         return values.host[_place(false, output) + _place(true, i)];

@@ -159,7 +159,7 @@ class axes_forests {
   block_pointer _new_block(const contents& of);
   void _require_like(const contents& other, const char* name) const;
   /// Takes in forests that are at home, and end where these start or start where these end.
-  void _take(contents next, bool comes_first);
+  void _take(const contents& next, bool comes_first);
 
   forest_rules _rules;
   std::vector<int64_t> _axes;

@@ -120,9 +120,10 @@ class workspace {
     if (runtime::is_capturing(stream)) return _reserve_for_graph(tickets, slot_bytes);
     turn = std::unique_lock(_lock);
     if (_last_use) runtime::follow(_last_use.get(), stream);
-    for (auto block = _blocks.rbegin(); block != _blocks.rend(); ++block) {
-      if (block->holds(tickets, slot_bytes)) return block->parts();
-    }
+    const auto fit = std::find_if(_blocks.rbegin(), _blocks.rend(), [&](const scratch_block& each) {
+      return each.holds(tickets, slot_bytes);
+    });
+    if (fit != _blocks.rend()) return fit->parts();
     // Earlier blocks may be in use, and freeing them would wait. Sizes double, so they are few.
     if (!_blocks.empty()) {
       tickets = greater(tickets, _blocks.back().tickets());
