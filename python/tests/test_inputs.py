@@ -105,16 +105,12 @@ def foreign(package, name):
 @pytest.mark.parametrize(
     ("make", "advice"),
     [
-        (lambda: foreign("pandas.core.series", "Series"), r"x\.dropna\(\)\.to_numpy\(\)"),
-        (lambda: foreign("xarray.core.dataarray", "DataArray"), r"x\.data"),
-        (lambda: foreign("dask.array.core", "Array"), r"x\.compute\(\)"),
+        (lambda: foreign("scipy.sparse._csr", "csr_array"), r"x\.toarray\(\)"),
         (lambda: np.matrix([[1, 2]]), r"numpy\.asarray\(x\)"),
         (lambda: np.ones(3).view(type("Quantity", (np.ndarray,), {})), r"numpy\.asarray\(x\)"),
         (lambda: [[np.ones(3).view(type("Quantity", (np.ndarray,), {}))]], r"numpy\.asarray\(x\)"),
         (lambda: np.ma.array(np.matrix([[1, 2]])), r"numpy\.asarray\(x\)"),
         (lambda: np.ma.ones(3).view(type("Column", (np.ma.MaskedArray,), {})), r"mask=x\.mask"),
-        (lambda: np.array([1, 2], "datetime64[D]"), r"isnat\(x\)"),
-        (lambda: np.array([1, 2], "timedelta64[s]"), r"isnat\(x\)"),
         (lambda: np.array([1, None]), "type object$"),
         (lambda: [2**70], "type object$"),
         (lambda: ["1"], "type str32$"),
@@ -125,6 +121,21 @@ def foreign(package, name):
 def test_what_would_come_out_different_is_refused(make, advice):
     with pytest.raises(TypeError, match=advice):
         lf.sum(make())
+
+
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda: foreign("pandas.core.series", "Series"), r"x\.dropna\(\)\.to_numpy\(\)"),
+        (lambda: foreign("xarray.core.dataarray", "DataArray"), r"x\.data"),
+        (lambda: foreign("dask.array.core", "Array"), r"x\.compute\(\)"),
+        (lambda: np.array([1, 2], "datetime64[D]"), r"isnat\(x\)"),
+        (lambda: np.array([1, 2], "timedelta64[s]"), r"isnat\(x\)"),
+    ],
+)
+def test_an_accumulator_refuses_what_needs_an_adapter(make, advice):
+    with pytest.raises(TypeError, match=advice):
+        lf.Accumulator("sum").add(make())
 
 
 @pytest.mark.parametrize("function", [lf.min, lf.nanmax, lf.argmax, lf.logsumexp])

@@ -66,7 +66,7 @@ def refusal_of(call):
 @pytest.mark.parametrize("dtype", ["datetime64[D]", ">m8[s]"])
 def test_the_advice_for_times_leaves_out_nat(dtype):
     x = np.array([5, "NaT", 3], dtype[dtype.startswith(">") :]).astype(dtype)
-    advice = refusal_of(lambda: lf.min(x)).partition("write ")[2]
+    advice = refusal_of(lambda: lf.Accumulator("min").add(x)).partition("write ")[2]
     assert lf.min(eval(advice, {"numpy": np, "x": x})) == 3
 
 

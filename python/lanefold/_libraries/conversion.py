@@ -46,11 +46,12 @@ def require_convertible(kind: type, may_adapt: bool = False) -> None:
         advice = "only if it has no mask, nulls or units, write cupy.asarray(x)"
     refusal = f"lanefold does not reduce a {kind.__name__}, whose meaning could be lost; "
     refusal += _ADVICE.get(package_of(kind), advice)
-    adapter = _adapter_of(kind) if may_adapt else None
+    adapter = adapter_of(kind) if may_adapt else None
     raise needs_adapter(adapter, refusal) if adapter else TypeError(refusal)
 
 
-def _adapter_of(kind: type) -> str | None:
+def adapter_of(kind: type) -> str | None:
+    """The module of `_adapters` that takes objects of a class, if any does."""
     names = {(package_of(base), base.__name__) for base in kind.__mro__}
     if ("dask", "Array") in names:
         return "dask"
