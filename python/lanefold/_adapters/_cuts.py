@@ -89,7 +89,7 @@ class Cut:
         self.axes = tuple(range(rank) if r.axis is None or not rank else (k % rank for k in given))
         #: Whether a value may belong to several results.
         self.overlaps = r.verb in ("prefixes", "windows")
-        self.reverse, self._exclusive = bool(r.reverse), bool(r.exclusive)
+        self._reverse, self._exclusive = bool(r.reverse), bool(r.exclusive)
         self._request = Request(
             r.verb, "sum", (), self.axes if r.verb == "axes" else self.axes[0], keepdims=True,
             order="C", integers=r.integers, size=r.size, center=r.center, exclusive=r.exclusive,
@@ -127,7 +127,7 @@ class Cut:
             return self._along(self._keys < self._count)
         if self.verb == "prefixes" and self._exclusive:
             length = self.shape[self.axes[0]]
-            unused = 0 if self.reverse else length - 1
+            unused = 0 if self._reverse else length - 1
             return self._along(_arange(self.xp, length, self._like) != unused)
         return None
 
@@ -150,7 +150,7 @@ class Cut:
     def reduce_back(self, values: Any, op: str = "sum", weights: Any = None) -> Any:
         """For each value of an overlapping cut, reduce over the results that it belongs to."""
         if self.verb == "prefixes":
-            return self.reduce(values, op, weights=weights, reverse=not self.reverse)
+            return self.reduce(values, op, weights=weights, reverse=not self._reverse)
         flip = self.xp.flip
         mirrored = None if weights is None else flip(weights, self.axes)
         return flip(self.reduce(flip(values, self.axes), op, weights=mirrored), self.axes)

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any
 
 from .._general import by_name
-from .._operators import OPERATORS
+from .._operators import OPERATORS, Operator
 from .._request import Request
 from ._cuts import Copies, Cut, array_beside, cast, is_float, plain_copies, sum_to_shape
 
@@ -26,11 +26,13 @@ class _Term:
     """One operator of a call. `x` and `other` are 0 wherever a value takes no part."""
 
     def __init__(
-        self, cut: Cut, request: Request, inputs: list[Any], skips_nan: bool, initial: Any
+        self, cut: Cut, request: Request, inputs: list[Any], operator: Operator, initial: Any
     ) -> None:
         xp = self.xp = cut.xp
         self.cut, self.initial, self.correction = cut, initial, request.correction
-        masks = [cut.taken(), *(~xp.isnan(each) for each in inputs if skips_nan)]
+        masks = [~xp.isnan(each) for each in inputs if operator.skips_nan]
+        if operator.row != "sum" or len(inputs) > 1:
+            masks.append(cut.taken())  # A plain sum's `spread` is already 0 at the others.
         if request.where is not True:
             masks.append(array_beside(xp, request.where, inputs[0]))
         masks = [each for each in masks if each is not None]
@@ -173,7 +175,7 @@ def _greatest(t: _Term, x: Any, cotangent: Any, initial: Any = None) -> Any:
     wins = (x == (best if cut.overlaps else cut.spread(best))) | xp.isnan(x)
     wins = wins if t.keep is None else wins & t.keep
     if cut.overlaps:
-        latest = cut.reduce(cut.places() + 1, "first" if cut.reverse else "last", where=wins)
+        latest = cut.reduce(cut.places() + 1, "last", where=wins)
         return cut.send(cotangent, latest - 1)
     ties = cast(xp, cut.reduce(wins, "count_nonzero"), x.dtype)
     return xp.where(wins, t.spread(t.ratio(cotangent, ties)), 0)
@@ -300,7 +302,7 @@ def pull_back(
         if cotangent is None or not is_float(xp, result):
             continue
         operator, initial = OPERATORS[name], None if request.initial is None else initials[k]
-        term = _Term(cut, request, inputs, operator.skips_nan, initial)
+        term = _Term(cut, request, inputs, operator, initial)
         both = (term.alive(cut.with_axes_kept(cast(xp, a, dtype))) for a in (result, cotangent))
         for found, part in zip(parts, _RULES[operator.row](term, *both), strict=False):
             if part is not None:

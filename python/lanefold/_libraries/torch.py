@@ -9,8 +9,11 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 
 from .. import _types
+from .._needs_adapter import needs_adapter
 from .._types import INT64, PLAIN, UINT64, Form, Type
 from .base import CPU, Array, EagerLibrary
 
@@ -24,6 +27,21 @@ _guards = _native._dynamo.guards
 _is_transformed = _native._functorch.is_functorch_wrapped_tensor
 _IS_CUDA = torch.version.hip is None
 
+#: The faults that `_adapters/torch.py` serves. Their advice is for the calls that have no adapter.
+_NEEDS_GRADIENT = (
+    "needs a gradient",
+    f"{_USE_TORCH}, or if none is wanted, call under torch.no_grad()",
+)
+_TRANSFORMED = "is inside a torch.func transform", "make the call outside it"
+_TRACED = "is being traced", "make the call outside the trace"
+#: The subclasses that stand for a tensor in a trace.
+STAND_INS = FakeTensor, FunctionalTensor
+
+
+def is_recording() -> bool:
+    """Whether `make_fx` is making a graph of the operators that are called."""
+    return _native._get_dispatch_mode(_native._TorchDispatchModeKey.PROXY) is not None
+
 
 def _fault_of(tensor: Any) -> tuple[str, str] | None:
     """What keeps a tensor from being read as it lies, and what to do instead.
@@ -31,17 +49,16 @@ def _fault_of(tensor: Any) -> tuple[str, str] | None:
     Each query of a tensor costs 1% of a small call, so the dearer ones follow a cheaper test.
     """
     if tensor.requires_grad and torch.is_grad_enabled():
-        return "needs a gradient", f"{_USE_TORCH}, or if none is wanted, call under torch.no_grad()"
+        return _NEEDS_GRADIENT
     kind = type(tensor)
     if kind is not torch.Tensor and kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        return f"is a {kind.__name__}", _USE_TORCH
+        return _TRACED if kind in STAND_INS else (f"is a {kind.__name__}", _USE_TORCH)
     if _is_transformed(tensor):
-        return "is inside a torch.func transform", "make the call outside it"
-    if _native._is_tracing() or (
-        _native._len_torch_dispatch_stack()
-        and _native._get_dispatch_mode(_native._TorchDispatchModeKey.PROXY)
-    ):
-        return "is being traced", "make the call outside the trace"
+        return _TRANSFORMED
+    if _native._is_tracing():
+        return "is in torch.jit.trace", "use torch.export, or make the call outside the trace"
+    if _native._len_torch_dispatch_stack() and is_recording():
+        return _TRACED
     if tensor._is_zerotensor():
         return "has no memory", "write x.clone()"
     if tensor.is_nested:
@@ -64,7 +81,9 @@ def _row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
 class Torch(EagerLibrary):
     def describe(self, array: Any, stream: int | None) -> Array:
         if fault := _fault_of(array):
-            raise TypeError("lanefold does not reduce a tensor that {}; {}".format(*fault))
+            refusal = "lanefold does not reduce a tensor that {}; {}".format(*fault)
+            is_served = fault in (_NEEDS_GRADIENT, _TRANSFORMED, _TRACED)
+            raise needs_adapter("torch", refusal) if is_served else TypeError(refusal)
         element, device, shape = _types.of_dtype(array.dtype), array.get_device(), array.shape
         if stream is None:
             stream = 0 if device == CPU else _native._cuda_getCurrentRawStream(device)
