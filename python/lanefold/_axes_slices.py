@@ -121,8 +121,13 @@ class AxesSlices:
         (axis,) = _core.axes_of(self.axes, len(shape))
         return *shape[:axis], self.key_count, *shape[axis + 1 :]
 
-    def new_results(self, correction: float, inits: Inits, stream: object) -> list[Any]:
-        """The results, in the library of the last slice and on its device."""
+    def new_results(
+        self, correction: float, inits: Inits, stream: object, is_strict: bool = True
+    ) -> list[Any]:
+        """The results, in the library of the last slice and on its device.
+
+        Unless it `is_strict`, an output with no values gets the result of nothing, as in a scan.
+        """
         like = self._like(stream)
 
         def finish(requires_defined: bool) -> list[Any]:
@@ -133,7 +138,7 @@ class AxesSlices:
                 like.library.hold([like], arrays)
             return [like.library.deliver(array, like) for array in arrays]
 
-        return self._results(finish, like.library is NUMPY, correction, inits)
+        return self._results(finish, like.library is NUMPY, correction, inits, is_strict)
 
     def results_of(self, call: _core.Call, takes_masks: bool) -> list[Any]:
         """The same in the arrays that a call has made."""
@@ -151,13 +156,15 @@ class AxesSlices:
         takes_masks: bool,
         correction: float,
         inits: Inits,
+        is_strict: bool = True,
     ) -> list[Any]:
         """`finish(requires_defined)` gives them with no masks."""
         operators = [part.operator for part in self.parts]
         seen, is_keyed = self.masking.seen, self.key_count != NO_KEYS
         is_empty = not is_keyed and not self.forests.rows * self.forests.row_values
-        require_initial_for(operators, inits, seen, is_empty)
-        results = finish(not is_keyed and not seen & MASKED_ARRAY)
+        if is_strict:
+            require_initial_for(operators, inits, seen, is_empty)
+        results = finish(is_strict and not is_keyed and not seen & MASKED_ARRAY)
         if not (takes_masks and seen & MASKED_ARRAY):
             return results
         shape = np.shape(results[0])
@@ -178,4 +185,4 @@ class AxesSlices:
 
         nothing = np.broadcast_to(self.masking.nothing, self.result_shape).reshape(shape)
         hidden = Hidden(nothing.copy, lacks_freedom if correction > 0 else None)
-        return with_masks(results, operators, inits, hidden, requires_positions=True)
+        return with_masks(results, operators, inits, hidden, requires_positions=is_strict)
