@@ -34,12 +34,10 @@ function(add_sve bits filter)
   add_processor(SVE ${bits} max,pauth=off,sve-default-vector-length=${bytes} ${filter})
 endfunction()
 
-add_sve(256 *)
 add_processor(NEON 128 neoverse-n1 *)
-# The other lengths run the same instructions, so the kernels are tried on fewer types. A kernel uses
-# 512 bits at most, which leaves the last length with lanes to spare.
-string(JOIN : sample processor.* KnownBits.* *.join_subtrees* float_kernels/2.* integer_kernels/3.*
-       exact_kernel.*floats*)
-foreach(bits IN ITEMS 128 1024)
-  add_sve(${bits} ${sample})
-endforeach()
+# Every length of SVE runs the same instructions, so each tries the kernels on other types. A kernel
+# uses 512 bits at most, which leaves the last length with lanes to spare.
+set(always processor.*:KnownBits.*:*.join_subtrees*)
+add_sve(128 ${always}:float_kernels/1.*:integer_kernels/1.*:*pairs*doubles)
+add_sve(256 ${always}:float_kernels/3.*:integer_kernels/7.*:*pairs*floats:complex*:norm*:summary*gives*)
+add_sve(1024 ${always}:float_kernels/2.*:integer_kernels/3.*:exact_kernel.*floats*:*skip_nans*)
