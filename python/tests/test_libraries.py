@@ -1,6 +1,5 @@
 """Each library's arrays give the bits of a NumPy array, in an array of their own kind."""
 
-from functools import partial
 
 import lanefold as lf
 import numpy as np
@@ -161,7 +160,7 @@ def test_tensors_that_are_refused(tensors):
     torch, x = tensors.module, tensors.put(values((3, 3)))
     lf.sum(x)
     for odd, advice in [
-        (x.clone().requires_grad_(), "PyTorch's own reduction"),
+        (x.to_sparse().requires_grad_(), "to_dense"),
         (x.to_sparse(), "to_dense"),
         (x.to("meta"), "cpu"),
         (x.to(torch.float8_e4m3fn), "float"),
@@ -171,10 +170,10 @@ def test_tensors_that_are_refused(tensors):
     with torch.no_grad():
         assert lf.sum(torch.nn.Parameter(x)) == lf.sum(x)
     # From PyTorch 2.16 on, only its own module has `trace`.
-    traces = (lambda f: partial(torch.jit._trace.trace, f), make_fx)
-    for transform in (torch.vmap, torch.func.functionalize, *traces):
-        with pytest.raises(TypeError, match="outside"):
-            transform(lambda t: lf.sum(t))(x)
+    with pytest.raises(TypeError, match="outside"):
+        torch.jit._trace.trace(lambda t: lf.sum(t), x)
+    assert torch.func.functionalize(lambda t: lf.sum(t))(x) == lf.sum(x)
+    assert make_fx(lambda t: lf.sum(t))(x)(2 * x) == lf.sum(2 * x)
 
 
 def test_a_tensors_out_may_overlap_it_and_is_not_half_written():
@@ -191,5 +190,6 @@ def test_jax_without_64_bit_types_and_while_tracing():
     jax = load("jax-cpu").module
     with jax.enable_x64(False):
         assert lf.argmax(jax.numpy.arange(5.0)).dtype == "int32"
+        assert jax.jit(lf.argmax)(jax.numpy.arange(5.0)).dtype == "int32"
         with pytest.raises(TypeError, match="outside jit"):
-            jax.jit(lf.sum)(jax.numpy.ones(3))
+            jax.jit(lambda x: lf.Accumulator("sum").add(x))(jax.numpy.ones(3))

@@ -11,13 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, _lifetimes, _types
+from .._needs_adapter import needs_adapter
 from .._types import BOOL, PLAIN, Type
 from .base import CPU, Array, Library, Memory
 
 #: DLPack's number for CUDA's legacy default stream, which is also the driver's.
 _DEFAULT_STREAM = 1
 #: An array's `type_rules`, unless 64 bits are enabled.
-_NO_64_BITS = 2
+NO_64_BITS = 2
+
+
+def type_rules() -> int:
+    """Those of JAX's arrays, as this thread has JAX configured."""
+    return 0 if jax.config.jax_enable_x64 else NO_64_BITS
 
 
 @dataclass
@@ -61,9 +67,10 @@ _wait_for = jax.jit(lambda _: False, keep_unused=True)
 class Jax(Library):
     def describe(self, array: Any, stream: int | None) -> Array:
         if isinstance(array, jax.core.Tracer):
-            raise TypeError(
-                "lanefold does not reduce a value that JAX is tracing; call it outside jit, grad "
-                "and vmap, or inside jax.pure_callback"
+            raise needs_adapter(
+                "jax",
+                "an Accumulator, a KeyIndex or a call with comm takes no value that JAX is "
+                "tracing; use it outside jit, grad and vmap",
             )
         device, *others = array.devices()
         if others:
@@ -72,7 +79,7 @@ class Jax(Library):
                 "jax.device_put(x, jax.devices()[0])"
             )
         element = _types.of_dtype(array.dtype)
-        rules = 0 if jax.config.jax_enable_x64 else _NO_64_BITS
+        rules = type_rules()
         if device.platform == "cpu":
             memory: Memory = np.asarray(array)
             return Array(
