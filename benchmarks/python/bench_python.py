@@ -16,6 +16,7 @@ from lanefold._core import has_gpu
 from timing import Bench
 
 GPU_PEERS = ("torch", "cupy", "jax", "numba_cuda")
+LABELLED_PEERS = ("xarray", "dask", "flox", "numbagg")
 
 
 def main() -> None:
@@ -37,6 +38,12 @@ def main() -> None:
             on_keys.run(bench)
         else:
             print("The cases with keys are skipped: they need PyTorch.")
+        if all(map(find_spec, LABELLED_PEERS)):
+            import on_labelled
+
+            on_labelled.run(bench)
+        else:
+            print(f"The labelled cases are skipped: they need {', '.join(LABELLED_PEERS)}.")
         if has_gpu() and all(map(find_spec, GPU_PEERS)):
             import on_gpu
 
@@ -45,7 +52,7 @@ def main() -> None:
             print(f"The GPU's cases are skipped: they need a GPU and {', '.join(GPU_PEERS)}.")
         loaded = [
             name
-            for name in ("numpy", "bottleneck", "numbagg", "torch", "cupy", "jax", "numba")
+            for name in ("numpy", "bottleneck", *LABELLED_PEERS, "torch", "cupy", "jax", "numba")
             if name in sys.modules
         ]
         versions = {name: sys.modules[name].__version__ for name in loaded}
