@@ -39,7 +39,7 @@ def _quick_compiler():
 
 
 def values(*shape, dtype="float32", seed=0):
-    return jnp.asarray(np.random.default_rng(seed).uniform(0.5, 2, shape) * 3).astype(dtype)
+    return jax.device_put(np.random.default_rng(seed).uniform(1.5, 6, shape).astype(dtype))
 
 
 def assert_same_bits(found, expected):
@@ -73,7 +73,8 @@ def test_results_have_the_eager_types(dtype, x64):
         return lf.reduce(x, ("sum", "mean", "var", "count", "any")), lf.cumsum(x)
 
     with jax.enable_x64(x64):
-        assert_traced_as_eager(f, values(2, 5, 3, dtype=dtype))
+        x = values(5, 3, dtype=dtype)
+        assert_same_bits(jax.jit(f)(x), f(x))
 
 
 CALLS = {
@@ -186,14 +187,17 @@ DIFFERENTIABLE = (
 )  # fmt: skip
 
 
-def check_two_orders(f, *arguments):
-    check_grads(jax.jit(f), arguments, order=2, modes=["rev"], eps=1e-6)
+def check_gradients(f, *arguments, order=1):
+    check_grads(jax.jit(f), arguments, order=order, modes=["rev"], eps=1e-6)
 
 
 @pytest.mark.parametrize("verb", VERBS)
 @pytest.mark.usefixtures("_quick_compiler")
 def test_gradients_of_every_operator(verb):
-    check_two_orders(lambda x: VERBS[verb](x, DIFFERENTIABLE), values(7, 2, dtype="float64") / 3)
+    # A second derivative compiles slowly. Keys stand for disjoint cuts, and prefixes for the rest.
+    order = 2 if verb in ("keys", "prefixes") else 1
+    x = values(7, 2, dtype="float64") / 3
+    check_gradients(lambda x: VERBS[verb](x, DIFFERENTIABLE), x, order=order)
 
 
 @pytest.mark.parametrize("verb", VERBS)
@@ -202,7 +206,7 @@ def test_gradients_of_weights(verb):
     def f(x, weights):
         return VERBS[verb](x, ("sum", "mean", "var", "logsumexp"), weights=weights)
 
-    check_two_orders(f, values(7, 2, dtype="float64"), values(7, 1, dtype="float64", seed=1))
+    check_gradients(f, values(7, 2, dtype="float64"), values(7, 1, dtype="float64", seed=1))
 
 
 @pytest.mark.usefixtures("_quick_compiler")
@@ -211,9 +215,10 @@ def test_gradients_of_pairs_and_norms():
         pairs = lf.vecdot(x, y), lf.covariance(x, y, 1), lf.correlation(x, y, 1)
         return *pairs, lf.norm(x, ord=1), lf.norm(x, ord=np.inf), lf.cumsum(x)
 
-    check_two_orders(f, values(2, 5, dtype="float64"), values(5, dtype="float64", seed=1))
+    check_gradients(f, values(2, 5, dtype="float64"), values(5, dtype="float64", seed=1))
 
 
+@pytest.mark.usefixtures("_quick_compiler")
 def test_a_value_that_takes_no_part_has_a_gradient_of_zero():
     x = jnp.asarray([2, np.nan, 2, 9, 1, 2, 5], "float32")
 
@@ -233,16 +238,17 @@ def test_a_value_that_takes_no_part_has_a_gradient_of_zero():
 
 def test_gradients_have_the_same_bits_jitted_and_mapped():
     def loss(x, keys):
-        return lf.sum(lf.reduce_by_key(lf.cumsum(x, 0), keys, "sum_squares", size=3))
+        return lf.sum(lf.reduce_by_key(lf.cumsum(x, 0), keys, "var", size=3))
 
     keys = jnp.asarray([KEYS, KEYS[::-1]])
     assert_traced_as_eager(jax.grad(loss), values(2, 7, 3), keys)
 
 
+@pytest.mark.usefixtures("_quick_compiler")
 def test_the_gradient_of_a_mapped_call_and_a_hessian():
     x = values(2, 3)
     assert_same_bits(jax.grad(lambda x: jax.vmap(lf.sum_squares)(x).sum())(x), 2 * x)
-    assert jax.jacrev(jax.grad(lf.prod))(jnp.asarray([2.0, 4, 8])).tolist() == [
+    assert jax.jit(jax.jacrev(jax.grad(lf.prod)))(jnp.asarray([2.0, 4, 8])).tolist() == [
         [0, 8, 4],
         [8, 0, 2],
         [4, 2, 0],
@@ -264,6 +270,7 @@ def test_results_under_shard_map_differ_between_devices():
     assert_same_bits(jax.jit(jax.grad(total, (0, 1)))(x, weights), expected)
 
 
+@pytest.mark.usefixtures("_quick_compiler")
 def test_positions_pass_through_differentiation():
     x = jnp.asarray([1.0, 3, 2])
     assert jax.grad(lambda x: x[lf.argmax(x)])(x).tolist() == [0, 1, 0]

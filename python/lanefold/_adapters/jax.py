@@ -372,12 +372,11 @@ def _differentiable(callback: _Callback, operands: _Operands) -> tuple[Any, ...]
     def with_constants(traced: _Operands) -> _Operands:
         return constants.map(lambda constant, x: constant if x is None else x, traced)
 
-    @jax.custom_vjp
-    def lanefold_reduction(traced: _Operands) -> tuple[Any, ...]:
+    def primal(traced: _Operands) -> tuple[Any, ...]:
         return callback.apply(with_constants(traced))
 
     def forward(traced: _Operands) -> tuple[Any, Any]:
-        results = lanefold_reduction(traced)
+        results = reduction(traced)
         return results, (traced, results)
 
     def backward(kept: tuple[_Operands, Any], cotangents: tuple[Any, ...]) -> tuple[_Operands]:
@@ -391,10 +390,10 @@ def _differentiable(callback: _Callback, operands: _Operands) -> tuple[Any, ...]
         found = _Operands(of_arrays, of_weights, None, None)
         return (traced.map(lambda _, gradient: gradient, found),)
 
-    lanefold_reduction.defvjp(forward, backward)
-    return lanefold_reduction(
-        operands.map(lambda x: _varying_with(x, operands) if _is_jax(x) else None)
-    )
+    reduction = jax.custom_vjp(primal)
+    reduction.defvjp(forward, backward)
+    traced = operands.map(lambda x: _varying_with(x, operands) if _is_jax(x) else None)
+    return tuple(reduction(traced))
 
 
 def _flattened(operands: _Operands) -> _Operands:
