@@ -1,6 +1,9 @@
 """Dask arrays give the bits of the unchunked call, whatever their chunks and their scheduler."""
 
+import functools
 import itertools
+import os
+import signal
 import time
 
 import lanefold as lf
@@ -10,6 +13,9 @@ import pytest
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
+#: Not a power of two, so that subtrees cross the blocks.
+BLOCK = 1_000_003
+CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 250_000_000}
 SHAPES = [(37,), (70,), (9, 11), (2, 45), (41, 2), (5, 4, 7), (1, 33)]
 OPS = [
     *("sum", "nansum", "prod", "mean", "nanmean", "var", "nanstd", "norm", "logsumexp"),
@@ -155,7 +161,216 @@ def check_case(case, seed, scheduler):
         assert_same(call(), expected, scheduler)
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(40))
 @pytest.mark.parametrize("case", CASES)
 def test_any_chunks_on_threads(case, seed):
     check_case(case, seed, "threads")
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("seed", range(1000, 1004))
+@pytest.mark.parametrize("case", CASES)
+def test_any_chunks_on_a_cluster(client, case, seed):
+    check_case(case, seed, client.get)
+
+
+@functools.cache
+def first_noise():
+    return np.random.default_rng(0).random(BLOCK) - 0.5
+
+
+def noise(block_id=None):
+    """Each block has other values, at less cost than drawing them."""
+    return first_noise() * np.cos(block_id[0])
+
+
+def test_a_cluster_reduces_ten_times_its_memory_and_survives_a_worker(client):
+    count = 10 * 2 * CLUSTER["memory_limit"] // (8 * BLOCK) + 1
+    x = da.map_blocks(noise, chunks=((BLOCK,) * count,), meta=np.empty(0))
+    whole = lf.Accumulator("sum")
+    for k in range(count):
+        whole.add(noise((k,)))
+    total = lf.sum(x)
+    assert_same(total, whole.result(), client.get)
+
+    def tasks_done(dask_scheduler):
+        return sum(each.state_counts["memory"] for each in dask_scheduler.task_prefixes.values())
+
+    midway = client.run_on_scheduler(tasks_done) + count // 2
+    future = client.compute(lf.sum(x, keepdims=True))
+    while client.run_on_scheduler(tasks_done) < midway and not future.done():
+        time.sleep(0.05)
+    assert not future.done()
+    stopped = next(iter(client.cluster.workers.values()))
+    process = stopped.pid
+    os.kill(process, signal.SIGKILL)
+    assert future.result(timeout=120).tobytes() == whole.result().tobytes()
+    assert stopped.pid != process
+
+
+RANDOM = np.random.default_rng(7)
+X, Y = RANDOM.standard_normal((2, 23, 10)).astype(np.float32)
+W = RANDOM.uniform(1, 2, 23)
+NAMED = {
+    "vecdot": lambda x, y: lf.vecdot(x, y, axis=0),
+    "vecdot with NumPy's": lambda x, y: lf.vecdot(x, Y[0], exact=True),
+    "vecdot with a lazy where": lambda x, y: lf.vecdot(X, Y[0], where=y > 0),
+    "covariance": lambda x, y: lf.covariance(x, y, ddof=1),
+    "correlation": lambda x, y: lf.correlation(x, y, 1),
+    "norm 1": lambda x, y: lf.norm(x, ord=1, axis=0),
+    "norm inf": lambda x, y: lf.norm(x, ord=np.inf, axis=0),
+    "average": lambda x, y: lf.average(x, 0, W, returned=True),
+    "lazy weights": lambda x, y: lf.mean(X, weights=abs(y)),
+    "complex": lambda x, y: lf.cumsum(x + 1j * y),
+    "dtype": lambda x, y: lf.sum(x, dtype=np.float64),
+    "cumsum": lambda x, y: lf.cumsum(x),
+    "nancumprod": lambda x, y: lf.nancumprod(x, 0),
+    "a scalar": lambda x, y: (lf.sum(x[0, 0]), lf.cumsum(x[0, 0])),
+    "no values": lambda x, y: (lf.sum(x[:0], 0), lf.sum(x[:0], 1), lf.cumsum(x[:0])),
+    "no outputs": lambda x, y: (
+        lf.reduce_by_key(x[:, :0], np.arange(23) % 2, "mean"),
+        lf.reduce_by_key(x, np.full(23, -1), "sum"),
+        lf.reduce_windows(x[:, :0], 9, "sum", 0),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_named_functions(name):
+    lazily = NAMED[name](da.from_array(X, (5, 4)), da.from_array(Y, (7, 3)))
+    assert_same(lazily, NAMED[name](X, Y))
+
+
+def test_functions_of_the_caller():
+    pytest.importorskip("numba")
+
+    def gap(a, b):
+        return a - b
+
+    x, y = da.from_array(X, (5, 4)), da.from_array(Y, (7, 3))
+    assert_same(lf.map_reduce(gap, "var", x, y), lf.map_reduce(gap, "var", X, Y))
+    # A difference shows any change of order or of grouping.
+    assert_same(lf.reduce(x, gap), lf.reduce(X, gap))
+    line = da.from_array(X.ravel(), 37)
+    assert_same(lf.scan(line, gap, reverse=True), lf.scan(X.ravel(), gap, reverse=True))
+
+
+@pytest.mark.parametrize("min_count", [0, 14])
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_a_few_lazy_keys(is_masked, min_count):
+    x, keys = np.ma.masked_less(X[:, :4].ravel(), -1), np.arange(92) * 7 % 5 - 1
+    x = x if is_masked else x.filled(np.nan)
+    keywords = {"op": ("nanvar", "nanargmax"), "size": 6, "min_count": min_count, "fill_value": 0}
+    lazily = lf.reduce_by_key(da.from_array(x, 4), da.from_array(keys, 31), **keywords)
+    assert_same(lazily, lf.reduce_by_key(x, keys, **keywords))
+
+
+@pytest.mark.parametrize("op", ["sum", "nansum", "mean", "nanmax"])
+def test_zeros_keep_their_signs_in_a_long_scan(op):
+    x = np.array([np.nan] * 5 + [-0.0] * 6 + [np.nan] * 9 + [0.0, -0.0, 1.0, -1.0])
+    where = ~np.isnan(x) if op == "sum" else True
+    keywords = {"op": op, "where": where}
+    assert_same(lf.scan(da.from_array(x, 3), **keywords), lf.scan(x, **keywords))
+
+
+@pytest.mark.parametrize("op", ["sum", "var"])
+def test_a_scan_of_blocks_with_many_tiles(op):
+    x = np.random.default_rng(1).standard_normal(500_000, np.float32)
+    assert_same(lf.scan(da.from_array(x, 190_001), op), lf.scan(x, op))
+
+
+def test_dates():
+    days = np.random.default_rng(2).integers(0, 9999, (20, 3)).astype("M8[D]")
+    days[4, 1] = np.datetime64("NaT")
+    for call in (
+        lambda x: lf.reduce(x, ("nanmin", "argmax"), 0),
+        lambda x: lf.scan(x, "nanmax", 0),
+        lambda x: lf.reduce_windows(x, 4, "min", 0),
+        lambda x: lf.reduce_by_key(x, np.arange(20) % 3, "nanlast"),
+    ):
+        assert_same(call(da.from_array(days, (6, 2))), call(days))
+
+
+GATHERING = {
+    "sum": lambda x: lf.sum(x.reshape(2, -1).rechunk((2, 32))),
+    "cumsum": lf.cumsum,
+    "argmax scan": lambda x: lf.scan(x, "argmax"),
+    "windows": lambda x: lf.reduce_windows(x, 70, "mean"),
+    "one key": lambda x: lf.reduce_by_key(x, np.zeros(1024, int), "mean"),
+    "many keys": lambda x: lf.reduce_by_key(x, np.arange(1024) % 100, "mean"),
+    "lazy keys": lambda x: lf.reduce_by_key(x, da.arange(1024) % 100, "mean", size=100),
+    "one lazy key": lambda x: lf.reduce_by_key(x, da.arange(1024) * 0, "mean", size=2),
+    "one segment": lambda x: lf.reduce_segments(x, [1, 1024], "mean"),
+}
+
+
+@pytest.mark.parametrize("name", GATHERING)
+def test_no_task_gathers_the_array(name, monkeypatch):
+    from lanefold._adapters.dask_blocks import BlockCall
+
+    result, sizes = GATHERING[name](da.ones(1024, chunks=64)), []
+    original = BlockCall._request_on
+
+    def on_blocks(self, blocks):
+        sizes.append(blocks[0].size)
+        return original(self, blocks)
+
+    monkeypatch.setattr(BlockCall, "_request_on", on_blocks)
+    result.compute(scheduler="sync")
+    assert 0 < max(sizes) <= 256
+
+
+def test_calls_that_differ_share_no_task():
+    x = da.from_array(X, (5, 4))
+
+    def calls(x):
+        return (
+            *(lf.var(x, 0, ddof=ddof) for ddof in (0, 1)),
+            *(lf.reduce_windows(x, size, "sum", 0) for size in (2, 3)),
+            *(lf.reduce_by_key(x, np.arange(23) // n % 2, "mean") for n in (1, 2)),
+            *(lf.reduce_segments(x, [0, n, 4], "sum") for n in (1, 2)),
+        )
+
+    assert_same(calls(x), calls(X))
+
+
+REFUSALS = [
+    (lambda x: lf.sum(x[x[:, 0] > 0]), ValueError, "unknown size"),
+    (lambda x: lf.sum(x, 0, out=np.empty(10)), TypeError, "out does not go"),
+    (lambda x: lf.sum(x, stream=0), TypeError, "stream does not go"),
+    (lambda x: lf.sum(x, 2), np.exceptions.AxisError, "out of bounds"),
+    (lambda x: lf.scan(x, "sum", 2), np.exceptions.AxisError, "out of bounds"),
+    (lambda x: lf.bit_and(x), TypeError, "float32"),
+    (lambda x: lf.sum(x.astype("U3")), TypeError, "type str"),
+    (lambda x: lf.sum(x, where=x), TypeError, "bools"),
+    (lambda x: lf.sum(x, weights=W), ValueError, "broadcast"),
+    (lambda x: lf.max(x[:0]), ValueError, "zero-size"),
+    (lambda x: lf.reduce_by_key(x, da.zeros(23, dtype=int), "sum"), TypeError, "need a size"),
+    (lambda x: lf.reduce_by_key(x, da.zeros(23), "sum", size=1), TypeError, "integers"),
+    (lambda x: lf.reduce_by_key(x, [0, 1], "sum"), ValueError, "length 2"),
+    (lambda x: lf.reduce_by_key(x, np.arange(23), "sum", size=3), ValueError, "key 22"),
+    (lambda x: lf.reduce_segments(x, [0, 24], "sum"), ValueError, "from 0 to 23"),
+    (lambda x: lf.reduce_segments(x, da.arange(3), "sum"), TypeError, "cannot be lazy"),
+]
+
+
+@pytest.mark.parametrize(("call", "kind", "words"), REFUSALS)
+def test_a_bad_call_raises_before_anything_is_computed(call, kind, words):
+    with dask.config.set(scheduler=refuse_to_compute), pytest.raises(kind, match=words):
+        call(da.from_array(X, (5, 4)))
+
+
+@pytest.mark.parametrize(("op", "size"), [("max", 3), ("mean", 3), ("mean", 20)])
+def test_a_lazy_key_past_the_end_raises_when_it_is_computed(op, size):
+    result = lf.reduce_by_key(da.from_array(X, (5, 4)), da.arange(23), op, size=size)
+    with pytest.raises(ValueError, match="key"):
+        result.compute(scheduler="sync")

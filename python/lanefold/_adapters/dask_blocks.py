@@ -73,6 +73,8 @@ class BlockCall:
         return argument if isinstance(argument, tuple) else (argument,) * len(self.operators)
 
     def _request_on(self, blocks: Blocks) -> Request:
+        # NumPy drops a mask that hides nothing, and a result of no values would then lack its own.
+        blocks = [with_mask(np.asarray, block) for block in blocks]
         return self.request._replace(
             arrays=tuple(blocks[: self.inputs]),
             weights=blocks[self.inputs] if self.has_weights else None,
@@ -137,7 +139,7 @@ class ChunkedCall:
 
     def rechunked(self, changes: Mapping[int, tuple[int, ...]]) -> ChunkedCall:
         chunks = tuple(changes.get(k, lengths) for k, lengths in enumerate(self.chunks))
-        operands = tuple(_with_chunks(each, chunks) for each in self.operands)
+        operands = tuple(each.rechunk(_own_chunks(each, chunks)) for each in self.operands)
         return replace(self, operands=operands, chunks=chunks)
 
     def widened(self, changes: Mapping[int, tuple[int, ...]]) -> ChunkedCall:
@@ -235,6 +237,16 @@ def layer(
     """
     name = f"lanefold-{label}-{tokenize(terms, [each.name for each in sources], chunks)}"
     tasks = {(name, *index): task_at(index) for index in indices_of(chunks)}
+    return array_of(name, tasks, sources, chunks, meta)
+
+
+def array_of(
+    name: str,
+    tasks: Mapping[Any, Any],
+    sources: Sequence[da.Array],
+    chunks: Chunks,
+    meta: Any = None,
+) -> da.Array:
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=sources)
     meta = np.empty((0,) * len(chunks), object) if meta is None else meta
     return da.Array(graph, name, chunks, meta=meta)
@@ -279,7 +291,8 @@ def joined(axis: int, pieces: Blocks) -> Any:
     if len(pieces) == 1:
         return pieces[0]
     is_masked = any(isinstance(each, np.ma.MaskedArray) for each in pieces)
-    return np.ma.concatenate(pieces, axis) if is_masked else np.concatenate(pieces, axis)
+    library: Any = np.ma if is_masked else np
+    return library.concatenate(pieces, axis)
 
 
 def _picking_task(name: str, k: int, index: Index) -> tuple[Any, ...]:
@@ -291,10 +304,9 @@ def _meta_of(sample: Any, rank: int) -> Any:
     return np.ma.MaskedArray(meta) if isinstance(sample, np.ma.MaskedArray) else meta
 
 
-def _with_chunks(operand: da.Array, chunks: Chunks) -> da.Array:
+def _own_chunks(operand: Any, chunks: Chunks) -> Chunks:
     pairs = zip(operand.shape, chunks, strict=True)
-    own = tuple(lengths if extent == sum(lengths) else (1,) for extent, lengths in pairs)
-    return operand if own == operand.chunks else operand.rechunk(own)
+    return tuple(lengths if extent == sum(lengths) else (1,) for extent, lengths in pairs)
 
 
 def _cuts_of(places: Places, starts: list[int]) -> list[tuple[int, Any]]:
@@ -379,7 +391,8 @@ def _sample_of(operand: Any) -> Any:
 
 def _results_of_sample(each: BlockCall, operands: Sequence[Any], shape: Shape) -> tuple[Any, ...]:
     """Raises what the direct call would for these types, axes and keywords."""
-    request, fields = each.request, {}
+    request = each.request
+    fields: dict[str, Any] = {}
     if request.verb == "axes":  # A scalar result would not show that it may be masked.
         fields = {"keepdims": True}
     elif request.verb == "segments":
@@ -430,9 +443,7 @@ def chunked_call(request: Request) -> ChunkedCall:
     chunks = _shared_chunks(operands, shape)
     for k, operand in enumerate(operands):
         if not isinstance(operand, da.Array):
-            pairs = zip(operand.shape, chunks, strict=True)
-            own = tuple(lengths if n == sum(lengths) else (1,) for n, lengths in pairs)
-            operands[k] = da.from_array(operand, own, asarray=False)
+            operands[k] = da.from_array(operand, _own_chunks(operand, chunks), asarray=False)
     limit = parse_bytes(dask.config.get("array.chunk-size")) // max(t.itemsize for t in dtypes)
     capacity = max(math.prod(map(max, chunks)), min(limit, math.prod(shape) // _LEAST_TASKS), 1)
     call = ChunkedCall(each.changed(order="C"), tuple(operands), chunks, samples, capacity)

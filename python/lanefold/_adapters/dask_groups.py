@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
 from numpy.typing import NDArray
 
 from .._integers import integers_of
@@ -28,6 +29,7 @@ from .dask_blocks import (
     ChunkedCall,
     Index,
     Places,
+    array_of,
     checked_array,
     even_chunks,
     joined,
@@ -36,7 +38,7 @@ from .dask_blocks import (
     starts_of,
     with_entry,
 )
-from .dask_states import by_states, finished, is_order_free, states_of, tree_of
+from .dask_states import States, by_states, finished, is_order_free, states_of, tree_of
 
 
 class _Group(NamedTuple):
@@ -237,14 +239,57 @@ def _by_keyed_states(keys: da.Array, call: ChunkedCall) -> list[da.Array]:
         return task, call.keys_at(index), (keys.name, index[axis])
 
     states = layer("states", call, [*call.operands, keys], call.chunks, states_at)
-    roots = tree_of(each, states, axis)
+    return _results_of_states(call, states, each.request.size)
+
+
+def _results_of_states(call: ChunkedCall, states: da.Array, size: int) -> list[da.Array]:
+    roots = tree_of(call.each, states, call.axis)
 
     def results_at(index: Index) -> tuple[Any, ...]:
-        shape = with_entry(call.shape_at(index), axis, each.request.size)
-        return partial(finished, each, False, shape), (roots.name, *index)
+        shape = with_entry(call.shape_at(index), call.axis, size)
+        return partial(finished, call.each, False, shape), (roots.name, *index)
 
-    chunks = with_entry(call.chunks, axis, (each.request.size,))
+    chunks = with_entry(call.chunks, call.axis, (size,))
     return call.results(layer("finish", (), [roots], chunks, results_at))
+
+
+def _counts_after(size: int, keys: Any, before: Any = 0) -> Any:
+    keys = _integers_on_host(keys, "keys")
+    _require_below(size, keys)
+    return before + np.bincount(keys[keys >= 0].astype(np.intp), minlength=size)
+
+
+def _states_of_key(
+    each: BlockCall, axis: int, key: int, blocks: Blocks, keys: Any, counts: Any
+) -> States:
+    places = np.flatnonzero(keys == key)
+    offset = int(counts[key]) - len(places)
+    return states_of(each, axis, offset, [block.take(places, axis) for block in blocks])
+
+
+def _one_key(key: int, keys: da.Array, counts: da.Array, call: ChunkedCall) -> list[da.Array]:
+    axis = call.axis
+
+    def states_at(index: Index) -> tuple[Any, ...]:
+        work, k = partial(_states_of_key, call.each, axis, key), index[axis]
+        task = partial(on_broadcast, work, call.shape_at(index))
+        return task, call.keys_at(index), (keys.name, k), (counts.name, k)
+
+    states = layer("states", (call, key), [*call.operands, keys, counts], call.chunks, states_at)
+    return _results_of_states(call, states, 1)
+
+
+def _key_by_key(keys: da.Array, call: ChunkedCall) -> list[da.Array]:
+    """For a few lazy keys. A running count tells where each block lies among a key's values."""
+    size = call.each.request.size
+    name = f"lanefold-counts-{tokenize(keys.name, size)}"
+    tasks = {
+        (name, k): (partial(_counts_after, size), (keys.name, k), (name, k - 1) if k else 0)
+        for k in range(keys.numblocks[0])
+    }
+    counts = array_of(name, tasks, [keys], keys.chunks)
+    results = (_one_key(key, keys, counts, call) for key in range(size))
+    return [da.concatenate(arrays, call.axis) for arrays in zip(*results, strict=True)]
 
 
 def _selected(
@@ -264,11 +309,15 @@ def _reduce_selected(each: BlockCall, axis: int, size: int, pieces: Blocks) -> l
     return perform_at(each, joined(0, places), blocks, integers=joined(0, keys), size=size)
 
 
+def _tasks_for(call: ChunkedCall) -> int:
+    """How many tasks have room for all the places along the axis."""
+    return max(math.ceil(call.shape[call.axis] * call.breadth([call.axis]) / call.capacity), 1)
+
+
 def _by_ranges_of_keys(call: ChunkedCall, keys: da.Array, size: int) -> list[da.Array]:
     """Nothing tells how many values a lazy key has, so each group has equally many keys."""
     axis = call.axis
-    tasks = math.ceil(call.shape[axis] * call.breadth([axis]) / call.capacity)
-    sizes = even_chunks(size, math.ceil(size / max(tasks, 1)))
+    sizes = even_chunks(size, math.ceil(size / _tasks_for(call)))
     rows = math.ceil(call.shape[axis] / len(sizes))
     if rows > max(call.chunks[axis]):  # The other axes make room for a group's places.
         narrow = call.widened({axis: even_chunks(call.shape[axis], rows)}).chunks
@@ -327,10 +376,23 @@ def over_keys(call: ChunkedCall, given: Any) -> list[da.Array]:
 
         chunks = with_entry(call.chunks, axis, (size,))
         return call.results(layer("keys", call, [*call.operands, keys], chunks, task_at))
-    if has_states and 0 not in call.shape:
+    if 0 in call.shape or not call.each.has_states:
+        return _by_ranges_of_keys(call, keys, size)
+    if has_states:
         reduce = partial(_by_keyed_states, keys)
         return _with_min_count(call, reduce(call), reduce)
+    if 0 < size < _tasks_for(call):
+        return [_by_few_keys(call.alone(k), keys, is_masked) for k in range(len(call.samples))]
     return _by_ranges_of_keys(call, keys, size)
+
+
+def _by_few_keys(call: ChunkedCall, keys: da.Array, is_masked: bool) -> da.Array:
+    """One operator, where a lazy key has on average too many values for a task."""
+    gives_position = call.each.operators[0].gives_position
+    if gives_position and is_masked:
+        return _by_ranges_of_keys(call, keys, call.each.request.size)[0]
+    reduce = partial(_by_keyed_states if gives_position else _key_by_key, keys)
+    return _with_min_count(call, reduce(call), reduce)[0]
 
 
 def _keys_in_chunks(keys: Any, lengths: tuple[int, ...]) -> da.Array:

@@ -18,17 +18,18 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from .. import _core
 from .._axes_slices import NO_KEYS, Masking
+from .._slices import MASKED_ARRAY
 from .dask_blocks import (
     BlockCall,
     Blocks,
     ChunkedCall,
     Index,
     along,
+    array_of,
     indices_of,
     joined,
     layer,
@@ -40,7 +41,7 @@ from .dask_groups import perform_at
 from .dask_states import States, finished, merged, restored, states_of
 
 #: The most bytes of states in a tile, so that its passes stay in the cache.
-_TILE_BYTES = 1 << 18
+_TILE_BYTES = 1 << 20
 
 
 def _direct(call: ChunkedCall) -> list[da.Array]:
@@ -86,7 +87,7 @@ def _combined(types: _core.Call, *operands: NDArray[np.void]) -> NDArray[np.void
     return np.frombuffer(left.forests.states(left.host), arrays[0].dtype).reshape(arrays[0].shape)
 
 
-def _scan_of_tile(each: BlockCall, tile: Blocks, carry: States | None) -> Any:
+def _scan_of_tile(each: BlockCall, tile: Blocks, carry: States) -> Any:
     """Along axis 0, whose length is a power of two."""
     types, shape = each.checked(), tile[0].shape
     lifted = states_of(each, 0, 0, [block[None] for block in tile])
@@ -97,12 +98,36 @@ def _scan_of_tile(each: BlockCall, tile: Blocks, carry: States | None) -> Any:
         halves = states.reshape(-1, 2, 1 << level, breadth)
         halves[:, 1] = _combined(types, halves[:, 0, -1:], halves[:, 1])
     nothing = np.logical_and.accumulate(np.broadcast_to(lifted.masking.nothing, shape))
-    masking = Masking(lifted.masking.seen, nothing)
-    if carry is not None:
-        for subtree in np.frombuffer(carry.data, state).reshape(-1, breadth)[::-1]:
-            states = _combined(types, subtree, states)
-        masking |= carry.masking
+    masking = Masking(lifted.masking.seen, nothing) | carry.masking
+    for subtree in np.frombuffer(carry.data, state).reshape(-1, breadth)[::-1]:
+        states = _combined(types, subtree, states)
     return finished(each, False, shape, lifted._replace(data=states.tobytes(), masking=masking))[0]
+
+
+def _adds_results(each: BlockCall, blocks: Blocks, carry: States) -> bool:
+    """Whether it is a sum whose states are its results, which NumPy can then combine."""
+    prepared, chosen = each.checked().prepared, each.operators[0]
+    if chosen.row != "sum" or chosen.is_exact or each.has_weights:
+        return False
+    is_masked = carry.masking.seen & MASKED_ARRAY or any(map(np.ma.isMaskedArray, blocks))
+    types = {prepared.cast.name, prepared.parts[0].output.name}
+    is_plain = types in ({"float32"}, {"float64"}, {"int64"}, {"uint64"})
+    return is_plain and not is_masked and each.request.initial is None
+
+
+def _sums_of_tile(each: BlockCall, tile: Blocks, carry: States) -> Any:
+    """`_scan_of_tile` where `_adds_results`, or None if the sign of a zero could be wrong."""
+    (sums,) = each.perform(tile, axis=0)
+    count = len(carry.data) // len(states_of(each, 0, 0, [block[:1] for block in tile]).data)
+    shape = count, *sums.shape[1:]
+    (subtrees,) = finished(each, False, shape, carry._replace(shape=(1, *shape)))
+    # A sum of nothing is +0, which changes no value but -0 when it is added.
+    if any(np.signbit(x[x == 0]).any() for x in (sums, subtrees)):
+        return None
+    with np.errstate(all="ignore"):
+        for subtree in subtrees[::-1]:
+            np.add(subtree, sums, out=sums)
+    return sums
 
 
 def _axis_first(axis: int, blocks: Blocks) -> list[Any]:
@@ -117,11 +142,13 @@ def _scan_of_block(
     blocks, results = _axis_first(axis, blocks), []
     row_bytes = len(states_of(each, 0, 0, [block[:1] for block in blocks]).data)
     start, end = offset, offset + len(blocks[0])
+    adds_results = _adds_results(each, blocks, carry)
     while start < end:
         most = max(min(start & -start, end - start, _TILE_BYTES // row_bytes), 1)
         length = 1 << (most.bit_length() - 1)
         tile = [block[start - offset : start - offset + length] for block in blocks]
-        results.append(_scan_of_tile(each, tile, carry))
+        sums = _sums_of_tile(each, tile, carry) if adds_results else None
+        results.append(_scan_of_tile(each, tile, carry) if sums is None else sums)
         carry = merged(each, [carry, states_of(each, 0, start, tile)])
         start += length
     return [joined(0, results).swapaxes(0, axis)]
@@ -184,9 +211,7 @@ def _with_carries(call: ChunkedCall, carry_after: Any, scan_of: Any) -> da.Array
         return (*task, (name, *with_entry(index, axis, before))) if has_carry else task
 
     tasks = {(name, *index): task_at(carry_after, index) for index in indices_of(call.chunks)}
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=call.operands)
-    carries = da.Array(graph, name, call.chunks, meta=np.empty(0, object))
-    sources = [*call.operands, carries]
+    sources = [*call.operands, array_of(name, tasks, call.operands, call.chunks)]
     return call.results(layer("scan", (), sources, call.chunks, partial(task_at, scan_of)))[0]
 
 

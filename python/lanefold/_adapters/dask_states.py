@@ -90,7 +90,7 @@ def finished(each: BlockCall, is_strict: bool, shape: Shape, states: States) -> 
     results = restored(types, states).new_results(types.correction, types.inits, None, is_strict)
     return [
         # NumPy's masked scalar is a float64, whatever it stands for.
-        np.ma.masked_all(shape, part.output.dtype)
+        np.ma.MaskedArray(np.zeros(shape, part.output.dtype), True)
         if result is np.ma.masked and shape
         else (result.reshape(shape) if shape else result)
         for result, part in zip(results, types.prepared.parts, strict=True)
