@@ -68,9 +68,9 @@ def adapt(request: Request, adapter: str) -> Any:
 def perform(request: Request) -> Any:
     """What the caller gets."""
     if is_compiling():
-        from ._adapters import torch  # The compiler does this import itself.
+        from ._adapters.torch import perform as in_graph  # The compiler does this import itself.
 
-        return torch.perform(request)
+        return in_graph(request)
     try:
         return DIRECT[request.verb](request)
     except NeedsAdapter as needed:

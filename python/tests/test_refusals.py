@@ -106,7 +106,8 @@ def test_the_advice_for_a_column_minds_its_nulls(package, advice):
 @pytest.mark.filterwarnings("ignore")
 def test_the_advice_for_tensors_drops_nothing():
     torch = libraries.load("torch-cpu").module
-    assert "detach" not in refusal_of(lambda: lf.sum(torch.ones(2, requires_grad=True)))
+    learned = torch.ones(2, requires_grad=True)
+    assert "detach" not in refusal_of(lambda: lf.Accumulator("sum").add(learned))
     assert "complex64" in refusal_of(lambda: lf.sum(torch.zeros(2, dtype=torch.complex32)))
     lazy = torch.zeros((), dtype=torch.complex64).conj()
     assert "resolve" not in refusal_of(lambda: lf.sum(torch.ones(2), out=lazy))

@@ -136,7 +136,7 @@ def _mapped(info: Any, dims: Sequence[Any], *arguments: Any) -> tuple[list[Any],
     """The batch becomes a first axis that is not reduced."""
     a, count = Arguments(*arguments)._replace(row_major=True), info.batch_size
     batched = Arguments(*dims)
-    pairs = list(zip(a[:_TENSORS], dims, strict=False))
+    pairs: list[tuple[Any, Any]] = list(zip(a[:_TENSORS], dims, strict=False))
     if batched.integers is not None:  # Keys serve a whole call, so each entry needs its own.
         each = [
             reduce(*(t if dim is None else t.select(dim, k) for t, dim in pairs), *a[_TENSORS:])
@@ -164,7 +164,7 @@ def _mapped(info: Any, dims: Sequence[Any], *arguments: Any) -> tuple[list[Any],
     return results, [0] * len(results)
 
 
-class _Take(torch.autograd.Function):
+class _Take(torch.autograd.Function):  # type: ignore[misc]
     """`index_select`, whose own gradient would add with atomics."""
 
     generate_vmap_rule = True
@@ -186,7 +186,7 @@ class _Take(torch.autograd.Function):
         return perform(request), None, None
 
 
-class _Broadcast(torch.autograd.Function):
+class _Broadcast(torch.autograd.Function):  # type: ignore[misc]
     """`expand`, whose own gradient would add in PyTorch's order."""
 
     generate_vmap_rule = True
@@ -222,8 +222,14 @@ def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
     ctx.save_for_backward(*((None, *a[1:_TENSORS]) if ctx.is_linear else (*a[:_TENSORS], *output)))
 
 
+def _is_empty_list(setting: Any) -> bool:
+    return isinstance(setting, list) and not setting
+
+
 def _backward(ctx: Any, cotangents: Sequence[Any]) -> tuple[Any, ...]:
-    nothing = (None,) * len(Arguments._fields)
+    # PyTorch takes an empty list for one of tensors, and wants a list of their gradients.
+    of_settings: list[Any] = [[] if _is_empty_list(each) else None for each in ctx.settings]
+    nothing = (*[None] * _TENSORS, *of_settings)
     if all(each is None for each in cotangents):
         return nothing
     saved = ctx.saved_tensors
@@ -243,7 +249,7 @@ reduce.register_vmap(_mapped)
 reduce.register_autograd(_backward, setup_context=_save)
 
 
-class UnderFuncGrad(torch.autograd.Function):
+class UnderFuncGrad(torch.autograd.Function):  # type: ignore[misc]
     """The operator for `torch.func.grad` and its kin, which do not take `register_autograd`."""
 
     generate_vmap_rule = True

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _request
 from .._general import by_name, operation_in
 from .._keys import KeyIndex
 from .._libraries.torch import STAND_INS, is_recording
@@ -46,6 +47,8 @@ def _axes(request: Request, rank: int) -> list[int]:
         return list(range(rank))
     is_tuple = isinstance(request.axis, tuple) and request.verb == "axes"
     axes = [operator.index(k) for k in (request.axis if is_tuple else (request.axis,))]
+    if rank == 0 and request.verb == "axes" and not is_tuple and axes[0] in (0, -1):
+        return []  # NumPy lets a scalar pass for one value along an axis.
     for axis in axes:
         if not -rank <= axis < rank:
             raise np.exceptions.AxisError(axis, rank)
@@ -98,7 +101,24 @@ def _is_under_func_grad() -> bool:
     return any(level.key() == functorch.TransformType.Grad for level in levels)
 
 
+def _fits_a_graph(r: Request) -> bool:
+    lacks_size = r.verb == "keys" and r.size is None and not isinstance(r.integers, KeyIndex)
+    has_function = r.f is not None or callable(by_name(r.op))
+    is_tensor = isinstance(r.arrays[0], torch.Tensor)
+    return is_tensor and not (lacks_size or has_function) and r.out is None and r.stream is None
+
+
+#: It keeps torch.compile from reading on, into the code that handles addresses.
+_perform_outside_graph = torch.compiler.disable(
+    _request.perform,
+    reason="in a graph, lanefold needs a tensor, a named operator, a size for keys, "
+    "and neither out nor stream",
+)
+
+
 def perform(request: Request) -> Any:
+    if torch.compiler.is_dynamo_compiling() and not _fits_a_graph(request):
+        return _perform_outside_graph(request)
     r, is_compiling = request, torch.compiler.is_compiling()
     names = _names(r)
     if r.out is not None or r.stream is not None:
