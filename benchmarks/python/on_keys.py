@@ -143,6 +143,23 @@ def _compare(
     bench.report(group, case.name, seconds, 0, case.target)
 
 
+def _compare_training(bench: Bench, pool: Any) -> None:
+    """The forward and the backward pass of a sum of rows of 64."""
+    case = KeyCase(len(pool) // 64, 64, len(pool) >> 11)
+    name = f"forward and backward on the {'GPU' if pool.is_cuda else 'CPU'}, {case.name}"
+    if not bench.wants(f"training: {name}"):
+        return
+    x, keys = case.draw(pool)
+    x, index = x.detach().requires_grad_(), lf.KeyIndex(keys, case.count)
+    given, long_keys = torch.randn(case.count, case.width, device=pool.device), keys.long()
+    calls: dict[str, Call] = {
+        "lanefold": lambda: torch.autograd.grad(lf.reduce_by_key(x, index, "sum"), x, given)[0],
+        "PyTorch": lambda: torch.autograd.grad(_index_add(x, long_keys, case.count), x, given)[0],
+    }
+    assert torch.equal(calls["lanefold"](), calls["PyTorch"]())
+    bench.compare("training", name, calls, 0, 1.5, _wait if pool.is_cuda else lambda _: None)
+
+
 def _sweep(values: int) -> Iterator[KeyCase]:
     for width, count in itertools.product(SWEEP_WIDTHS, SWEEP_COUNTS):
         if count <= values // width:
@@ -158,9 +175,11 @@ def run(bench: Bench) -> None:
                 _compare(bench, group, KeyCase(1 << 24, 1, count, target), pool, _cpu_peers)
     for case in CPU_ROWS:
         _compare(bench, "keys", case, pool, _cpu_peers)
+    _compare_training(bench, pool)
     if torch.cuda.is_available() and find_spec("jax"):
         pool = torch.randn(1 << 28, device="cuda")
         for case in GPU_CASES:
             _compare(bench, "keys on a GPU", case, pool, _gpu_peers)
+        _compare_training(bench, pool)
         for case in _sweep(1 << 26):
             _compare(bench, "sweep of keys on a GPU", case, pool, None)

@@ -105,6 +105,15 @@ def scans(rows: list[Row]) -> str:
     return table("Case|Threads|ms|Against peers|Target", map(cells, cases))
 
 
+def frameworks(rows: list[Row]) -> str:
+    def cells(row: Row) -> list[str]:
+        ours, lead = row["microseconds"]["lanefold"], _lead(row)
+        return [row["case"], number(ours / 1e3, 0), speed_up(lead), _goal(lead, row["target"])]
+
+    cases = [row for row in rows if row["group"] in ("labelled", "training")]
+    return table("Case|ms|Over the peer|Target", map(cells, cases))
+
+
 def ranks(rows: list[Row]) -> str:
     def cells(row: Row) -> list[str]:
         goal = number(row["peer_target"], 2, "x")

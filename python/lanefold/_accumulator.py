@@ -211,10 +211,11 @@ class Accumulator:
             "op": now._op,
             "dtype": now._dtype,
             "types": now._types,
-            "weighted": now._is_weighted,
             "forest": now._forest,
             "seen": now._seen,
         }
+        if now._is_weighted or now._slices:
+            state["weighted"] = now._is_weighted
         if now._slices:
             state |= _fields_of(now._slices)
             state["checksum"] = _checksum_of(state)
@@ -249,7 +250,8 @@ class Accumulator:
             if (end, states) != (begin, b""):
                 raise ValueError("it has values, and no type")
             return
-        is_weighted = bool(state.get("weighted"))
+        if type(is_weighted := state.get("weighted", False)) is not bool:
+            raise ValueError(f"its flag for weights is {is_weighted!r}")
         if types != self._types_for(TYPES[types[0]], is_weighted):
             raise ValueError(f"its operators do not have the types {types}")
         if self._slices is None:

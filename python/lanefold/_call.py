@@ -44,8 +44,6 @@ def _request_of(
     correction: float = 0.0,
 ) -> Request:
     """That of a `call` of built-ins."""
-    if comm is not None:
-        raise TypeError("comm does not work under torch.compile")
     return Request(
         "axes", operation.op, arrays, axis, None, weights, where, dtype, out, initial, correction,
         operation.is_exact, stream, keepdims, order,
@@ -54,7 +52,8 @@ def _request_of(
 
 def traceable_call(*arguments: Any) -> Any:
     """`call` of built-ins, in a form that torch.compile can follow."""
-    return perform(_request_of(*arguments)) if is_compiling() else call(*arguments)
+    has_comm = arguments[9] is not None  # Such a call is made outside the graph.
+    return perform(_request_of(*arguments)) if is_compiling() and not has_comm else call(*arguments)
 
 
 def _adapted(needed: NeedsAdapter, *arguments: Any) -> Any:

@@ -17,6 +17,7 @@ from ._hints import (
     Communicator,
     DType,
     Initials,
+    OneAxis,
     Op,
     Order,
     Outs,
@@ -164,7 +165,7 @@ def reduce(
     (1, 5)
     """
     correction = correction_of(ddof, correction, comm)
-    if type(a) is ndarray or not is_compiling():
+    if type(a) is ndarray or comm is not None or not is_compiling():
         try:  # `failing_together` and a request would take a third of a small call's time.
             operation = operation_for(op, exact, correction)
         except Exception as error:
@@ -178,8 +179,6 @@ def reduce(
         except NeedsAdapter:
             if comm is not None:
                 raise
-    elif comm is not None:
-        raise TypeError("comm does not work under torch.compile")
     return perform(
         Request(
             "axes", op, (a,), axis, None, weights, where, dtype, out, initial, correction, exact,
@@ -277,7 +276,7 @@ def reduce_segments(
     offsets: ArrayLike,
     op: Op,
     *,
-    axis: SupportsIndex = 0,
+    axis: OneAxis = 0,
     dtype: DType = None,
     out: Outs = None,
     initial: Initials = None,

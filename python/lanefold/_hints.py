@@ -45,7 +45,9 @@ class _ProcessGroup(Protocol):
 
 
 ArrayLike: TypeAlias = Shaped | _NumpyArrayLike
-Axis: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
+#: A name is that of one of xarray's dimensions.
+OneAxis: TypeAlias = SupportsIndex | str
+Axis: TypeAlias = OneAxis | tuple[OneAxis, ...] | None
 Communicator: TypeAlias = _MpiCommunicator | _ProcessGroup
 DType: TypeAlias = _NumpyDTypeLike | _TorchDType | None
 Scalar: TypeAlias = complex | np.generic | Shaped

@@ -13,7 +13,7 @@ from ._call import one_axis, require_result_of_nothing, results_of
 from ._core import Call
 from ._docstrings import documented_with
 from ._general import checked_call
-from ._hints import ArrayLike, Communicator, DType, Initials, Op, Outs, Result, Stream
+from ._hints import ArrayLike, Communicator, DType, Initials, OneAxis, Op, Outs, Result, Stream
 from ._integers import integers_of, native
 from ._libraries import CPU, Array, describe, new_result
 from ._operation import ALONE
@@ -35,7 +35,8 @@ def _largest(keys: Array) -> int:
     )
 
 
-def _size_for(keys: Array, size: SupportsIndex | None) -> int:
+def size_for(keys: Array, size: SupportsIndex | None) -> int:
+    """The number of results that a `size` argument gives."""
     if size is None:
         size = max(_largest(keys) + 1, 0) if keys.shape[0] else 0
     count = operator.index(size)
@@ -71,7 +72,7 @@ class KeyIndex:
         self, keys: ArrayLike, size: SupportsIndex | None = None, *, stream: Stream = None
     ) -> None:
         found = native(integers_of(keys if stream is None else describe(keys, stream), "keys"))
-        (length,), count = found.shape, _size_for(found, size)
+        (length,), count = found.shape, size_for(found, size)
         entry = TYPES[f"int{8 * _core.index_entry_size(length)}"]
 
         def new(extent: int) -> Array:
@@ -113,7 +114,7 @@ def reduce_by_key(
     a: ArrayLike,
     keys: ArrayLike | KeyIndex,
     op: Op,
-    axis: SupportsIndex = 0,
+    axis: OneAxis = 0,
     *,
     size: SupportsIndex | None = None,
     min_count: SupportsIndex = 0,
@@ -202,4 +203,4 @@ def keys_of(checked: Call, keys: object, axis: int, size: SupportsIndex | None) 
         return Keys(keys._beside(like), keys.size)
     found = native(integers_of(keys, "keys", like))
     _require_length("keys", found.shape[0], checked, axis)
-    return Keys((found,), _size_for(found, size))
+    return Keys((found,), size_for(found, size))

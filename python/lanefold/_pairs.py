@@ -58,7 +58,7 @@ def _aligned_for_dot(x: Any, y: Any, axis: Any, stream: Stream) -> tuple[tuple[o
     """The arrays and the axis, once each array's own `axis` lies where the other's does."""
     both = _described(x, y, "another input", stream)
     if both is None:
-        if isinstance(axis, str):  # Labelled arrays align by name.
+        if hasattr(x, "dims"):  # Labelled arrays align by name.
             return (x, y), axis
         if axis >= 0 and np.ndim(x) != np.ndim(y):
             raise ValueError("where such arrays differ in their dimensions, axis must be negative")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
-
 from numpy import ndarray
 
 from ._call import call, traceable_call
@@ -12,6 +10,7 @@ from ._hints import (
     Axis,
     Communicator,
     DType,
+    OneAxis,
     Order,
     Result,
     Scalar,
@@ -118,7 +117,7 @@ class _Position(Named):
     def __call__(
         self,
         a: ArrayLike,
-        axis: SupportsIndex | None = None,
+        axis: OneAxis | None = None,
         out: Shaped | None = None,
         *,
         keepdims: bool = False,

@@ -56,8 +56,8 @@ DIRECT: dict[Verb, Callable[[Request], Any]] = {}
 
 def is_compiling() -> bool:
     """Whether torch.compile or torch.export is reading this code, and cannot enter native code."""
-    torch = sys.modules.get("torch")
-    return torch is not None and torch.compiler.is_compiling()
+    compiler = sys.modules.get("torch.compiler")
+    return compiler is not None and hasattr(compiler, "is_compiling") and compiler.is_compiling()
 
 
 def adapt(request: Request, adapter: str) -> Any:

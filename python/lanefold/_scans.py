@@ -12,7 +12,7 @@ from ._call import one_axis, require_result_of_nothing, results_of
 from ._core import axes_of, direct_call
 from ._docstrings import documented_with
 from ._general import checked_call
-from ._hints import ArrayLike, DType, Initials, Op, Outs, Result, Shaped, Stream
+from ._hints import ArrayLike, DType, Initials, OneAxis, Op, Outs, Result, Shaped, Stream
 from ._libraries import NUMPY, describe
 from ._operation import ALONE
 from ._request import DIRECT, Request, perform
@@ -60,14 +60,14 @@ def _cumulative(
     op: str,
     exact: bool,
     a: ArrayLike,
-    axis: SupportsIndex | None,
+    axis: OneAxis | None,
     dtype: DType,
     out: Shaped | None,
     stream: Stream,
 ) -> Any:
     # NumPy lets a scalar pass for one value along an axis.
     if axis is not None and (isinstance(a, Number) or getattr(a, "shape", None) == ()):
-        axes_of(operator.index(axis), 1)
+        axes_of(axis, 1)
         axis = None
     return perform(
         Request("prefixes", op, (a,), axis, dtype=dtype, out=out, exact=exact, stream=stream)
@@ -81,7 +81,7 @@ _ALONG_OR_FLAT = {"axis": ("int or None", f"{_ALONG} None flattens the array fir
 @documented_with(**_ALONG_OR_FLAT)
 def cumsum(
     a: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: OneAxis | None = None,
     dtype: DType = None,
     out: Shaped | None = None,
     *,
@@ -101,7 +101,7 @@ def cumsum(
 @documented_with(**_ALONG_OR_FLAT)
 def nancumsum(
     a: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: OneAxis | None = None,
     dtype: DType = None,
     out: Shaped | None = None,
     *,
@@ -121,7 +121,7 @@ def nancumsum(
 @documented_with(**_ALONG_OR_FLAT)
 def cumprod(
     a: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: OneAxis | None = None,
     dtype: DType = None,
     out: Shaped | None = None,
     *,
@@ -140,7 +140,7 @@ def cumprod(
 @documented_with(**_ALONG_OR_FLAT)
 def nancumprod(
     a: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: OneAxis | None = None,
     dtype: DType = None,
     out: Shaped | None = None,
     *,
@@ -160,7 +160,7 @@ def nancumprod(
 def scan(
     a: ArrayLike,
     op: Op,
-    axis: SupportsIndex = -1,
+    axis: OneAxis = -1,
     *,
     exclusive: bool = False,
     reverse: bool = False,
@@ -211,7 +211,7 @@ def reduce_windows(
     a: ArrayLike,
     size: SupportsIndex,
     op: Op,
-    axis: SupportsIndex = -1,
+    axis: OneAxis = -1,
     *,
     center: bool = False,
     min_count: SupportsIndex = 0,

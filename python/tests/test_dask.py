@@ -14,8 +14,8 @@ dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
 #: Not a power of two, so that subtrees cross the blocks.
-BLOCK = 1_000_003
-CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 250_000_000}
+BLOCK = 2_000_003
+CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 400_000_000}
 SHAPES = [(37,), (70,), (9, 11), (2, 45), (41, 2), (5, 4, 7), (1, 33)]
 OPS = [
     *("sum", "nansum", "prod", "mean", "nanmean", "var", "nanstd", "norm", "logsumexp"),
@@ -171,6 +171,7 @@ def test_any_chunks_on_threads(case, seed):
 def client():
     distributed = pytest.importorskip("distributed")
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **CLUSTER) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -199,16 +200,14 @@ def test_a_cluster_reduces_ten_times_its_memory_and_survives_a_worker(client):
     whole = lf.Accumulator("sum")
     for k in range(count):
         whole.add(noise((k,)))
-    total = lf.sum(x)
-    assert_same(total, whole.result(), client.get)
 
     def tasks_done(dask_scheduler):
         return sum(each.state_counts["memory"] for each in dask_scheduler.task_prefixes.values())
 
     midway = client.run_on_scheduler(tasks_done) + count // 2
-    future = client.compute(lf.sum(x, keepdims=True))
+    future = client.compute(lf.sum(x))
     while client.run_on_scheduler(tasks_done) < midway and not future.done():
-        time.sleep(0.05)
+        time.sleep(0.1)
     assert not future.done()
     stopped = next(iter(client.cluster.workers.values()))
     process = stopped.pid

@@ -1,6 +1,5 @@
 """Each library's arrays give the bits of a NumPy array, in an array of their own kind."""
 
-
 import lanefold as lf
 import numpy as np
 import pytest

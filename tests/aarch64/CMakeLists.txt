@@ -38,6 +38,7 @@ add_processor(NEON 128 neoverse-n1 *)
 # Every length of SVE runs the same instructions, so each tries the kernels on other types. A kernel
 # uses 512 bits at most, which leaves the last length with lanes to spare.
 set(always processor.*:KnownBits.*:*.join_subtrees*)
-add_sve(128 ${always}:float_kernels/1.*:integer_kernels/1.*:*pairs*doubles)
-add_sve(256 ${always}:float_kernels/3.*:integer_kernels/7.*:*pairs*floats:complex*:norm*:summary*gives*)
+add_sve(128 ${always}:float_kernels/1.*:integer_kernels/1.*:*pairs*doubles:exact_kernel.*doubles*)
+string(JOIN : others complex* copies.* norm* position* streams.* sum_kernel.* summary*gives* *pairs*floats)
+add_sve(256 ${always}:float_kernels/3.*:integer_kernels/7.*:${others})
 add_sve(1024 ${always}:float_kernels/2.*:integer_kernels/3.*:exact_kernel.*floats*:*skip_nans*)

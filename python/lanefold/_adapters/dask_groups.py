@@ -21,7 +21,7 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from .._integers import integers_of
-from .._keys import KeyIndex, _size_for
+from .._keys import KeyIndex, size_for
 from .._libraries import CPU, describe
 from .dask_blocks import (
     BlockCall,
@@ -219,10 +219,10 @@ def _checked_keys(given: Any, size: Any, extent: int) -> tuple[Any, int]:
         keys = checked_array(given, "keys")
         if size is None:
             raise TypeError("lazy keys need a size, since finding the largest would compute them")
-        size = _size_for(integers_of(np.empty((0,) * keys.ndim, keys.dtype), "keys"), size)
+        size = size_for(integers_of(np.empty((0,) * keys.ndim, keys.dtype), "keys"), size)
     else:
         keys = _integers_on_host(given, "keys")
-        size = _size_for(describe(keys), size)
+        size = size_for(describe(keys), size)
         _require_below(size, keys)
     if len(keys) != extent:
         raise ValueError(f"keys has length {len(keys)}, and that axis of the array has {extent}")

@@ -14,7 +14,7 @@ from typing import Any
 from .._general import by_name
 from .._operators import OPERATORS, Operator
 from .._request import Request
-from ._cuts import Copies, Cut, array_beside, cast, is_float, plain_copies, sum_to_shape
+from .cuts import Copies, Cut, array_beside, cast, is_float, plain_copies, sum_to_shape
 
 __all__ = ["Copies", "pull_back", "require_gradient", "sum_to_shape"]
 

@@ -18,7 +18,7 @@ from .._keys import KeyIndex
 from .._libraries.torch import STAND_INS, is_recording
 from .._request import Request
 from .._types import type_of_argument
-from ._torch_operator import Arguments, UnderFuncGrad, reduce
+from .torch_operator import Arguments, UnderFuncGrad, reduce
 
 _HERE = "with a tensor that needs a gradient, is traced or is mapped"
 

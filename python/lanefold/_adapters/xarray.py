@@ -18,7 +18,7 @@ import xarray as xr
 from .. import _request
 from .._general import by_name
 from .._integers import integers_of
-from .._keys import KeyIndex, _size_for
+from .._keys import KeyIndex, size_for
 from .._request import Request
 
 _LABELLED = (xr.DataArray, xr.Dataset)
@@ -162,7 +162,7 @@ def _cut_by_integers(request: Request) -> tuple[Request, _Cut]:
     elif size is None:
         if hasattr(keys, "dask"):
             raise ValueError("the keys are lazy, so their largest is unknown; give size")
-        size = _size_for(integers_of(keys, "keys"), None)
+        size = size_for(integers_of(keys, "keys"), None)
     labels = xr.Coordinates({"group": np.arange(operator.index(size))})
     return request._replace(size=size), _Cut(along, "group", size, labels)
 

@@ -17,7 +17,7 @@ from .._libraries.torch import LIBRARY
 from .._promotion import common_type, types_of
 from .._request import DIRECT, Request, perform
 from .._types import of_dtype
-from ._cuts import keys_of_index
+from .cuts import keys_of_index
 from .gradients import Copies, pull_back, require_gradient, sum_to_shape
 
 
