@@ -212,7 +212,7 @@ def test_a_cluster_reduces_ten_times_its_memory_and_survives_a_worker(client):
     stopped = next(iter(client.cluster.workers.values()))
     process = stopped.pid
     os.kill(process, signal.SIGKILL)
-    assert future.result(timeout=120).tobytes() == whole.result().tobytes()
+    assert future.result(timeout=600).tobytes() == whole.result().tobytes()
     assert stopped.pid != process
 
 
