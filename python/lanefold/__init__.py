@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from ._accumulator import Accumulator
 from ._core import __version__ as __version__
 from ._general import map_reduce, reduce, reduce_async, reduce_segments
+from ._installed import get_cmake_dir, get_include
 from ._keys import KeyIndex, reduce_by_key
 from ._pairs import average, correlation, covariance, vecdot
 from ._ranks import Pending
@@ -66,6 +67,8 @@ __all__ = [
     "cumprod",
     "cumsum",
     "first",
+    "get_cmake_dir",
+    "get_include",
     "get_num_threads",
     "last",
     "logsumexp",

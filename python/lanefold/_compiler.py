@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ._cache import cached
+from ._installed import get_include
 from ._toolkit import nvjitlink_for, nvrtc_for, upgrade_command
 
-HEADERS = Path(__file__).parent / "_include"
+HEADERS = Path(get_include())
 
 
 def _toolkit_stamp() -> list[str]:
