@@ -1,7 +1,7 @@
 """What programs written against a release rely on: its names, its signatures and its bits.
 
-The files in stored/ hold what the first release gives. A line of bits changes only to correct a
-wrong value.
+The files in stored/ hold what the first release gives, and those named *-2.txt what the second
+adds. A line of bits changes only to correct a wrong value.
 """
 
 import hashlib
@@ -26,7 +26,15 @@ NAMES = [
     *(f"nan{name}" for name in WITH_NAN_FORM),
     *("any", "all", "count_nonzero", "norm", "logsumexp"),
 ]
+LATER_NAMES = [
+    *("sum_squares", "max_abs", "ptp", "bit_and", "bit_or", "bit_xor"),
+    *(nan + name for nan in ("", "nan") for name in ("count", "first", "last")),
+]
 SIZE = 21_000
+
+
+def stored_lines(*names):
+    return [line for name in names for line in (STORED / name).read_text().splitlines()]
 
 
 def parameters_of(function):
@@ -34,13 +42,14 @@ def parameters_of(function):
     return [
         "*" * (each.kind is each.KEYWORD_ONLY)
         + each.name
+        + "..." * (each.kind is each.VAR_POSITIONAL)
         + "/" * (each.kind is each.POSITIONAL_ONLY)
         + ("" if each.default is each.empty else f"={each.default!r}")
         for each in inspect.signature(function).parameters.values()
     ]
 
 
-@pytest.mark.parametrize("line", (STORED / "names.txt").read_text().splitlines())
+@pytest.mark.parametrize("line", stored_lines("names.txt", "names-2.txt"))
 def test_a_released_name_takes_its_released_arguments(line):
     module, path, *released = line.split()
     found = importlib.import_module(module)
@@ -105,7 +114,7 @@ def outcome(call):
     return f"{result.dtype.name} {result.shape}".encode() + result.tobytes()
 
 
-def digest(name, arrays, options):
+def digest(name, arrays, options, calls=calls):
     outcomes = (outcome(call) for x in arrays for call in calls(name, x, options))
     return hashlib.sha256(b"".join(outcomes)).hexdigest()[:12]
 
@@ -121,5 +130,67 @@ def lines_of_bits(dtype):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_every_operator_gives_its_released_bits(dtype):
-    stored = (STORED / "bits.txt").read_text().splitlines()
+    stored = stored_lines("bits.txt")
     assert list(lines_of_bits(dtype)) == [line for line in stored if line.split()[0] == dtype]
+
+
+def verb_calls(name, x, options):
+    """Each gives a result of one operator under a verb of the second release."""
+    line, field = x[:2100], x[:2100].reshape(70, 30)
+    keys = data("uint8", "ordinary", 7)[:2100].astype("int16") % 13 - 1
+
+    def in_chunks():
+        total = lf.Accumulator(name, axis=0, **options)
+        for chunk in np.split(field, [3, 40]):
+            total.add(chunk)
+        return total.result()
+
+    yield lambda: lf.reduce(field.T, name, order="C", **options)
+    yield lambda: lf.scan(line, name, **options)
+    yield lambda: lf.scan(field, name, 0, reverse=True, **options)
+    yield lambda: lf.scan(field, name, exclusive=True, **options)
+    yield lambda: lf.reduce_windows(line, 365, name, **options)
+    yield lambda: lf.reduce_windows(field, 6, name, 0, center=True, **options)
+    yield lambda: lf.reduce_windows(field, 7, name, min_count=7, fill_value=0, **options)
+    yield lambda: lf.reduce_by_key(line, keys, name, **options)
+    yield lambda: lf.reduce_by_key(field, lf.KeyIndex(keys[:70], 12), name, **options)
+    yield lambda: lf.reduce_segments(field, [0, 1, 8, 70], name, axis=0, **options)
+    yield in_chunks
+
+
+def function_calls(name, x, options):
+    """Each gives a result of one of the second release's functions that `reduce` has no name for."""
+    function, field = getattr(lf, name), x[:2100].reshape(70, 30)
+    other = abs(data("float32", "ordinary", 11)[:2100].reshape(70, 30))
+    arrays = (field, other) if name in ("vecdot", "covariance", "correlation") else (field,)
+    if "weights" in options:
+        options = {"weights": other}
+    for axis in (0, 1, None):
+        yield lambda axis=axis: function(*arrays, axis=axis, **options)
+
+
+def lines_of_later_bits(dtype):
+    arrays = [data(dtype, "ordinary", 1), data(dtype, "near one", 3), data(dtype, "special", 5)]
+    exact = [(name, {"exact": True}) for name in ("sum", "mean")]
+    for name, options in [*((name, {}) for name in NAMES + LATER_NAMES), *exact]:
+        yield " ".join(
+            [dtype, ",".join([name, *options]), digest(name, arrays, options, verb_calls)]
+        )
+    plain = ["cumsum", "cumprod", "nancumsum", "nancumprod", "vecdot", "covariance", "correlation"]
+    weighted = ["sum", "nansum", "mean", "nanmean", "var", "nanstd", "logsumexp", "average"]
+    for name, options in [
+        *((name, {}) for name in plain),
+        *((name, {"weights": None}) for name in weighted),
+        *(("norm", {"ord": order}) for order in (1, np.inf)),
+        ("vecdot", {"exact": True}),
+    ]:
+        title = ",".join([name, *(f"{key}={value}" for key, value in options.items())])
+        yield " ".join(
+            [dtype, title.removesuffix("=None"), digest(name, arrays, options, function_calls)]
+        )
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_the_later_verbs_and_functions_give_their_released_bits(dtype):
+    stored = [line for line in stored_lines("bits-2.txt") if line.split()[0] == dtype]
+    assert list(lines_of_later_bits(dtype)) == stored
