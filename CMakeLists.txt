@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lanefold VERSION 0.1.0 LANGUAGES CXX
+project(lanefold VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Reductions with the same bits on any hardware")
 
 option(LANEFOLD_BUILD_TESTS "Build the tests" OFF)
@@ -7,6 +7,7 @@ option(LANEFOLD_ALL_TESTS "With the tests, build those that take longest too" ON
 option(LANEFOLD_BUILD_EXAMPLES "Build the examples and the demo" ${LANEFOLD_BUILD_TESTS})
 option(LANEFOLD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(LANEFOLD_BUILD_PYTHON "Build the Python package" OFF)
+option(LANEFOLD_NATIVE "Build the CPU's kernels for this processor alone, which is quicker" OFF)
 option(LANEFOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -43,6 +44,10 @@ endfunction()
 
 _lanefold_add_library(lanefold lanefold core cpu gpu)
 target_link_libraries(lanefold PUBLIC Threads::Threads PRIVATE hwy::hwy)
+if(LANEFOLD_NATIVE)
+  target_compile_options(lanefold PRIVATE -march=native)
+  target_compile_definitions(lanefold PRIVATE HWY_COMPILE_ONLY_STATIC)
+endif()
 # Not cuda_std_20, which Debian 12's CMake cannot give to nvcc.
 target_compile_options(lanefold INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 
@@ -56,6 +61,8 @@ else()
   message(STATUS "lanefold: Boost.Context was not found, so there is no lanefold::sim")
 endif()
 
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(lanefold-config-version.cmake COMPATIBILITY SameMajorVersion)
 if(LANEFOLD_INSTALL)
   include(cmake/install.cmake)
 endif()

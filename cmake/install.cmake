@@ -1,5 +1,4 @@
 # The installed package. The simulator has an export of its own, so that only its users need Boost.
-include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefold)
 
 install(DIRECTORY include/lanefold TYPE INCLUDE)
@@ -10,6 +9,5 @@ foreach(target IN ITEMS lanefold lanefold_sim)
   endif()
 endforeach()
 
-write_basic_package_version_file(lanefold-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/lanefold-config.cmake ${PROJECT_BINARY_DIR}/lanefold-config-version.cmake
         DESTINATION ${package_dir})

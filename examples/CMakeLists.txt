@@ -5,11 +5,24 @@ if(NOT TARGET lanefold::sim)
   return()
 endif()
 
-foreach(example IN ITEMS compaction guide_tour image_statistics kernel_tour message_passing
-                         monthly_means moving_average rms_norm softmax sparse_product)
-  lanefold_add_program(${example} SOURCES ${example}.cpp BUILT programs)
+# add_example(<file> <the arguments of lanefold_add_program>)
+function(add_example source)
+  cmake_path(GET source STEM name)
+  lanefold_add_program(${name} SOURCES ${source} ${ARGN} BUILT programs)
   foreach(program IN LISTS programs)
     add_test(NAME example.${program} COMMAND ${program})
     set_tests_properties(example.${program} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
+endfunction()
+
+# The manual prints these whole, so each stands alone.
+foreach(example IN ITEMS first image_statistics own_operator rms_norm)
+  add_example(${example}.cpp FOR host)
+endforeach()
+add_example(on_gpu.cu FOR cuda)
+
+# Through targets.hpp, these build for the host, CUDA and HIP.
+foreach(example IN ITEMS compaction guide_tour kernel_tour message_passing monthly_means
+                         moving_average softmax sparse_product)
+  add_example(${example}.cpp)
 endforeach()

@@ -1,4 +1,4 @@
-// The snippets of the README, docs/guide.md and docs/operators.md, and the whole-array calls of
+// The excerpts of docs/guide.md, docs/operators.md and docs/mpi.md, and the whole-array calls of
 // docs/migrating.md, run and checked.
 #include "targets.hpp"
 
@@ -9,34 +9,6 @@ struct reciprocal {
     return 1 / (static_cast<double>(i) + 1);
   }
 };
-
-/// Counts the places where a value is less than the one before it.
-struct descents {
-  struct state {
-    float first, last;
-    std::int64_t count;
-  };
-  LF_HOST_DEVICE state lift(float x, std::int64_t /*index*/) const { return {x, x, 0}; }
-  LF_HOST_DEVICE state combine(state left, state right) const {
-    return {left.first, right.last, left.count + right.count + (right.first < left.last ? 1 : 0)};
-  }
-  LF_HOST_DEVICE std::int64_t finish(state all) const { return all.count; }
-};
-
-#if defined(LF_HAS_GPU)
-void first_screen(const float* on_device, lf::gpu::stream_type stream) {
-  const std::vector<float> values(on_device, on_device + 1000);
-  const auto n = values.size();
-
-  const float s = lf::reduce(lf::cpu{}, values, lf::sum);
-  const lf::gpu gpu{stream};
-  const float g = lf::reduce(gpu, lf::view(on_device, n), lf::sum);  // the bits of s
-  const auto [lo, at, mean] =
-      lf::reduce(lf::cpu{}, values, lf::fuse(lf::min, lf::argmax, lf::mean));
-
-  require(g == s && lo < mean && mean < at.value, "the CPU and the GPU differ");
-}
-#endif
 
 template <class Executor>
 void tour(const Executor& executor) {
@@ -69,7 +41,12 @@ void tour(const Executor& executor) {
   example::wait(executor);
   require(three[0] == 4 && three[1] == 0 && three[2] == 19, "segments");
 
-  require(lf::reduce(executor, values, descents{}) == 2, "a user's operator");
+  const std::vector years{lf::view(values.data(), {1, 3}), lf::view(values.data() + 3, {1, 3})};
+  lf::axes_accumulator<float, decltype(lf::sum)> totals{lf::sum, {0}};
+  for (const auto& year : years) totals.add(executor, year);
+  totals.result(executor, three);
+  example::wait(executor);
+  require(three == example::vector<float>{4, 6, 13}, "many outputs over chunks");
 
   const auto left = lf::variance.lift(1.0F, 0);
   const auto both = lf::variance.combine(left, lf::variance.lift(3.0F, 1));
@@ -135,9 +112,6 @@ void migrating(const Executor& gpu) {
 
 int main() {
   return example::run_whole_arrays([](const auto& executor) {
-#if defined(LF_HAS_GPU)
-    first_screen(example::random_floats(1000).data(), executor.stream());
-#endif
     tour(executor);
     migrating(executor);
   });

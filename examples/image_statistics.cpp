@@ -1,44 +1,23 @@
-// The range, mean and deviation of each channel of an 8-bit image, in one pass over its pixels.
-#include <cmath>
+// The range and the mean of each channel of an 8-bit image, in one pass over its pixels.
 #include <cstdint>
+#include <cstdio>
+#include <vector>
 
-#include "targets.hpp"
+#include <lanefold/lanefold.hpp>
+
+namespace lf = lanefold;
 
 int main() {
-  return example::run_whole_arrays([](const auto& executor) {
-    constexpr int height = 120;
-    constexpr int width = 160;
-    constexpr int channels = 3;
-    std::mt19937 engine(1);
-    example::vector<std::uint8_t> pixels(std::size_t{height} * width * channels);
-    for (std::size_t i = 0; i < pixels.size(); ++i) {
-      pixels[i] = static_cast<std::uint8_t>(10 * (i % channels) + engine() % (50 << i % channels));
-    }
-    example::vector<std::uint8_t> least(channels);
-    example::vector<std::uint8_t> greatest(channels);
-    example::vector<double> mean(channels);
-    example::vector<double> deviation(channels);
+  const std::vector<std::uint8_t> pixels{10, 0, 200, 20, 0, 250, 30, 1, 250, 40, 1, 100};
+  const lf::view image(pixels.data(), {2, 2, 3});  // rows, columns, channels
+  std::vector<int> least(3), greatest(3);
+  std::vector<double> mean(3);
 
-    lf::reduce_axes(executor, lf::view(pixels.data(), {height, width, channels}), {0, 1},
-                    lf::fuse(lf::min, lf::max, lf::mean, lf::stddev),
-                    lf::outputs(least, greatest, mean, deviation));
-    example::wait(executor);
+  lf::reduce_axes(lf::cpu{},                             // the executor: where it runs
+                  image, {0, 1},                         // the input, and the axes to reduce
+                  lf::fuse(lf::min, lf::max, lf::mean),  // the operator: what it computes
+                  lf::outputs(least, greatest, mean));   // where the results go
 
-    for (int c = 0; c < channels; ++c) {
-      std::printf("channel %d: %d to %d, mean %.6f, deviation %.6f\n", c, least[c], greatest[c],
-                  mean[c], deviation[c]);
-      double sum = 0;
-      double squares = 0;
-      for (std::size_t i = c; i < pixels.size(); i += channels) {
-        sum += pixels[i];
-        squares += pixels[i] * pixels[i];
-      }
-      const double exact_mean = sum / (height * width);
-      const double variance = squares / (height * width) - exact_mean * exact_mean;
-      example::require(least[c] == 10 * c && greatest[c] == 10 * c + (50 << c) - 1 &&
-                           mean[c] == exact_mean &&
-                           std::abs(deviation[c] - std::sqrt(variance)) < 1e-9,
-                       "a channel is wrong");
-    }
-  });
+  for (int c = 0; c < 3; ++c) std::printf("%d to %d, mean %g\n", least[c], greatest[c], mean[c]);
+  return least[0] == 10 && greatest[2] == 250 && mean == std::vector{25.0, 0.5, 200.0} ? 0 : 1;
 }

@@ -1,11 +1,14 @@
-// RMSNorm of each row, a block to a row, with the same bits for any block size.
+// RMSNorm of each row, a block to a row, with the same bits for any size of block or wave.
 #include <cmath>
+#include <cstdio>
+#include <vector>
 
-#include "targets.hpp"
+#include <lanefold/sim.hpp>
+
+namespace lf = lanefold;
 
 struct rms_norm {
   const float* in;
-  const float* weights;
   float* out;
   int columns;
 
@@ -17,28 +20,18 @@ struct rms_norm {
 
     const float squares = lf::reduce(block, lf::view(x, columns), lf::sum_squares);
     const float scale = 1 / sqrtf(squares / static_cast<float>(columns) + 1e-6F);
-    for (int i = block.rank(); i < columns; i += block.count()) y[i] = x[i] * scale * weights[i];
+    for (int i = block.rank(); i < columns; i += block.count()) y[i] = x[i] * scale;
   }
 };
 
 int main() {
-  return example::run([](const auto& executor) {
-    constexpr int rows = 5;
-    constexpr int columns = 4096;
-    const auto in = example::random_floats(std::size_t{rows} * columns);
-    const auto weights = example::random_floats(columns, 2);
-    example::vector<float> out(in.size());
-    const rms_norm kernel{in.data(), weights.data(), out.data(), columns};
-    example::launch_at_many_sizes(executor, rows, kernel, out);
+  constexpr int rows = 5, columns = 4096;
+  std::vector<float> in(std::size_t{rows} * columns), a(in.size()), b(in.size());
+  for (std::size_t i = 0; i < in.size(); ++i) in[i] = std::cos(static_cast<float>(i));
 
-    for (std::size_t row = 0; row < in.size(); row += columns) {
-      double squares = 0;
-      for (int i = 0; i < columns; ++i) squares += double{in[row + i]} * in[row + i];
-      for (int i = 0; i < columns; ++i) {
-        const double exact = in[row + i] / std::sqrt(squares / columns + 1e-6) * weights[i];
-        example::require(std::abs(out[row + i] - exact) <= 1e-6 * std::abs(exact),
-                         "a value is wrong");
-      }
-    }
-  });
+  // With an lf::gpu and device memory, the same kernel runs on a GPU.
+  lf::launch(lf::sim{.wave_size = 32}, rows, 256, rms_norm{in.data(), a.data(), columns});
+  lf::launch(lf::sim{.wave_size = 64}, rows, 100, rms_norm{in.data(), b.data(), columns});
+  std::printf("%g\n", a[0]);
+  return a == b && std::abs(a[0] - std::sqrt(2.0F)) < 1e-3F ? 0 : 1;
 }

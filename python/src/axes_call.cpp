@@ -52,7 +52,7 @@ nb::object reduce_axes(const nb::object& operation, const nb::tuple& inputs, con
   } else {
     all = checked->over_axes(axis, static_cast<bool>(keeps));
   }
-  return facts.several ? nb::tuple(all) : nb::borrow(PyList_GET_ITEM(all.ptr(), 0));
+  return facts.several ? nb::tuple(all) : nb::borrow(PyList_GetItem(all.ptr(), 0));
 }
 
 /// The same, but an argument that needs an adapter gets it.

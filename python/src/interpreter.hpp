@@ -62,7 +62,7 @@ inline nb::object tuple_of(std::span<const std::int64_t> integers) {
   nb::object all = nb::steal(PyTuple_New(std::ssize(integers)));
   if (!all.is_valid()) throw nb::python_error();
   for (Py_ssize_t k = 0; const std::int64_t each : integers) {
-    PyTuple_SET_ITEM(all.ptr(), k++, nb::int_(each).release().ptr());
+    PyTuple_SetItem(all.ptr(), k++, nb::int_(each).release().ptr());
   }
   return all;
 }

@@ -94,7 +94,7 @@ void results::read(array_argument& like, nb::handle out, std::size_t count) {
     raise_error(PyExc_ValueError, "out needs one entry for each of %zu operators", count);
   }
   for (std::size_t k = 0; k < count; ++k) {
-    const nb::handle given = several ? PyTuple_GET_ITEM(out.ptr(), k) : out;
+    const nb::handle given = several ? PyTuple_GetItem(out.ptr(), k) : out;
     if (given.is_none()) continue;
     array_argument& array = targets[k].array;
     if (like.device != host_device || !array.read_plain(given)) {
@@ -147,7 +147,7 @@ bool results::_overlap(std::span<const array_argument> read, bool in_place) cons
 void results::use_drafts() {
   for (target& each : targets) {
     if (!each.is_out) continue;
-    each.draft.reset(PyMem_RawMalloc(each.array.size() * bytes_of(each.array.type)));
+    each.draft.reset(PyMem_Malloc(each.array.size() * bytes_of(each.array.type)));
     if (!each.draft) throw std::bad_alloc();
     each.written.data = each.draft.get();
     each.written.make_row_major(bytes_of(each.array.type));

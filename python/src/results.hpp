@@ -17,7 +17,7 @@ class results {
     bool is_out = false;
     /// What a program writes: the array itself, or a draft of it.
     memory written;
-    std::unique_ptr<void, decltype(&PyMem_RawFree)> draft{nullptr, PyMem_RawFree};
+    std::unique_ptr<void, decltype(&PyMem_Free)> draft{nullptr, PyMem_Free};
     /// For a result that becomes a NumPy scalar: its type, and the memory of `array`.
     const output_type* scalar_type = nullptr;
     alignas(max_element_bytes) std::byte scalar[max_element_bytes];
