@@ -6,7 +6,7 @@ processor or on the number of threads.
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -60,7 +60,6 @@ class Case(NamedTuple):
     answers: Callable[[Any], tuple[str, str]]
 
     def row(self) -> str:
-        """Raises ModuleNotFoundError if the peer is not installed."""
         theirs, ours = self.answers(importlib.import_module(self.module))
         return f"| {self.text} | {self.peer} | {theirs} | {ours} |"
 
@@ -83,10 +82,10 @@ CASES = [
 def main() -> None:
     print(HEADING)
     for case in CASES:
-        try:
+        if importlib.util.find_spec(case.module.partition(".")[0]):
             print(case.row())
-        except ModuleNotFoundError as error:
-            print(f"Left out: {case.text}: {error}", file=sys.stderr)
+        else:
+            print(f"Left out, for lack of {case.module}: {case.text}", file=sys.stderr)
 
 
 if __name__ == "__main__":

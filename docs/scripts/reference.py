@@ -21,8 +21,8 @@ OPENING = """\
 <!-- docs/scripts/reference.py writes this page. Edit the docstrings, and run it. -->
 # Python reference
 
-Every public name, from its docstring. [Python](python.md) gives the rules that they share, and the
-[glossary](glossary.md) the terms.
+Every function and class of `lanefold`, from its docstring. [Python](python.md) gives the rules that
+they share, and `lanefold.numba`. The [glossary](glossary.md) has the terms.
 
 ```python
 import lanefold as lf

@@ -1,3 +1,7 @@
+add_test(NAME package.snippets_are_compiled
+         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)
+
 # A user's program cannot link a sanitized library.
 if(LANEFOLD_SANITIZER OR NOT LANEFOLD_ALL_TESTS)
   return()
@@ -20,7 +24,3 @@ add_test(NAME package.commands
                  -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/commands
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/commands.cmake)
 set_tests_properties(package.commands PROPERTIES COST 100)
-
-add_test(NAME package.snippets_are_compiled
-         COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake)

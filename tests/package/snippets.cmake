@@ -2,7 +2,7 @@
 #
 # Fails unless each C++ block of the README and of docs/ stands in an example, apart from its
 # indentation, and each call in the lanefold column of docs/migrating.md stands in code that a test
-# runs.
+# runs. A block with a `main` must be the whole of its file, so that it builds when it is pasted.
 include(${CMAKE_CURRENT_LIST_DIR}/manual.cmake)
 
 function(read_all variable)
@@ -19,6 +19,10 @@ endfunction()
 file(GLOB_RECURSE sources ${SOURCE}/examples/*.cpp ${SOURCE}/examples/*.hpp ${SOURCE}/examples/*.cu)
 read_all(compiled ${sources})
 read_all(manual ${pages})
+foreach(source IN LISTS sources)
+  read_all(text ${source})
+  string(APPEND files "<file>${text}</file>")
+endforeach()
 
 string(REGEX MATCHALL "```(cpp|c\\+\\+|cuda)\n[^`]+" blocks "${manual}")
 if(NOT blocks)
@@ -26,6 +30,10 @@ if(NOT blocks)
 endif()
 foreach(block IN LISTS blocks)
   string(REGEX REPLACE "^```[a-z+]+" "" block "${block}")
+  string(FIND "${files}" "<file>${block}</file>" at)
+  if(block MATCHES "int main" AND at EQUAL -1)
+    message(SEND_ERROR "no file of examples/ is this program:${block}")
+  endif()
   # Includes stand apart from the statements in a real file, so a blank line may hide a gap.
   string(REPLACE "\n\n" "\n;\n" paragraphs "${block}")
   foreach(paragraph IN LISTS paragraphs)
