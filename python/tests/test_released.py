@@ -159,7 +159,7 @@ def verb_calls(name, x, options):
 
 
 def function_calls(name, x, options):
-    """Each gives a result of one of the second release's functions that `reduce` has no name for."""
+    """Each gives a result of a function of the second release that `reduce` has no name for."""
     function, field = getattr(lf, name), x[:2100].reshape(70, 30)
     other = abs(data("float32", "ordinary", 11)[:2100].reshape(70, 30))
     arrays = (field, other) if name in ("vecdot", "covariance", "correlation") else (field,)
