@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, SupportsIndex
 
@@ -32,7 +33,7 @@ from ._needs_adapter import NeedsAdapter
 from ._operation import Operation, operation_of
 from ._operators import BUILTINS, EXACT, OPERATORS, Operator
 from ._ranks import Pending, failing_together, shared, start_over_ranks
-from ._request import DIRECT, Request, is_compiling, perform
+from ._request import DIRECT, Request, adapt, is_compiling, perform
 from ._statistics import correction_of
 from ._user_code import code_of
 
@@ -47,6 +48,27 @@ def by_name(op: Op) -> Any:
     if isinstance(op, (tuple, list)):
         return tuple([each.__name__ if isinstance(each, Named) else each for each in op])
     return op.__name__ if isinstance(op, Named) else op
+
+
+def names_of(op: Op) -> tuple[Any, ...]:
+    """The name, or the function, of each operator of an `op` argument."""
+    named = by_name(op)
+    return named if isinstance(named, tuple) else (named,)
+
+
+def per_operator(op: Op, argument: Any) -> tuple[Any, ...]:
+    """An argument that is one value, or a tuple with one for each operator of `op`."""
+    return argument if isinstance(argument, tuple) else (argument,) * len(names_of(op))
+
+
+def packed(op: Op, entries: Sequence[Any]) -> Any:
+    """An entry for each operator, in the form of `op`: a tuple, or the only one."""
+    return tuple(entries) if isinstance(op, (tuple, list)) else entries[0]
+
+
+def unpacked(results: Any) -> tuple[Any, ...]:
+    """The result of each operator, from what a call returned."""
+    return results if isinstance(results, tuple) else (results,)
 
 
 def _named(name: str) -> Operator:
@@ -95,9 +117,8 @@ def operation_for(op: Op, exact: bool, correction: float) -> Operation:
 
 def operation_in(request: Request) -> Operation:
     """What a request asks for, less its weights."""
-    op = by_name(request.op)
-    names = op if isinstance(op, tuple) else (op,)
-    if any(isinstance(name, str) and name in _OF_FUNCTIONS_ALONE for name in names):
+    op, names = by_name(request.op), names_of(request.op)
+    if request.f is None and any(isinstance(x, str) and x in _OF_FUNCTIONS_ALONE for x in names):
         operators = tuple((EXACT if request.exact else OPERATORS)[name] for name in names)
         return operation_of(operators, isinstance(op, tuple))
     plain = operation_for(op, request.exact, request.correction)
@@ -106,11 +127,11 @@ def operation_in(request: Request) -> Operation:
     return operation_of(plain.operators, plain.several, code_of(request.f))
 
 
-def checked_call(request: Request) -> Call:
-    """The call of a request for any verb but axes."""
+def checked_call(request: Request, operation: Operation | None = None) -> Call:
+    """The call of a request. One for axes also needs its `operation_in`."""
     r = request
     return counted_call(
-        operation_for(r.op, r.exact, r.correction),
+        operation or operation_for(r.op, r.exact, r.correction),
         lambda each: Call(
             each, r.arrays, r.dtype, r.out, r.initial, r.where, r.stream, r.correction, r.weights
         ),
@@ -164,7 +185,7 @@ def reduce(
     >>> int(low), int(high)
     (1, 5)
     """
-    correction = correction_of(ddof, correction, comm)
+    correction, adapter = correction_of(ddof, correction, comm), None
     if type(a) is ndarray or comm is not None or not is_compiling():
         try:  # `failing_together` and a request would take a third of a small call's time.
             operation = operation_for(op, exact, correction)
@@ -176,15 +197,15 @@ def reduce(
                 operation, (a,), axis, keepdims, dtype, out, initial, where, stream, comm, order,
                 weights, correction,
             )  # fmt: skip
-        except NeedsAdapter:
+        except NeedsAdapter as needed:
             if comm is not None:
                 raise
-    return perform(
-        Request(
-            "axes", op, (a,), axis, None, weights, where, dtype, out, initial, correction, exact,
-            stream, keepdims, order,
-        )
+            adapter = needed.adapter
+    request = Request(
+        "axes", op, (a,), axis, None, weights, where, dtype, out, initial, correction, exact,
+        stream, keepdims, order,
     )  # fmt: skip
+    return perform(request) if adapter is None else adapt(request, adapter)
 
 
 @documented_with(
@@ -262,7 +283,6 @@ def map_reduce(
             raise TypeError(f"f must be a function, not {type(f).__name__}")
         if len(others) >= MAX_INPUTS:
             raise TypeError(f"map_reduce takes at most {MAX_INPUTS} arrays, not {1 + len(others)}")
-        operation_for(op, exact, correction)
     request = Request(
         "axes", op, (x, *others), axis, f, None, where, dtype, out, initial, correction, exact,
         stream, keepdims, order,

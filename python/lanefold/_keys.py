@@ -100,6 +100,12 @@ class KeyIndex:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a KeyIndex cannot be pickled or copied; keep its keys")
 
+    def _size_for(self, size: SupportsIndex | None) -> int:
+        """Its size, once a call's `size` argument is seen to agree."""
+        if size is not None and operator.index(size) != self.size:
+            raise ValueError(f"size is {size}, and that of the KeyIndex is {self.size}")
+        return self.size
+
     def _beside(self, like: Array) -> tuple[Array, Array]:
         """Its arrays, as those of a call on `like`."""
         if self._places.device != like.device:
@@ -198,9 +204,8 @@ def keys_of(checked: Call, keys: object, axis: int, size: SupportsIndex | None) 
     like = checked.arrays[0]
     if isinstance(keys, KeyIndex):
         _require_length("the KeyIndex", len(keys), checked, axis)
-        if size is not None and operator.index(size) != keys.size:
-            raise ValueError(f"size is {size}, and that of the KeyIndex is {keys.size}")
-        return Keys(keys._beside(like), keys.size)
+        count = keys._size_for(size)
+        return Keys(keys._beside(like), count)
     found = native(integers_of(keys, "keys", like))
     _require_length("keys", found.shape[0], checked, axis)
     return Keys((found,), size_for(found, size))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import SupportsIndex
 
 from ._core import Call
+from ._libraries import require_constant
 from ._operation import Operation
 from ._programs import Part
 
@@ -18,6 +19,7 @@ def _encoded(part: Part, value: object) -> bytes:
             f"min_count needs a fill_value for {part.operator.name}, "
             f"whose results are {part.output.name} and cannot be NaN"
         )
+    require_constant(value, "fill_value")
     return part.output.encode(math.nan if value is None else value)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from . import _core
 from ._compiler import compiled, linked
 from ._function import Function
+from ._libraries import require_constant
 from ._map import Map
 from ._operators import Operator
 from ._types import PLAIN, TYPES, Form, Type
@@ -28,6 +29,7 @@ class Part(NamedTuple):
         if not self.operator.takes_initial:
             name = self.operator.name
             raise TypeError(f"initial goes with a sum, product, min, max or function, not {name}")
+        require_constant(value, "initial")
         return self.result.encode(value)
 
 

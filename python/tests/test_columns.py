@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -78,17 +79,37 @@ def test_nulls_are_never_numbers():
     assert lf.reduce_by_key([1, 2], pa.array([None, 0], pa.uint64()), "sum").tolist() == [2]
 
 
+#: Arrow's buffers keep no reference to the pool that they came from.
+POOLS = []
+
+
+def with_peak_bytes(call):
+    """Its result, and the most that NumPy and Arrow took for it."""
+    before = pa.default_memory_pool()
+    POOLS.append(pa.proxy_memory_pool(before))
+    pa.set_memory_pool(POOLS[-1])
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1] + POOLS[-1].max_memory()
+    finally:
+        tracemalloc.stop()
+        pa.set_memory_pool(before)
+
+
 def test_a_column_is_read_where_it_lies():
     size = 1 << 24
     whole = pa.array(np.ones(size), mask=np.arange(size) % 5 == 0)
-    column = pa.chunked_array([whole[:99], whole[99:]])
+    column, count = pa.chunked_array([whole[:99], whole[99:]]), size - (size + 4) // 5
     lf.sum(column[:200])
-    tracemalloc.start()
-    before = pa.total_allocated_bytes()
-    assert lf.sum(column) == size - (size + 4) // 5
-    peak = tracemalloc.get_traced_memory()[1] + pa.total_allocated_bytes() - before
-    tracemalloc.stop()
-    assert peak < whole.nbytes / 100 + (4 << 20)
+    for kind in ("chunked", "polars", "pandas"):
+        total, peak = with_peak_bytes(partial(lf.sum, KINDS[kind](column)))
+        assert total == count
+        assert peak < whole.nbytes / 100 + (4 << 20), kind
+    # As the manual says, another verb takes a byte for each value's null, and one copy of chunks.
+    for given, copied in (whole, 0), (column, whole.nbytes):
+        total, peak = with_peak_bytes(partial(lf.reduce_segments, given, [0, size], "sum"))
+        assert total == count
+        assert copied <= peak < copied + 2 * size + (4 << 20)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +165,7 @@ def test_nat_acts_as_nan_in_every_verb(name):
 def test_more_of_times():
     days = np.array(["2020-01-05", "NaT", "2019-03-01"], "M8[D]")
     assert lf.reduce(days, ("nanmax", "nanargmin")) == (days[0], 2)
+    assert all(map(np.isnat, lf.reduce(days[1:2], ("nanmin", "nanmax", "nanfirst"))))
     assert lf.nanmin(days, initial="2001-01-01") == np.datetime64("2001-01-01")
     assert np.isnat(lf.reduce_by_key(days, [0, 0, 2], "nanmin")).tolist() == [False, True, False]
     assert lf.min(pa.array(days)) == lf.min(pl.Series(days)) == lf.min(pd.Series(days)) == days[2]

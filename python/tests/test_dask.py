@@ -287,16 +287,43 @@ def test_a_scan_of_blocks_with_many_tiles(op):
     assert_same(lf.scan(da.from_array(x, 190_001), op), lf.scan(x, op))
 
 
-def test_dates():
-    days = np.random.default_rng(2).integers(0, 9999, (20, 3)).astype("M8[D]")
-    days[4, 1] = np.datetime64("NaT")
-    for call in (
-        lambda x: lf.reduce(x, ("nanmin", "argmax"), 0),
-        lambda x: lf.scan(x, "nanmax", 0),
-        lambda x: lf.reduce_windows(x, 4, "min", 0),
-        lambda x: lf.reduce_by_key(x, np.arange(20) % 3, "nanlast"),
-    ):
-        assert_same(call(da.from_array(days, (6, 2))), call(days))
+DAYS = np.random.default_rng(2).integers(0, 9999, (20, 3)).astype("M8[D]")
+DAYS[4, 1] = DAYS[6:12, 2] = np.datetime64("NaT")
+OF_DATES = {
+    "axes": lambda x: lf.reduce(x, ("nanmin", "argmax", "max", "nancount"), 0),
+    "whole": lambda x: (lf.nanmax(x), lf.nansum(x - x[0, 0]), lf.nanmin(x[6:12, 2])),
+    "scan": lambda x: lf.scan(x, "nanmax", 0),
+    "long scan": lambda x: lf.scan(x[:, 1], ("nanmax", "argmax"), reverse=True),
+    "windows": lambda x: lf.reduce_windows(x, 4, "min", 0, min_count=3),
+    "keys": lambda x: lf.reduce_by_key(x, np.arange(20) % 3, "nanlast"),
+    "segments": lambda x: lf.reduce_segments(x, [0, 0, 7, 20], "nanargmin"),
+}
+
+
+@pytest.mark.parametrize("name", OF_DATES)
+def test_dates(name):
+    with dask.config.set(scheduler=refuse_to_compute):
+        lazily = OF_DATES[name](da.from_array(DAYS, (6, 2)))
+    assert_same(lazily, OF_DATES[name](DAYS))
+
+
+@pytest.mark.parametrize("op", ["min", "nanmax", "argmax"])
+def test_dates_stay_lazy_beside_lazy_keys(op):
+    days, keys = DAYS[:, 2], np.arange(20) % 2
+    for given in days, da.from_array(days, 3):
+        with dask.config.set(scheduler=refuse_to_compute):
+            lazily = lf.reduce_by_key(given, da.from_array(keys, 3), op, size=3)
+        assert_same(lazily, lf.reduce_by_key(days, keys, op, size=3))
+
+
+def test_a_row_of_no_dates_has_no_position():
+    result = lf.nanargmax(da.from_array(DAYS[6:12], 2), 0)
+    with pytest.raises(ValueError, match="All-NaT"):
+        result.compute(scheduler="sync")
+
+
+def as_dates(x):
+    return x.astype(int).astype("M8[s]")
 
 
 GATHERING = {
@@ -308,6 +335,10 @@ GATHERING = {
     "many keys": lambda x: lf.reduce_by_key(x, np.arange(1024) % 100, "mean"),
     "lazy keys": lambda x: lf.reduce_by_key(x, da.arange(1024) % 100, "mean", size=100),
     "one lazy key": lambda x: lf.reduce_by_key(x, da.arange(1024) * 0, "mean", size=2),
+    "lazy keys alone": lambda x: lf.reduce_by_key(np.ones(1024), x.astype(int), "mean", size=2),
+    "dates": lambda x: lf.nanmax(as_dates(x)),
+    "a scan of dates": lambda x: lf.scan(as_dates(x), "min"),
+    "one key of dates": lambda x: lf.reduce_by_key(as_dates(x), np.zeros(1024, int), "first"),
     "one segment": lambda x: lf.reduce_segments(x, [1, 1024], "mean"),
 }
 
@@ -355,6 +386,12 @@ REFUSALS = [
     (lambda x: lf.max(x[:0]), ValueError, "zero-size"),
     (lambda x: lf.reduce_by_key(x, da.zeros(23, dtype=int), "sum"), TypeError, "need a size"),
     (lambda x: lf.reduce_by_key(x, da.zeros(23), "sum", size=1), TypeError, "integers"),
+    (lambda x: lf.reduce_by_key(x, as_dates(x[:, 0]), "sum", size=1), TypeError, "datetime"),
+    (lambda x: lf.reduce_by_key(x, x[:, 0].astype("U3"), "sum", size=1), TypeError, "str"),
+    (lambda x: lf.mean(as_dates(x)), TypeError, "not mean"),
+    (lambda x: lf.max(x, initial=x.min()), TypeError, "initial must be a number"),
+    (lambda x: lf.max(X, initial=x.min()), TypeError, "initial must be a number"),
+    (lambda x: lf.reduce_windows(x, 2, "sum", min_count=2, fill_value=x.min()), TypeError, "lazy"),
     (lambda x: lf.reduce_by_key(x, [0, 1], "sum"), ValueError, "length 2"),
     (lambda x: lf.reduce_by_key(x, np.arange(23), "sum", size=3), ValueError, "key 22"),
     (lambda x: lf.reduce_segments(x, [0, 24], "sum"), ValueError, "from 0 to 23"),

@@ -91,7 +91,6 @@ CALLS = {
     "average": lambda x: lf.average(x, 0, x[:, 0], returned=True),
     "scan": lambda x: lf.scan(x, "logsumexp", reverse=True, exclusive=True),
     "min_count": lambda x: lf.reduce_windows(x, 2, "argmax", min_count=2, fill_value=-1),
-    "index": lambda x: lf.reduce_by_key(x, lf.KeyIndex(KEYS, 4), "mean"),
     "later axis": lambda x: lf.reduce_segments(x, [0, 0, 2], "sum", axis=-1, weights=x),
 }
 
@@ -99,6 +98,18 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_arguments_work_as_in_an_eager_call(name):
     assert_traced_as_eager(CALLS[name], values(2, 7, 3))
+
+
+@pytest.mark.parametrize("backend", sorted({jax.default_backend(), "gpu"}))
+def test_an_index_in_host_memory_serves_any_device(backend, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
+    xs, index = values(2, 7, 3), lf.KeyIndex(KEYS, 4)
+    expected = looped(lambda x: lf.reduce_by_key(x, KEYS, "mean", size=4), xs)
+    traced = partial(lf.reduce_by_key, keys=index, op="mean")
+    assert_same_bits(jax.jit(traced)(xs[0]), expected[0])
+    assert_same_bits(jax.jit(jax.vmap(traced))(xs), expected)
+    with pytest.raises(ValueError, match="size is 5"):
+        jax.eval_shape(partial(traced, size=5), xs[0])
 
 
 def test_functions_of_the_caller_are_traced():
@@ -175,10 +186,40 @@ def test_a_refusal_comes_while_tracing(call, error, cause):
         jax.eval_shape(call, values(7))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, s: lf.sum(x, initial=s),
+        lambda x, s: lf.reduce(x, ("min", "sum"), initial=(None, s))[1],
+        lambda x, s: lf.reduce_windows(x, 2, "sum", min_count=2, fill_value=s)[0],
+    ],
+)
+def test_a_scalar_argument_never_loses_its_gradient(call):
+    x = values(7)
+    for array in (x, np.asarray(x), np.ones(7, bool)):
+        for transform in (jax.grad, jax.jacfwd, jax.jit):
+            with pytest.raises(TypeError, match="must be a constant"):
+                transform(partial(call, array))(2.0)
+    with pytest.raises(TypeError, match="must be a constant"):
+        jax.grad(call, (0, 1))(x, 2.0)
+    assert call(x, jnp.float32(2)) == call(x, 2.0)
+
+
+def test_traced_calls_have_the_bits_of_numpy_arrays():
+    """Where there is a GPU, JAX puts the values there."""
+    x, keys = values(3000, 5), np.arange(3000) ** 2 % 41 - 1
+
+    def f(x, keys):
+        return lf.var(x), lf.cumsum(x, 0), lf.reduce_by_key(x, keys, "mean", size=40)
+
+    assert_same_bits(jax.jit(f)(x, keys), f(np.asarray(x), keys))
+
+
 def test_bad_values_raise_when_the_call_runs():
     f = jax.jit(lambda x, keys: lf.reduce_by_key(x, keys, "sum", size=2))
+    x = jax.device_put(values(7), jax.devices("cpu")[0])  # A GPU drops such a key.
     with pytest.raises(jax.errors.JaxRuntimeError, match=r"ValueError.*key"):
-        f(values(7), KEYS).block_until_ready()
+        f(x, KEYS).block_until_ready()
 
 
 DIFFERENTIABLE = (

@@ -1,5 +1,6 @@
 """Tensors that need a gradient, and calls under torch.compile, export and torch.func."""
 
+import gc
 import re
 import runpy
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import lanefold as lf
 import pytest
+from lanefold._core import has_gpu
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -293,6 +295,109 @@ def test_forward_mode_raises():
 def test_refusals(call, message):
     with pytest.raises(TypeError, match=message):
         call(values(6))
+
+
+WITH_A_SCALAR = {
+    "initial": lambda x, s: lf.sum(x, initial=s),
+    "one of several": lambda x, s: lf.reduce(x, ("min", "sum"), initial=(None, s))[1],
+    "a scan's initial": lambda x, s: lf.scan(x, "sum", initial=s),
+    "fill_value": lambda x, s: lf.reduce_windows(x, 2, "sum", min_count=2, fill_value=s),
+}
+
+
+@pytest.mark.parametrize("name", WITH_A_SCALAR)
+def test_a_scalar_argument_never_loses_its_gradient(name):
+    call, x, scalar = WITH_A_SCALAR[name], values(6).detach(), values()
+    forward_ad = torch.autograd.forward_ad
+    for array in (x, x.numpy(), values(6)):
+        with pytest.raises(TypeError, match="must be a number"):
+            call(array, scalar)
+    for transform in (torch.func.grad, torch.func.jacfwd):
+        with pytest.raises(TypeError, match="must be a number"):
+            transform(lambda s: call(x, s).sum())(scalar.detach())
+    with forward_ad.dual_level(), pytest.raises(TypeError, match="has a tangent"):
+        call(x, forward_ad.make_dual(scalar.detach(), x[0]))
+    assert_same(call(x, scalar.detach()), call(x, scalar.item()))
+    with torch.no_grad():
+        assert_same(call(x, scalar), call(x, scalar.item()))
+
+
+@pytest.mark.filterwarnings("error:Dynamo")
+def test_a_compiled_call_and_an_accumulator_refuse_such_a_scalar():
+    x, total = values(6).detach(), lf.Accumulator("sum")
+    total.add(x)
+    for call in (total.result, torch.compile(lambda s: lf.sum(x, initial=s), backend="eager")):
+        with pytest.raises(TypeError, match="initial must be a number"):
+            call(values())
+
+
+on_a_gpu = pytest.mark.skipif(
+    not (has_gpu() and torch.cuda.is_available()), reason="there is no GPU"
+)
+
+
+def step(x, keys, index):
+    """Its gradient has only sums and exact products, so every device and back end rounds alike."""
+    nodes = lf.reduce_by_key(x, index, "sum") + lf.reduce_by_key(x, keys, "sum", size=index.size)
+    return lf.sum_squares(lf.cumsum(nodes, 0))
+
+
+def with_gradient(f, x, *others):
+    loss = f(x, *others)
+    return loss.detach(), torch.autograd.grad(loss, x)[0]
+
+
+def graph_on(device, seed=0):
+    keys = (torch.arange(3000) ** 2 % 41 - 1).to(device)
+    x = values(3000, 5, seed=seed, dtype=torch.float32).detach().to(device).requires_grad_()
+    return x, keys, lf.KeyIndex(keys, 40)
+
+
+def assert_as_on_the_cpu(found, seed):
+    assert_same([each.cpu() for each in found], with_gradient(step, *graph_on("cpu", seed)))
+
+
+@pytest.mark.parametrize(
+    ("device", "options"),
+    [
+        ("cpu", {"backend": "aot_eager"}),
+        pytest.param("cuda", {"backend": "aot_eager"}, marks=on_a_gpu),
+        pytest.param("cuda", {}, marks=on_a_gpu),
+        pytest.param("cuda", {"mode": "reduce-overhead"}, marks=on_a_gpu),
+    ],
+)
+def test_a_compiled_step_with_an_index(device, options):
+    compiled, (_, *keys) = torch.compile(step, fullgraph=True, **options), graph_on(device)
+    for seed in range(4):  # CUDA graphs warm up, record, and then replay.
+        x = graph_on(device, seed)[0]
+        assert_as_on_the_cpu(with_gradient(compiled, x, *keys), seed)
+        assert_as_on_the_cpu(with_gradient(step, x, *keys), seed)
+
+
+@on_a_gpu
+def test_every_verb_on_a_gpu_compiled_and_mapped():
+    x, keys = values(301, 3, dtype=torch.float32).detach(), torch.arange(301) % 5
+    compiled = torch.compile(mixed, fullgraph=True, dynamic=True, backend="aot_eager")
+    mapped = torch.vmap(mixed, (0, None))(x.cuda()[None], keys.cuda())
+    for found in compiled(x.cuda(), keys.cuda()), [each[0] for each in mapped]:
+        assert_same([each.cpu() for each in found], mixed(x, keys))
+
+
+@on_a_gpu
+def test_a_step_in_a_cuda_graph():
+    x, *keys = graph_on("cuda")
+    with_gradient(step, *graph_on("cuda"))  # It loads the kernels, with another index.
+    graph = torch.cuda.CUDAGraph()
+    gc.collect()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        found = with_gradient(step, x, *keys)
+    # No replay has yet run, so this would fail if the index kept anything from the capture.
+    assert_as_on_the_cpu(with_gradient(step, x.detach().requires_grad_(), *keys), 0)
+    for seed in (1, 2):
+        x.detach().copy_(graph_on("cuda", seed)[0].detach())
+        graph.replay()
+        assert_as_on_the_cpu(found, seed)
 
 
 def test_the_graph_network(capsys):

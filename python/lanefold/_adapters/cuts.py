@@ -11,7 +11,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._keys import KeyIndex
+from .._libraries import describe
 from .._request import Request, perform
 
 
@@ -69,13 +73,24 @@ def keys_of_segments(xp: Any, offsets: Any, length: Any) -> Any:
 
 
 def keys_of_index(xp: Any, offsets: Any, places: Any) -> Any:
-    """The keys that were sorted into the two arrays of a KeyIndex, with -1 for a dropped one."""
+    """The keys that were sorted into the two arrays of a KeyIndex, with -1 for a dropped one.
+
+    `xp` is `torch` or `numpy`.
+    """
     length = places.shape[0]
     in_order = keys_of_segments(xp, offsets, length)
     targets = xp.where(in_order < 0, length, cast(xp, places, in_order.dtype))
     if _is_torch(xp):
         return in_order.new_full((length + 1,), -1).scatter(0, targets, in_order)[:length]
-    return xp.full(length + 1, -1, in_order.dtype).at[targets].set(in_order)[:length]
+    keys = np.full(length + 1, -1)
+    keys[targets] = in_order
+    return keys[:length]
+
+
+def keys_on_host(index: KeyIndex) -> NDArray[np.intp]:
+    """`keys_of_index` of a KeyIndex on the CPU."""
+    offsets, places = index._beside(describe(np.empty(0)))
+    return np.asarray(keys_of_index(np, offsets.memory, places.memory))
 
 
 class Cut:
@@ -102,8 +117,7 @@ class Cut:
         """A value that no result takes gets the count as its key."""
         xp, given, like = self.xp, request.integers, self._like
         if isinstance(given, KeyIndex):
-            arrays = (array_beside(xp, a.owner, like) for a in (given._offsets, given._places))
-            keys, count = keys_of_index(xp, *arrays), given.size
+            keys, count = array_beside(xp, keys_on_host(given), like), given.size
         elif self.verb == "segments":
             offsets = array_beside(xp, given, like)
             keys = keys_of_segments(xp, offsets, self.shape[self.axes[0]])

@@ -23,10 +23,10 @@ from numpy.typing import NDArray
 from .. import _core
 from .._axes_slices import NO_KEYS, Masking
 from .._slices import MASKED_ARRAY
-from .dask_blocks import (
-    BlockCall,
+from .dask_blocks import BlockCall, ChunkedCall
+from .dask_groups import perform_at
+from .dask_layers import (
     Blocks,
-    ChunkedCall,
     Index,
     along,
     array_of,
@@ -37,7 +37,6 @@ from .dask_blocks import (
     starts_of,
     with_entry,
 )
-from .dask_groups import perform_at
 from .dask_states import States, finished, merged, restored, states_of
 
 #: The most bytes of states in a tile, so that its passes stay in the cache.
@@ -262,6 +261,6 @@ def over_prefixes(call: ChunkedCall, integers: None) -> list[da.Array]:
         call = _flattened(call)
     if len(call.chunks[call.axis]) == 1:
         return _direct(call)
-    if call.shape[call.axis] <= call.capacity or 0 in call.shape or not call.each.has_states:
+    if call.shape[call.axis] <= call.capacity or 0 in call.shape:
         return _direct(call.whole_along([call.axis]))
     return [_long_scan(call.alone(k)) for k in range(len(call.samples))]

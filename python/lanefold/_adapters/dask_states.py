@@ -18,10 +18,9 @@ import numpy as np
 from .. import _core
 from .._axes_slices import NO_KEYS, AxesSlices, Keys, Masking, masking_of
 from .._keys import keys_of
-from .dask_blocks import (
-    BlockCall,
+from .dask_blocks import BlockCall, ChunkedCall
+from .dask_layers import (
     Blocks,
-    ChunkedCall,
     Index,
     Shape,
     indices_of,
@@ -98,7 +97,7 @@ def finished(each: BlockCall, is_strict: bool, shape: Shape, states: States) -> 
 
 
 def is_order_free(each: BlockCall) -> bool:
-    return each.has_states and each.checked().prepared.forests.is_one_state
+    return each.checked().prepared.forests.is_one_state
 
 
 def _unchanged(states: Any, axis: object, keepdims: bool, computing_meta: bool = False) -> Any:
@@ -180,7 +179,7 @@ def over_axes(call: ChunkedCall, integers: None) -> list[da.Array]:
     # NumPy lets a scalar pass for one value along an axis.
     axes = tuple(sorted(_core.axes_of(request.axis, rank))) if rank else ()
     if any(len(call.chunks[k]) > 1 for k in axes):
-        if call.each.has_states and 0 not in call.shape:
+        if 0 not in call.shape:
             return by_states(call, axes, bool(request.keepdims), is_strict=True)
         call = call.whole_along(axes)
     shown = [k for k in range(rank) if request.keepdims or k not in axes]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from .._general import by_name
+from .._general import names_of, per_operator
 from .._operators import OPERATORS, Operator
 from .._request import Request
 from .cuts import Copies, Cut, array_beside, cast, is_float, plain_copies, sum_to_shape
@@ -247,11 +247,6 @@ _RULES: dict[str, Callable[[_Term, Any, Any], _Pair]] = {
 }
 
 
-def _names(request: Request) -> tuple[Any, ...]:
-    op = by_name(request.op)
-    return op if isinstance(op, tuple) else (op,)
-
-
 def require_gradient(request: Request) -> None:
     """Raise TypeError if a result that is not an integer or a bool has no gradient."""
 
@@ -261,7 +256,7 @@ def require_gradient(request: Request) -> None:
     if request.f is not None:
         raise refuse("map_reduce")
     types = [getattr(each, "dtype", "") for each in (*request.arrays, request.weights)]
-    for name in _names(request):
+    for name in names_of(request.op):
         if not isinstance(name, str):
             raise refuse(f"the function {getattr(name, '__name__', name)}")
         operator = OPERATORS.get(name)  # The call itself refuses an unknown name.
@@ -287,7 +282,7 @@ def pull_back(
     and `sum_to_shape`.
     """
     require_gradient(request)
-    copies, names = copies or plain_copies(xp), _names(request)
+    copies, names = copies or plain_copies(xp), names_of(request.op)
     given = [*request.arrays, *([] if request.weights is None else [request.weights])]
     given = [array_beside(xp, each, results[0]) for each in given]
     floats = [each.dtype for each in (*given, *results) if is_float(xp, each)]
@@ -295,14 +290,14 @@ def pull_back(
     shape = xp.broadcast_shapes(*(each.shape for each in given))
     inputs = [copies.broadcast(cast(xp, each, dtype), shape) for each in given]
     cut = Cut(xp, request, inputs[0], copies)
-    initials = request.initial if isinstance(request.initial, tuple) else (request.initial,)
+    initials = per_operator(request.op, request.initial)
 
     parts: list[list[Any]] = [[] for _ in given]
     for k, (name, result, cotangent) in enumerate(zip(names, results, cotangents, strict=True)):
         if cotangent is None or not is_float(xp, result):
             continue
-        operator, initial = OPERATORS[name], None if request.initial is None else initials[k]
-        term = _Term(cut, request, inputs, operator, initial)
+        operator = OPERATORS[name]
+        term = _Term(cut, request, inputs, operator, initials[k])
         both = (term.alive(cut.with_axes_kept(cast(xp, a, dtype))) for a in (result, cotangent))
         for found, part in zip(parts, _RULES[operator.row](term, *both), strict=False):
             if part is not None:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from .. import _request
-from .._general import by_name, operation_in
+from .._general import by_name, names_of, operation_in, packed, per_operator
 from .._keys import KeyIndex
 from .._libraries.torch import STAND_INS, is_recording
 from .._request import Request
@@ -39,7 +39,7 @@ def _names(request: Request) -> tuple[str, ...]:
         raise TypeError(f"lanefold has no gradient or graph for the function {name}, {_HERE}")
     if not torch.compiler.is_compiling():  # There the fake kernel checks the names.
         operation_in(request)
-    return op if isinstance(op, tuple) else (op,)
+    return names_of(op)
 
 
 def _axes(request: Request, rank: int) -> list[int]:
@@ -83,6 +83,7 @@ def _integers_and_size(request: Request, device: Any, is_traced: bool) -> tuple[
     if request.verb == "keys" and size is None:
         if is_traced:
             raise TypeError("reduce_by_key needs size or a KeyIndex when it is traced")
+        # `size_for` cannot read keys that torch.func has wrapped.
         size = max(int(integers.long().max()) + 1, 0) if integers.numel() else 0
     if size is not None and not isinstance(size, (int, torch.SymInt)):
         size = operator.index(size)
@@ -104,15 +105,17 @@ def _is_under_func_grad() -> bool:
 def _fits_a_graph(r: Request) -> bool:
     lacks_size = r.verb == "keys" and r.size is None and not isinstance(r.integers, KeyIndex)
     has_function = r.f is not None or callable(by_name(r.op))
-    is_tensor = isinstance(r.arrays[0], torch.Tensor)
-    return is_tensor and not (lacks_size or has_function) and r.out is None and r.stream is None
+    scalars = *per_operator(r.op, r.initial), *per_operator(r.op, r.fill_value)
+    if lacks_size or has_function or any(isinstance(each, torch.Tensor) for each in scalars):
+        return False
+    return isinstance(r.arrays[0], torch.Tensor) and r.out is None and r.stream is None
 
 
 #: It keeps torch.compile from reading on, into the code that handles addresses.
 _perform_outside_graph = torch.compiler.disable(
     _request.perform,
     reason="in a graph, lanefold needs a tensor, a named operator, a size for keys, "
-    "and neither out nor stream",
+    "numbers as initial and fill_value, and neither out nor stream",
 )
 
 
@@ -165,4 +168,4 @@ def perform(request: Request) -> Any:
         results = UnderFuncGrad.call(arguments)
     else:
         results = reduce(*arguments)
-    return tuple(results) if isinstance(r.op, (tuple, list)) else results[0]
+    return packed(r.op, results)

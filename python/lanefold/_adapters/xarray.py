@@ -16,7 +16,7 @@ import pandas as pd
 import xarray as xr
 
 from .. import _request
-from .._general import by_name
+from .._general import names_of, packed, unpacked
 from .._integers import integers_of
 from .._keys import KeyIndex, size_for
 from .._request import Request
@@ -233,8 +233,7 @@ def _reduced(request: Request, cut: _Cut) -> list[Any]:
             dimensions[axes[0]] = cut.new
     results = _request.perform(plain)
     attrs = _attrs_of(request.arrays[0])
-    several = results if isinstance(results, tuple) else (results,)
-    return [xr.Variable(dimensions, each, attrs) for each in several]
+    return [xr.Variable(dimensions, each, attrs) for each in unpacked(results)]
 
 
 def _attrs_of(source: Any) -> dict[Hashable, Any]:
@@ -254,8 +253,8 @@ def _of_variables(request: Request, name: Hashable = None) -> Request:
 
 def _reduced_in_dataset(request: Request, cut: _Cut, name: Hashable) -> list[Any]:
     """The same for a variable of a Dataset, or nothing where xarray drops it."""
-    request, op = _of_variables(request, name), by_name(request.op)
-    variable, names = request.arrays[0], op if isinstance(op, tuple) else (op,)
+    request = _of_variables(request, name)
+    variable, names = request.arrays[0], names_of(request.op)
     if not isinstance(variable.dtype, np.dtype):  # One of pandas' extension types.
         return []
     is_text, is_time = variable.dtype.kind in "OSTU", variable.dtype.kind in "Mm"
@@ -325,8 +324,8 @@ def _data_arrays(request: Request, cut: _Cut) -> list[Any]:
 
 
 def _datasets(request: Request, cut: _Cut) -> list[Any]:
-    first, op, frame = request.arrays[0], by_name(request.op), _coordinates(request, cut)
-    results: list[dict[Hashable, Any]] = [{} for _ in (op if isinstance(op, tuple) else (op,))]
+    first, frame = request.arrays[0], _coordinates(request, cut)
+    results: list[dict[Hashable, Any]] = [{} for _ in names_of(request.op)]
     for name in first.data_vars:
         if name not in frame.coords:  # A variable that gives the keys has become a coordinate.
             for result, each in zip(results, _reduced_in_dataset(request, cut, name), strict=False):
@@ -341,4 +340,4 @@ def perform(request: Request) -> Any:
     request, cut = _cut_of(request)
     is_dataset = isinstance(request.arrays[0], xr.Dataset)
     results = _datasets(request, cut) if is_dataset else _data_arrays(request, cut)
-    return tuple(results) if isinstance(request.op, (tuple, list)) else results[0]
+    return packed(request.op, results)

@@ -28,6 +28,7 @@ __all__ = [
     "named",
     "new_result",
     "out_beside",
+    "require_constant",
     "where_beside",
 ]
 
@@ -83,6 +84,15 @@ def describe(values: object, stream: object = None) -> Array:
         raise ValueError("stream is given, and the array is not on a GPU")
     found.names_stream = True
     return found
+
+
+def require_constant(scalar: Any, name: str) -> None:
+    """Refuse an argument that is read once as a number, if it is more than one."""
+    kind: type = type(scalar)
+    if adapter := _adapter_of(kind):
+        named(adapter).require_constant(scalar, name)
+    elif hasattr(scalar, "__dask_graph__") and scalar.__dask_graph__() is not None:
+        raise TypeError(f"{name} must be a number, not a lazy array; write {name}.compute()")
 
 
 def new_result(like: Array, shape: tuple[int, ...], element: Type) -> Array:

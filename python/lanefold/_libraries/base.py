@@ -110,6 +110,9 @@ class Library(ABC):
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
         """A new row-major array."""
 
+    def require_constant(self, scalar: Any, name: str) -> None:  # noqa: B027
+        """Refuse an array that would lose a gradient, or its place in a trace, as a number."""
+
     def upload(self, like: Array, host: NDArray[Any]) -> Array:
         """A copy on the GPU."""
         raise NotImplementedError

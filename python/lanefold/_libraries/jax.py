@@ -93,6 +93,10 @@ class Jax(Library):
         memory = _core.dlpack_memory(held.capsule)
         return Array(self, held, memory, array.shape, element, number, stream, PLAIN, rules, False)
 
+    def require_constant(self, scalar: Any, name: str) -> None:
+        if isinstance(scalar, jax.core.Tracer):
+            raise TypeError(f"{name} must be a constant, not a value that JAX is tracing")
+
     def empty(self, like: Array, shape: tuple[int, ...], element: Type) -> Array:
         if like.device == CPU:
             data = np.empty(shape, element.dtype)

@@ -93,6 +93,10 @@ class Torch(EagerLibrary):
         form = Form(False, negated, conjugated) if negated or conjugated else PLAIN
         return Array(self, array, memory, shape, element, device, stream, form, _SIGNED_SUMS)
 
+    def require_constant(self, scalar: Any, name: str) -> None:
+        if fault := _fault_of(scalar):
+            raise TypeError(f"{name} must be a number, not a tensor that {fault[0]}")
+
     def allocate(self, like: Array, shape: tuple[int, ...], element: Type) -> tuple[Any, int]:
         dtype, device = getattr(torch, element.name), like.device
         if device == CPU:
