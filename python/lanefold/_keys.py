@@ -66,7 +66,7 @@ class KeyIndex:
     [1, 7]
     """
 
-    __slots__ = ("_offsets", "_places")
+    __slots__ = ("_offsets", "_places", "_tensors")
 
     def __init__(
         self, keys: ArrayLike, size: SupportsIndex | None = None, *, stream: Stream = None
@@ -81,6 +81,8 @@ class KeyIndex:
             return new_result(found, (extent,), entry)
 
         self._offsets, self._places = new(count + 1), new(length)
+        #: PyTorch's views of those two, once its adapter has needed them.
+        self._tensors: tuple[Any, Any] | None = None
         _core.sort_keys(found, self._offsets, self._places)
         if found.device != CPU:
             found.library.hold([found], [self._offsets, self._places])

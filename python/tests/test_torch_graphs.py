@@ -3,7 +3,9 @@
 import gc
 import re
 import runpy
+import weakref
 from functools import partial
+from itertools import cycle
 from math import inf, nan
 from pathlib import Path
 
@@ -176,6 +178,38 @@ def test_the_sums_in_gradients_are_lanefolds():
     assert_same(second, lf.reduce_by_key(x.detach(), keys, "sum"))
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_large_gradient_by_an_index_that_is_used_again(axis):
+    keys = torch.arange(20_011) ** 2 % 41 - 1
+    index, x = lf.KeyIndex(keys, 40), torch.ones(20_011, 67).movedim(0, axis)
+    with torch.inference_mode():  # Its tensors could not be saved for a later gradient.
+        torch.vmap(partial(lf.reduce_by_key, keys=index, op="sum", axis=axis))(x[None])
+    for seed in range(2):
+        factors = values(40, 67, seed=seed, dtype=torch.float32).detach()
+        expected = (factors[keys] * (keys >= 0)[:, None]).movedim(0, axis)
+        sums = lf.reduce_by_key(x.requires_grad_(), index, "sum", axis)
+        assert_same(torch.autograd.grad(sums, x, factors.movedim(0, axis))[0], expected)
+
+
+def test_the_keys_of_an_index_are_found_once_and_go_with_it(monkeypatch):
+    from lanefold._adapters import torch_copies
+
+    found, find = [], torch_copies.keys_of_index
+
+    def noting(*arguments):
+        found.append(weakref.ref(keys := find(*arguments)))
+        return keys
+
+    monkeypatch.setattr(torch_copies, "keys_of_index", noting)
+    call = partial(lf.reduce_by_key, keys=lf.KeyIndex(KEYS, 4), op="sum")
+    for _ in range(3):
+        assert gradient(call, values(6)).tolist() == [1, 1, 1, 0, 1, 1]
+    (keys,) = found
+    del call
+    gc.collect()
+    assert keys() is None
+
+
 def test_needing_a_gradient_changes_no_bit():
     x = values(300, 70, dtype=torch.float32).T
     with torch.no_grad():
@@ -194,13 +228,19 @@ def test_autocast_changes_nothing():
         assert_same((lf.std(x, 0), gradient(lf.std, x)), expected)
 
 
-@pytest.mark.parametrize("verb", VERBS)
-def test_opcheck(verb, monkeypatch):
+@pytest.mark.parametrize(
+    ("verb", "op"),
+    # Each operator takes a verb in turn. `test_derivatives` has every pair.
+    [(verb, "sum") for verb in VERBS] + list(zip(cycle(VERBS), WEIGHTED[1:] + OTHERS)),
+)
+def test_opcheck(verb, op, monkeypatch):
     from lanefold._adapters import torch as adapter
 
     calls, operator = [], adapter.reduce
     monkeypatch.setattr(adapter, "reduce", lambda *a: calls.append(a) or operator(*a))
-    VERBS[verb](values(6, 2), op="sum", where=KEEP)
+    # opcheck takes the NaN of an empty result for a difference.
+    filled = FILLED if op != "sum" and verb in ("segments", "keys") else {}
+    VERBS[verb](values(6, 2), op=op, where=KEEP if op == "sum" else True, **filled)
     monkeypatch.undo()
     assert set(torch.library.opcheck(operator, calls[0]).values()) == {"SUCCESS"}
 
@@ -406,8 +446,8 @@ def test_the_graph_network(capsys):
     assert float(line[2]) < float(line[1])
 
 
-def test_the_manual():
+def test_the_manual(tmp_path):
     (block,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
-    names = {"__name__": "manual"}
-    exec(block, names)
+    (script := tmp_path / "manual.py").write_text(block)
+    names = runpy.run_path(str(script))  # The compiler imports the module of what it compiles.
     assert names["messages"].grad.shape == (3, 2)

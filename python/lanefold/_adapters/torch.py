@@ -18,6 +18,7 @@ from .._keys import KeyIndex
 from .._libraries.torch import STAND_INS, is_recording
 from .._request import Request
 from .._types import type_of_argument
+from .torch_copies import tensors_of
 from .torch_operator import Arguments, UnderFuncGrad, reduce
 
 _HERE = "with a tensor that needs a gradient, is traced or is mapped"
@@ -75,8 +76,7 @@ def _integers_and_size(request: Request, device: Any, is_traced: bool) -> tuple[
     """The operator's `integers`, `places` and `size`."""
     given, size = request.integers, request.size
     if isinstance(given, KeyIndex):
-        offsets = torch.as_tensor(given._offsets.owner)
-        places = torch.as_tensor(given._places.owner)
+        offsets, places = tensors_of(given)
         return offsets, places, offsets.shape[0] - 1 if size is None else size
     is_empty = isinstance(given, (list, tuple)) and not given
     integers = _tensor(given, "keys or offsets", device, torch.int64 if is_empty else None)

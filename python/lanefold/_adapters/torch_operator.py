@@ -15,10 +15,10 @@ from .._keys import KeyIndex
 from .._libraries import describe
 from .._libraries.torch import LIBRARY
 from .._promotion import common_type, types_of
-from .._request import DIRECT, Request, perform
+from .._request import DIRECT, Request
 from .._types import of_dtype
-from .cuts import keys_of_index
-from .gradients import Copies, pull_back, require_gradient, sum_to_shape
+from .gradients import pull_back, require_gradient
+from .torch_copies import DIFFERENTIABLE_COPIES, FINAL_COPIES, keys_behind
 
 
 class Arguments(NamedTuple):
@@ -164,54 +164,6 @@ def _mapped(info: Any, dims: Sequence[Any], *arguments: Any) -> tuple[list[Any],
     return results, [0] * len(results)
 
 
-class _Take(torch.autograd.Function):  # type: ignore[misc]
-    """`index_select`, whose own gradient would add with atomics."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(values: Any, indices: Any, axis: int) -> Any:
-        return values.index_select(axis, indices)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        values, indices, ctx.axis = inputs
-        ctx.size = values.shape[ctx.axis]
-        ctx.save_for_backward(indices)
-
-    @staticmethod
-    def backward(ctx: Any, cotangent: Any) -> Any:
-        (keys,) = ctx.saved_tensors
-        request = Request("keys", "sum", (cotangent,), ctx.axis, integers=keys, size=ctx.size)
-        return perform(request), None, None
-
-
-class _Broadcast(torch.autograd.Function):  # type: ignore[misc]
-    """`expand`, whose own gradient would add in PyTorch's order."""
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(values: Any, shape: Any) -> Any:
-        return values.expand(list(shape))
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.shape = inputs[0].shape
-
-    @staticmethod
-    def backward(ctx: Any, cotangent: Any) -> Any:
-        return sum_to_shape(cotangent, ctx.shape), None
-
-
-def _broadcast(values: Any, shape: Any) -> Any:
-    return values if values.shape == shape else _Broadcast.apply(values, shape)
-
-
-_DIFFERENTIABLE_COPIES = Copies(_Take.apply, _broadcast)
-_FINAL_COPIES = Copies(_Take.forward, _Broadcast.forward)
-
-
 def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[Any]) -> None:
     a = Arguments(*inputs)
     require_gradient(_request_of(a))
@@ -238,8 +190,8 @@ def _backward(ctx: Any, cotangents: Sequence[Any]) -> tuple[Any, ...]:
         x = torch.zeros((), dtype=ctx.dtype, device=cotangents[0].device).expand(ctx.shape)
         a, results = a._replace(x=x), tuple(cotangents)
     if a.places is not None:
-        a = a._replace(integers=keys_of_index(torch, a.integers, a.places))
-    copies = _DIFFERENTIABLE_COPIES if torch.is_grad_enabled() else _FINAL_COPIES
+        a = a._replace(integers=keys_behind(a.integers, a.places))
+    copies = DIFFERENTIABLE_COPIES if torch.is_grad_enabled() else FINAL_COPIES
     of_arrays, of_weights = pull_back(torch, _request_of(a), results, tuple(cotangents), copies)
     return (*of_arrays, of_weights)[:2] + nothing[2:]
 

@@ -43,6 +43,19 @@ def is_recording() -> bool:
     return _native._get_dispatch_mode(_native._TorchDispatchModeKey.PROXY) is not None
 
 
+def are_eager(*tensors: Any) -> bool:
+    """Whether operators on these tensors just run: no trace, transform or mode sees them."""
+    if torch.compiler.is_compiling() or _native._len_torch_dispatch_stack():
+        return False
+    if _forward_ad._current_level >= 0:
+        return False
+    functorch = _native._functorch
+    return functorch.peek_interpreter_stack() is None and not any(
+        type(each) is not torch.Tensor or functorch.is_legacy_batchedtensor(each)
+        for each in tensors
+    )
+
+
 def _fault_of(tensor: Any) -> tuple[str, str] | None:
     """What keeps a tensor from being read as it lies, and what to do instead.
 
