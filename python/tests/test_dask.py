@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import pickle
 import signal
 import time
 
@@ -273,6 +274,16 @@ def test_a_few_lazy_keys(is_masked, min_count):
     assert_same(lazily, lf.reduce_by_key(x, keys, **keywords))
 
 
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_min_count_of_a_large_segment_leaves_out_missing_weights(is_masked):
+    weights = np.ma.masked_less(abs(Y[:, :1]), 0.5)
+    counts, weights = int(weights.count()), weights if is_masked else weights.filled(np.nan)
+    for least in counts, counts + 1:
+        call = functools.partial(lf.reduce_segments, offsets=[0, 23], op="nansum", min_count=least)
+        lazily = call(da.from_array(X, (2, 4)), weights=da.from_array(weights, 5, asarray=False))
+        assert_same(lazily, call(X, weights=weights))
+
+
 @pytest.mark.parametrize("op", ["sum", "nansum", "mean", "nanmax"])
 def test_zeros_keep_their_signs_in_a_long_scan(op):
     x = np.array([np.nan] * 5 + [-0.0] * 6 + [np.nan] * 9 + [0.0, -0.0, 1.0, -1.0])
@@ -357,6 +368,23 @@ def test_no_task_gathers_the_array(name, monkeypatch):
     monkeypatch.setattr(BlockCall, "_request_on", on_blocks)
     result.compute(scheduler="sync")
     assert 0 < max(sizes) <= 256
+
+
+def test_states_may_be_merged_again_measured_and_pickled():
+    """Schedulers do these to a task's result: after a failure, to spill it, and to send it."""
+    from dask.sizeof import sizeof
+    from lanefold._adapters.dask_checks import chunked_call
+    from lanefold._adapters.dask_states import held_states_of, merged, saved
+    from lanefold._request import Request
+
+    x = np.tile(X, 100)
+    each = chunked_call(Request("axes", "var", (da.from_array(x),), 0)).each
+    held = [held_states_of(each, 0, k, [x[k : k + 9]]) for k in (0, 9, 18)]
+    sent = pickle.loads(pickle.dumps(held))
+    whole = saved(held_states_of(each, 0, 0, [x]).slices)
+    for neighbours in held, held, sent, [held[0], sent[1], held[2]]:
+        assert merged(each, neighbours).data == whole.data
+    assert sizeof(held[0]) >= len(sent[0].data) > x[0].nbytes
 
 
 def test_calls_that_differ_share_no_task():

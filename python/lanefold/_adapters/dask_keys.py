@@ -36,7 +36,7 @@ from .dask_layers import (
     with_entry,
 )
 from .dask_min_count import with_min_count
-from .dask_states import States, finished, is_order_free, states_of, tree_of
+from .dask_states import Held, finished, held_states_of, is_order_free, tree_of
 
 
 def _require_below(size: int, keys: NDArray[Any]) -> None:
@@ -67,7 +67,7 @@ def _by_keyed_states(keys: da.Array, call: ChunkedCall) -> list[da.Array]:
     axis, each, offsets = call.axis, call.each, starts_of(call.chunks[call.axis])
 
     def states_at(index: Index) -> tuple[Any, ...]:
-        work = partial(states_of, each, axis, offsets[index[axis]])
+        work = partial(held_states_of, each, axis, offsets[index[axis]])
         task = partial(on_broadcast, work, call.shape_at(index))
         return task, call.keys_at(index), (keys.name, index[axis])
 
@@ -94,10 +94,10 @@ def _counts_after(size: int, keys: Any, before: Any = 0) -> Any:
 
 def _states_of_key(
     each: BlockCall, axis: int, key: int, blocks: Blocks, keys: Any, counts: Any
-) -> States:
+) -> Held:
     places = np.flatnonzero(keys == key)
     offset = int(counts[key]) - len(places)
-    return states_of(each, axis, offset, [block.take(places, axis) for block in blocks])
+    return held_states_of(each, axis, offset, [block.take(places, axis) for block in blocks])
 
 
 def _one_key(key: int, keys: da.Array, counts: da.Array, call: ChunkedCall) -> list[da.Array]:

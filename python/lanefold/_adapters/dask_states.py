@@ -45,6 +45,20 @@ class States(NamedTuple):
     masking: Masking
 
 
+class Held:
+    """`States` that stay in the native module, with no copy, until they leave the process."""
+
+    def __init__(self, slices: AxesSlices) -> None:
+        self.slices = slices
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return States, tuple(saved(self.slices))
+
+    def __sizeof__(self) -> int:
+        """A worker of `dask.distributed` decides by it what to spill."""
+        return len(saved(self.slices).data)
+
+
 def new_slices(types: _core.Call, axis: int, offset: int) -> AxesSlices:
     return AxesSlices(types.prepared.cast, types.prepared.parts, (axis,), offset)
 
@@ -56,37 +70,48 @@ def saved(slices: AxesSlices) -> States:
     return States(axis, forests.offset, shape, slices.key_count, data, slices.masking)
 
 
-def restored(types: _core.Call, states: States) -> AxesSlices:
+def restored(types: _core.Call, states: States | Held) -> AxesSlices:
+    if isinstance(states, Held):
+        return states.slices.copy()
     slices = new_slices(types, states.axis, states.offset)
     slices.forests.restore(slices.host, states.shape, states.key_count, states.data)
     slices.key_count, slices.masking = states.key_count, states.masking
     return slices
 
 
-def states_of(each: BlockCall, axis: int, offset: int, blocks: Blocks, keys: Any = None) -> States:
+def held_states_of(
+    each: BlockCall, axis: int, offset: int, blocks: Blocks, keys: Any = None
+) -> Held:
     call = each.checked(blocks)
     by_key = Keys() if keys is None else keys_of(call, keys, axis, each.request.size)
     slices = new_slices(call, axis, offset)
     slices.masking = masking_of(call, (axis,), by_key)
     slices.add(call, by_key)
-    return saved(slices)
+    return Held(slices)
 
 
-def merged(each: BlockCall, neighbours: Sequence[States]) -> States:
-    if len(neighbours) == 1:
-        return neighbours[0]
+def states_of(each: BlockCall, axis: int, offset: int, blocks: Blocks) -> States:
+    return saved(held_states_of(each, axis, offset, blocks).slices)
+
+
+def _joined(each: BlockCall, neighbours: Sequence[States | Held]) -> AxesSlices:
     types = each.checked()
     slices = restored(types, neighbours[0])
     for states in neighbours[1:]:
         slices.merge(restored(types, states))
-    return saved(slices)
+    return slices
 
 
-def finished(each: BlockCall, is_strict: bool, shape: Shape, states: States) -> list[Any]:
+def merged(each: BlockCall, neighbours: Sequence[States]) -> States:
+    return saved(_joined(each, neighbours))
+
+
+def finished(each: BlockCall, is_strict: bool, shape: Shape, states: States | Held) -> list[Any]:
     """The results, in the given shape. `is_strict` is as in `AxesSlices.new_results`."""
     types = each.checked()
-    is_strict = is_strict and states.key_count == NO_KEYS
-    results = restored(types, states).new_results(types.correction, types.inits, None, is_strict)
+    slices = restored(types, states)
+    is_strict = is_strict and slices.key_count == NO_KEYS
+    results = slices.new_results(types.correction, types.inits, None, is_strict)
     return [
         # NumPy's masked scalar is a float64, whatever it stands for.
         np.ma.MaskedArray(np.zeros(shape, part.output.dtype), True)
@@ -107,9 +132,9 @@ def _unchanged(states: Any, axis: object, keepdims: bool, computing_meta: bool =
 def _merging(
     each: BlockCall, neighbours: Any, axis: object, keepdims: bool, computing_meta: bool = False
 ) -> Any:
-    if computing_meta:
+    if computing_meta or isinstance(neighbours, (States, Held)):
         return neighbours
-    return merged(each, [neighbours] if isinstance(neighbours, States) else neighbours)
+    return Held(_joined(each, neighbours))
 
 
 def tree_of(each: BlockCall, states: da.Array, axis: int) -> da.Array:
@@ -128,7 +153,7 @@ def tree_of(each: BlockCall, states: da.Array, axis: int) -> da.Array:
     )
 
 
-def _states_of_flattened(each: BlockCall, axes: Shape, offset: int, blocks: Blocks) -> States:
+def _states_of_flattened(each: BlockCall, axes: Shape, offset: int, blocks: Blocks) -> Held:
     first, shape = axes[0], blocks[0].shape
     later = [k for k in range(first, len(shape)) if k not in axes]
     flat = *shape[:first], math.prod(shape[k] for k in axes), *(shape[k] for k in later)
@@ -136,7 +161,7 @@ def _states_of_flattened(each: BlockCall, axes: Shape, offset: int, blocks: Bloc
     def flattened(block: Any) -> Any:
         return block.transpose(*range(first), *axes, *later).reshape(flat)
 
-    return states_of(each, first, offset, [with_mask(flattened, block) for block in blocks])
+    return held_states_of(each, first, offset, [with_mask(flattened, block) for block in blocks])
 
 
 def _roots(call: ChunkedCall, axes: Shape) -> da.Array:
