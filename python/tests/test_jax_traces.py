@@ -158,6 +158,16 @@ def test_calls_outside_jit_are_told_apart_by_the_bits_of_initial():
         assert_same_bits(found, np.full(2, initial, "float32"))
 
 
+def test_an_eager_result_lies_with_its_array_under_any_guard_or_trace():
+    x = jax.device_put(values(7, 3), jax.devices("cpu")[0])
+    with jax.transfer_guard("disallow"), jax.disable_jit():
+        sums = lf.sum(x, 0)
+    assert sums.committed
+    assert sums.devices() == x.devices()
+    assert_same_bits(sums, lf.sum(np.asarray(x), 0))
+    assert_same_bits(jax.jit(lambda y: y * lf.sum(x, 0))(np.float32(1)), sums)
+
+
 def test_a_call_runs_in_a_loop_of_jax():
     x = values(4, 9)
     assert_same_bits(jax.lax.map(lf.std, x), lf.std(x, 1))

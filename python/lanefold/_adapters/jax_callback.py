@@ -16,6 +16,7 @@ import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -133,6 +134,7 @@ def _scalars(request: Request) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     )
 
 
+@lru_cache(maxsize=1024)
 def _strides(shape: Shape) -> Shape:
     """Row-major, and 0 for an axis that may be broadcast."""
     return tuple(0 if n == 1 else math.prod(shape[k + 1 :]) for k, n in enumerate(shape))
@@ -183,6 +185,8 @@ class Callback:
         front = () if index else mapped
 
         def start(form: _Form, buffer: Any) -> int:
+            if not index:
+                return _address(buffer)
             entry = sum(map(operator.mul, index, _strides(buffer.shape[: len(index)])))
             return _address(buffer) + entry * math.prod(form.shape) * form.type.size
 
@@ -196,9 +200,12 @@ class Callback:
             address = start(form, buffers.integers)
             found = found._replace(integers=library.array(address, form.shape, None, form.type))
         library.addresses = list(map(start, self.results, results))
-        axis, shift = self.request.axis, len(front)
-        axis = tuple(k + shift for k in axis) if isinstance(axis, tuple) else axis + shift
-        DIRECT[self.request.verb](found.into(self.request)._replace(axis=axis))
+        request = found.into(self.request)
+        if shift := len(front):
+            axis = request.axis
+            axis = tuple(k + shift for k in axis) if isinstance(axis, tuple) else axis + shift
+            request = request._replace(axis=axis)
+        DIRECT[request.verb](request)
 
     def apply(self, operands: Operands) -> tuple[Any, ...]:
         """The traced results, with no gradient."""
