@@ -105,6 +105,10 @@ def _small_calls(bench: Bench, x: Any) -> None:
     held = jax.numpy.asarray(np.asarray(x.cpu()))
     calls = {"lanefold": partial(lf.sum, held), "JAX": partial(jax.numpy.sum, held)}
     bench.compare("calls", "sum of a JAX array of 1,024 values, not waiting", calls, wait=_wait)
+    compiled = {"lanefold": jax.jit(lf.sum), "JAX": jax.jit(jax.numpy.sum)}
+    assert compiled["lanefold"](held) == lf.sum(held)
+    calls = {who: partial(function, held) for who, function in compiled.items()}
+    bench.compare("calls", "the same under jit", calls, wait=_wait)
 
 
 def _small_calls_with_keywords(bench: Bench, x: Any) -> None:

@@ -24,10 +24,6 @@ def setup(rows: list[Row]) -> str:
     )
 
 
-def whole_targets(rows: list[Row]) -> str:
-    return cases([row for row in rows if row["target"] and not SWEEP.fullmatch(row["label"])])
-
-
 def mid_sizes(rows: list[Row]) -> str:
     """Sums of 2^18 to 2^22 values on all the threads."""
     most = max(row["thread_count"] for row in rows)

@@ -79,13 +79,6 @@ def windows(rows: list[Row]) -> str:
     return _leads(_groups(rows, "windows"), "Window and shape", split)
 
 
-def newest_cub(rows: list[Row]) -> str:
-    """What is compared with CUB, less the sizes that are only charted and the kernels."""
-    compared = _groups(rows, "whole", "type", "size", "exact", "ragged")
-    chosen = [r for r in compared if r["peer"] and (r["group"] != "size" or r["peer_target"])]
-    return _cases(chosen)
-
-
 def types(rows: list[Row]) -> str:
     by_type: dict[str, list[str]] = {}
     for row in _groups(rows, "type"):

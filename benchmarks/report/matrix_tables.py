@@ -1,4 +1,4 @@
-"""The matrix's figures, for one device: a heat map, and a table beside the targets."""
+"""The matrix's figures, as heat maps and as tables beside the targets."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ def _loses(row: Row) -> bool:
     return row["speed_up"] is not None and row["speed_up"] < least
 
 
-def _heat_map(rows: list[Row], name: str) -> str:
+def _heat_map(rows: list[Row], name: str, device: str) -> str:
     """Each cell shows its median over the seeds."""
     shares = defaultdict(list)
     for row in rows:
         shares[row["type"], row["operator"], row["layout"]].append(row["share"])
     types, operators, layouts = (list(dict.fromkeys(each)) for each in zip(*shares, strict=True))
-    figure = Figure(figsize=(4.2 * len(types) + 1, 5.2), layout="constrained")
+    figure = Figure(figsize=(4.2 * len(types) + 1, 3.8), layout="constrained")
     for axes, type_name in zip(figure.subplots(1, len(types), sharey=True), types, strict=True):
         grid = [
             [statistics.median(shares[type_name, operator, layout]) for layout in layouts]
@@ -43,10 +43,10 @@ def _heat_map(rows: list[Row], name: str) -> str:
                 colour = "white" if share < 0.6 else "black"
                 label = f"{100 * share:.0f}"
                 axes.text(x + 0.5, y + 0.5, label, ha="center", va="center", size=8, color=colour)
-        axes.set(title=type_name, ylim=(len(operators), 0))
+        axes.set(title=f"{device}: {type_name}", ylim=(len(operators), 0))
         axes.set_xticks([x + 0.5 for x in range(len(layouts))], layouts, rotation=55, ha="right")
         axes.set_yticks([y + 0.5 for y in range(len(operators))], operators)
-    return saved(figure, name, "Each cell's share of the ceiling, in percent")
+    return saved(figure, f"matrix-{name}", f"{device}: each cell's share of the ceiling, in percent")
 
 
 def _summary(rows: list[Row]) -> str:
@@ -80,15 +80,19 @@ def _summary(rows: list[Row]) -> str:
     return table("|".join(header), lines)
 
 
-def _part(rows: list[Row], device: str) -> str:
-    mine = [row for row in rows if row["device"] == device]
-    name = f"matrix-{mine[0]['threads']}-cores" if device == "cpu" else "matrix-gpu"
-    return f"{_heat_map(mine, name)}\n\n{_summary(mine)}"
+def _on(device: str, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row["device"] == device]
+
+
+def heat_maps(rows: list[Row]) -> str:
+    gpu_map = _heat_map(_on("cuda", rows), "gpu", "GPU")
+    on_cpu = _on("cpu", rows)
+    return f"{gpu_map}\n\n" + _heat_map(on_cpu, "cpu", f"CPU, {on_cpu[0]['threads']} cores")
 
 
 def cpu(rows: list[Row]) -> str:
-    return _part(rows, "cpu")
+    return _summary(_on("cpu", rows))
 
 
 def gpu(rows: list[Row]) -> str:
-    return _part(rows, "cuda")
+    return _summary(_on("cuda", rows))

@@ -40,10 +40,14 @@ def python_setup(rows: list[Row]) -> str:
 def python_cpu(rows: list[Row]) -> str:
     mean = geometric_mean(_lead(row) for row in rows if row["group"] == "CPU axes")
     return (
-        _bandwidths([row for row in rows if row["group"].startswith("CPU")])
+        _bandwidths([row for row in rows if row["group"] in ("CPU whole", "CPU axes")])
         + f"\n\nThe geometric mean over the axis cases is {speed_up(mean)} the best peer "
         + f"(target {_goal(mean, GEOMETRIC_MEAN_TARGET)})."
     )
+
+
+def python_two_arrays(rows: list[Row]) -> str:
+    return _bandwidths([row for row in rows if row["group"] == "CPU two arrays"])
 
 
 def python_gpu(rows: list[Row]) -> str:
@@ -96,7 +100,7 @@ def scans(rows: list[Row]) -> str:
         return [
             row["case"],
             "1" if row["group"].endswith("one thread") else "all",
-            number(ours / 1e3, 0),
+            number(ours / 1e3, 1),
             "; ".join(f"{speed_up(lead)} {who}" for who, lead in leads.items()),
             target(f"{row['target']:g}x {main}", leads[main] >= row["target"]),
         ]
@@ -108,7 +112,7 @@ def scans(rows: list[Row]) -> str:
 def frameworks(rows: list[Row]) -> str:
     def cells(row: Row) -> list[str]:
         ours, lead = row["microseconds"]["lanefold"], _lead(row)
-        return [row["case"], number(ours / 1e3, 0), speed_up(lead), _goal(lead, row["target"])]
+        return [row["case"], number(ours / 1e3, 1), speed_up(lead), _goal(lead, row["target"])]
 
     cases = [row for row in rows if row["group"] in ("labelled", "training")]
     return table("Case|ms|Over the peer|Target", map(cells, cases))

@@ -1,7 +1,7 @@
 """Rewrites the generated parts of docs/performance.md from a folder of the benchmarks' results.
 
-A part stands between `<!-- MODULE.FUNCTION of FILE -->` and `<!-- end -->`. One whose file is not
-in the folder stays as it is, so each machine can renew its own.
+A part stands between `<!-- MODULE.FUNCTION of FILES -->` and `<!-- end -->`. One whose files are
+not all in the folder stays as it is, so each machine can renew its own.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from pathlib import Path
 from charts import DOCS
 from markdown import Row
 
-PART = re.compile(r"(<!-- (\w+)\.(\w+) of (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+PART = re.compile(r"(<!-- (\w+)\.(\w+) of ([^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def read(path: Path) -> list[Row]:
@@ -35,11 +35,13 @@ def read(path: Path) -> list[Row]:
 
 def main(folder: Path) -> None:
     def renewed(part: re.Match[str]) -> str:
-        start, module, function, name, end = part.groups()
-        if not (folder / name).exists():
-            print(f"{module}.{function} is left as it is: there is no {name}")
+        start, module, function, names, end = part.groups()
+        paths = [folder / name for name in names.split()]
+        if not all(path.exists() for path in paths):
+            print(f"{module}.{function} is left as it is: it needs {names}")
             return part[0]
-        text = getattr(importlib.import_module(module), function)(read(folder / name))
+        rows = [row for path in paths for row in read(path)]
+        text = getattr(importlib.import_module(module), function)(rows)
         return f"{start}\n{text}\n\n{end}"
 
     page = DOCS / "performance.md"

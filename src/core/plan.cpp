@@ -189,6 +189,9 @@ void plan_sequences(plan& result, const request& call, int64_t given_axis, plan_
   const int along = checked_axis(call, given_axis);
   check_outputs(call.outputs, call.inputs, kind == plan_case::prefixes);
   plan_along(result, call, along, call.inputs.front().shape[along], kind);
+  const std::size_t output = call.inputs.size();
+  result.has_gapless_rows = call.outputs.size() == 1 && result.innermost().stride[output] == 1 &&
+                            result.kept[result.kept_rank - 1].stride[output] == result.length;
 }
 
 void plan_windows(plan& result, const request& call, const into_windows& how) {

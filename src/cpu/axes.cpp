@@ -13,6 +13,8 @@
 #include <lanefold/cpu/kernels.hpp>
 #include <memory>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/worker.hpp"
 

@@ -6,6 +6,8 @@
 // that would hold up the threads waits for a second round, in which all of them work on it.
 #include <algorithm>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/segment_problem.hpp"
 

@@ -2,7 +2,7 @@
 #include <lanefold/core/float_mode.hpp>
 #include <lanefold/core/reducer.hpp>
 
-#include "cpu/worker.hpp"
+#include "cpu/cases.hpp"
 
 namespace lanefold::detail::on_cpu {
 
@@ -18,6 +18,11 @@ void execute(job& work, const request& call, const plan& shape) {
                                               sizeof(int64_t), true}
                                 : input_array{static_cast<const std::byte*>(array.data), 0, step,
                                               static_cast<int>(array.element_size), false};
+  }
+  if (work.outputs > 0) {
+    const layout& array = call.outputs.front();
+    work.first_output = {static_cast<const std::byte*>(array.data), 0, 0,
+                         static_cast<int>(array.element_size), false};
   }
   // With one output, a block of states holds just one, which is then laid out as its struct is.
   if (shape.kind == plan_case::whole || shape.kind == plan_case::forest) work.needs.across = false;

@@ -2,6 +2,8 @@
 // the threads share out all the chunks at once, so they meet once wherever the slice starts.
 #include <lanefold/core/forest.hpp>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/worker.hpp"
 

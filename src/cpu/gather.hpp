@@ -15,6 +15,12 @@ struct series {
   }
 };
 
+/// For prefetches. It is a number, since it may lie past the end of the array.
+inline std::uintptr_t address(const input_array& array, int64_t place) {
+  return reinterpret_cast<std::uintptr_t>(array.data) +
+         static_cast<std::uintptr_t>(place) * static_cast<std::uintptr_t>(array.element_size);
+}
+
 inline constexpr int64_t nothing_readable = INT64_MIN;
 
 /// to[l * pitch + i] = array[lines[l] + along[i]]. Elements from the least of those up to, and not

@@ -1,5 +1,7 @@
 // Joins arrays of states. A panel of outputs follows the whole chain while it is in the first
 // cache, laid out so that the loops over it vectorise.
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/worker.hpp"
 

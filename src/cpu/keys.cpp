@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cpu/cases.hpp"
 #include "cpu/partition.hpp"
 #include "cpu/worker.hpp"
 

@@ -1,6 +1,7 @@
 // A counting sort. Each thread counts the keys in its share of the input. Running through the keys,
 // and for each through the shares, then gives every share a cursor of its own for each key.
 #include "cpu/partition.hpp"
+#include "cpu/budget.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -6,6 +6,8 @@
 // subtrees that end with chunks 3 and 5.
 #include <bit>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/sheets.hpp"
 
@@ -37,7 +39,7 @@ class scanner {
   void reduce(int64_t begin, int64_t end, states out) {
     _depth = 0;
     for (int64_t first = begin; first < end; first += _height) {
-      if (_work.reduce != nullptr && on.width() == 1 && !_shape.reverse) {
+      if (_work.reduce != nullptr && on.is_down() && !_shape.reverse) {
         on.reduce(first, _height, _top());
       } else {
         _scan_sheet(first, _height, _top(), 0);
@@ -79,7 +81,8 @@ class scanner {
 
   void _scan_sheet(int64_t first, int rows, states forest, int depth) {
     on.lift(_place(first), _direction(), rows, _sheet);
-    _work.sheets.scan(_work, {_sheet, rows, on.width(), forest, depth});
+    _work.sheets.scan(_work, {_sheet, rows, on.width(), on.is_down(), forest, depth,
+                              on.ahead_of(_place(first), _direction(), rows)});
   }
   /// Takes the top row into the forest. A right child joins its sibling, and if the order is free
   /// one row takes all.
@@ -114,7 +117,8 @@ class scanner {
 void execute_prefixes(const job& work, const plan& shape) {
   const int64_t values = shape.outputs * shape.length;
   const int size = work.needs.state_size;
-  const panelling cut(shape, lesser(greater(row_bytes / size, 16), work.needs.tile_values));
+  const panelling cut(work.needs, shape,
+                      lesser(greater(row_bytes / size, 16), work.needs.tile_values));
   const int64_t own_states = (ceil_log2(shape.length) + 8) * cut.width + 4 * work.needs.tile_values;
   const int threads = threads_that_fit(work, values, threads_for(work, values), own_states * size);
 

@@ -1,4 +1,4 @@
-// The prefixes of a floating-point sum down a sheet of one column. A block of four vectors takes
+// The prefixes of a floating-point sum down a sheet. A block of eight vectors takes
 // all of its carries while it is in registers.
 #include "cpu/highway.hpp"
 
@@ -6,7 +6,6 @@
 #define HWY_TARGET_INCLUDE "cpu/running_sums.cpp"
 #include <hwy/foreach_target.h>
 
-#include <algorithm>
 #include <lanefold/cpu/sheet_steps.hpp>
 
 #include "cpu/vectors-inl.hpp"
@@ -41,45 +40,79 @@ struct running_sums {
     }
   }
 
-  /// Scans a block, and adds the `depth` carries, the last first. Returns the block's own total.
-  static HWY_INLINE T scan_block(T* block, const T* carries, int depth) {
+  /// The prefixes within the four vectors at `from`.
+  static HWY_INLINE void scan_four(const T* from, V& a, V& b, V& c, V& d) {
     const int n = lanes<T>();
-    V a = scanned(load<T>(block)), b = scanned(load<T>(block + n));
-    V c = scanned(load<T>(block + 2 * n)), d = scanned(load<T>(block + 3 * n));
+    a = scanned(load<T>(from)), b = scanned(load<T>(from + n));
+    c = scanned(load<T>(from + 2 * n)), d = scanned(load<T>(from + 3 * n));
     b = hn::Add(b, last_of(a));
     d = hn::Add(hn::Add(d, last_of(c)), last_of(b));
     c = hn::Add(c, last_of(b));
-    const T total = hn::GetLane(last_of(d));
+  }
+  static HWY_INLINE void add_to_four(V carry, V& a, V& b, V& c, V& d) {
+    a = hn::Add(a, carry), b = hn::Add(b, carry), c = hn::Add(c, carry), d = hn::Add(d, carry);
+  }
+  static HWY_INLINE void store_four(V a, V b, V c, V d, T* to) {
+    const int n = lanes<T>();
+    store<T>(a, to), store<T>(b, to + n), store<T>(c, to + 2 * n), store<T>(d, to + 3 * n);
+  }
+
+  /// Scans a block, and adds the `depth` carries, the last first. Returns the block's own total.
+  static HWY_INLINE T scan_block(T* block, const T* carries, int depth, lookahead& ahead) {
+    T* const second_half = block + 4 * lanes<T>();
+    V a = splat(T{0}), b = a, c = a, d = a, e = a, f = a, g = a, h = a;
+    scan_four(block, a, b, c, d);
+    advance<T, T, 8>(ahead);
+    scan_four(second_half, e, f, g, h);
+    add_to_four(last_of(d), e, f, g, h);
+    advance<T, T, 8>(ahead);
+    const T total = hn::GetLane(last_of(h));
     for (int k = depth - 1; k >= 0; --k) {
       const V carry = splat(carries[k]);
-      a = hn::Add(a, carry), b = hn::Add(b, carry), c = hn::Add(c, carry), d = hn::Add(d, carry);
+      add_to_four(carry, a, b, c, d), add_to_four(carry, e, f, g, h);
     }
-    store<T>(a, block), store<T>(b, block + n), store<T>(c, block + 2 * n),
-        store<T>(d, block + 3 * n);
+    store_four(a, b, c, d, block), store_four(e, f, g, h, second_half);
+    return total;
+  }
+
+  /// The same for `count` values, fewer than a block's. Those after them stay as they are.
+  static HWY_INLINE T scan_part(T* part, int count, const T* carries, int depth, lookahead& ahead) {
+    const int n = lanes<T>();
+    const auto present = [&](int at) HWY_ATTR { return hn::FirstN(tag<T>(), count - at); };
+    T block[8 * most_lanes<T>];
+    for (int at = 0; at < 8 * n; at += n) {
+      store<T>(at < count ? hn::IfThenElseZero(present(at), load<T>(part + at)) : splat(T{0}),
+               block + at);
+    }
+    const T total = scan_block(block, carries, depth, ahead);
+    for (int at = 0; at < count; at += n) {
+      store<T>(hn::IfThenElse(present(at), load<T>(block + at), load<T>(part + at)), part + at);
+    }
     return total;
   }
 
   static void scan(const scan_sheet& sheet) {
-    const int size = 4 * lanes<T>();
-    T* const all = sheet.all.as<T>();
-    // The forest before the sheet, and then that of its blocks so far.
-    T carries[96];
-    std::copy_n(sheet.forest.as<T>(), sheet.depth, carries);
-    int depth = sheet.depth, first = 0;
-    for (unsigned number = 0; first + size <= sheet.rows; first += size, ++number) {
-      T total = scan_block(all + first, carries, depth);
-      for (unsigned path = number; (path & 1) != 0; path >>= 1) total += carries[--depth];
-      carries[depth++] = total;
+    const int size = 8 * lanes<T>();
+    lookahead ahead = sheet.ahead;
+    for (int64_t s = 0; s < sheet.width; ++s) {
+      T* const all = sheet.all.as<T>() + s * sheet.rows;
+      T* const forest = sheet.forest.as<T>() + s;
+      // The forest before the sheet, and then that of its blocks so far.
+      T carries[96];
+      int depth = 0, first = 0;
+      for (; depth < sheet.depth; ++depth) carries[depth] = forest[int64_t{depth} * sheet.width];
+      for (unsigned number = 0; first + size <= sheet.rows; first += size, ++number) {
+        T total = scan_block(all + first, carries, depth, ahead);
+        for (unsigned path = number; (path & 1) != 0; path >>= 1) total += carries[--depth];
+        carries[depth++] = total;
+      }
+      if (first < sheet.rows) {
+        carries[depth] = scan_part(all + first, sheet.rows - first, carries, depth, ahead);
+        ++depth;
+      }
+      for (; depth > sheet.depth + 1; --depth) carries[depth - 2] += carries[depth - 1];
+      forest[int64_t{sheet.depth} * sheet.width] = carries[sheet.depth];
     }
-    if (first < sheet.rows) {
-      T rest[4 * most_lanes<T>] = {};
-      std::copy(all + first, all + sheet.rows, rest);
-      carries[depth] = scan_block(rest, carries, depth);
-      ++depth;
-      std::copy_n(rest, sheet.rows - first, all + first);
-    }
-    for (; depth > sheet.depth + 1; --depth) carries[depth - 2] += carries[depth - 1];
-    sheet.forest.as<T>()[sheet.depth] = carries[sheet.depth];
   }
 };
 

@@ -1,4 +1,5 @@
 // The least and greatest floating-point values of a tile's segments, and where they are.
+#include "cpu/cases.hpp"
 #include "cpu/highway.hpp"
 
 #undef HWY_TARGET_INCLUDE

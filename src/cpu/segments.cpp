@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <lanefold/cpu/kernels.hpp>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/sorted_segments.hpp"
 #include "cpu/tiled_segments.hpp"

@@ -3,6 +3,8 @@
 #include <lanefold/cpu/sheet_steps.hpp>
 #include <new>
 
+#include "cpu/budget.hpp"
+#include "cpu/cases.hpp"
 #include "cpu/pool.hpp"
 #include "cpu/sheets.hpp"
 
@@ -62,7 +64,7 @@ void execute_windows(const job& work, const plan& shape) {
   const int64_t sequence_bytes = size * shape.reach.values_for(least, shape.length);
   const int64_t width = lesser(greater(wide_sheet_bytes / sequence_bytes, least_panel),
                                most_sheet_bytes / sequence_bytes);
-  const panelling cut(shape, at_most(greater<int64_t>(width, 1), tile));
+  const panelling cut(work.needs, shape, at_most(greater<int64_t>(width, 1), tile));
   const int64_t outputs = lesser(greater<int64_t>(least, tile / cut.width - longest), shape.length);
   const int64_t rows = shape.reach.values_for(outputs, shape.length);
 

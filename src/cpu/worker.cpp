@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpu/pool.hpp"
 #include "cpu/segment_problem.hpp"
 
 namespace lanefold::detail::on_cpu {
 namespace {
 
-/// About this much is prefetched at a time, as two halves.
-constexpr int prefetch_bytes = 64 << 10;
 /// Runs with fewer values than this in a tile are listed, not copied one by one.
 constexpr int least_run = 48;
 /// The processor goes on through a longer line by itself.
@@ -23,11 +20,6 @@ bool is_dense(series a, series b) {
                                                           outer.places.stride == inner.count));
   };
   return follows(a, b) || follows(b, a);
-}
-
-std::uintptr_t address(const input_array& array, int64_t place) {
-  return reinterpret_cast<std::uintptr_t>(array.data) +
-         static_cast<std::uintptr_t>(place) * static_cast<std::uintptr_t>(array.element_size);
 }
 
 int64_t buffer_bytes(const job& work, int array) {
@@ -62,48 +54,6 @@ void share_among_passes(lookahead& ahead, int size, int pass_bytes) {
 
 }  // namespace
 
-int64_t axes::run_at(int64_t index, int arrays, spacing* places) const {
-  index += skipped;
-  const int64_t inside = rank == 1 ? index : index % inner().extent;
-  for (int a = 0; a < arrays; ++a) {
-    places[a] = {inside * inner().stride[a], inner().stride[a], nullptr};
-  }
-  for (int d = rank - 2; d >= 0; --d) {
-    index /= all[d + 1].extent;
-    const int64_t position = d == 0 ? index : index % all[d].extent;
-    for (int a = 0; a < arrays; ++a) places[a].origin += position * all[d].stride[a];
-  }
-  return inner().extent - inside;
-}
-
-void axes::list_at(int64_t index, int count, int arrays, spacing* places, int64_t* lists) const {
-  for (int a = 0; a < arrays; ++a, lists += count) {
-    int64_t position[max_rank];
-    int64_t place = 0;
-    int64_t rest = skipped + index;
-    for (int d = rank - 1; d >= 0; rest /= all[d--].extent) {
-      position[d] = rest % all[d].extent;
-      place += position[d] * all[d].stride[a];
-    }
-    const int64_t extent = inner().extent, stride = inner().stride[a];
-    int64_t inside = position[rank - 1];
-    for (int i = 0; i < count; ++i) {
-      lists[i] = place;
-      place += stride;
-      if (++inside != extent) continue;
-      inside = 0;
-      place -= extent * stride;
-      for (int d = rank - 2; d >= 0; --d) {
-        place += all[d].stride[a];
-        if (++position[d] != all[d].extent) break;
-        position[d] = 0;
-        place -= all[d].extent * all[d].stride[a];
-      }
-    }
-    places[a] = {0, 0, lists};
-  }
-}
-
 int widest_array(const job& work) {
   int widest = 0;
   for (int a = 1; a < work.inputs; ++a) {
@@ -119,69 +69,6 @@ bool is_contiguous(const job& work, const plan& shape, operand* operands) {
     operands[a] = {work.input[a].data + shape.skipped * work.input[a].element_size, 0};
   }
   return true;
-}
-
-int long_line_values(const job& work) {
-  return (work.needs.compiled ? kernel_long_line_bytes : long_line_bytes) /
-         work.input[0].element_size;
-}
-
-tiling row_tiling(const job& work, const axes& sequence, int64_t length) {
-  const int values = work.needs.tile_values;
-  if (length <= values) {
-    const int most = greater(prefetch_bytes / work.needs.state_size, 1);
-    return {false, length, lesser(static_cast<int>(values / length), most)};
-  }
-  const bool long_lines =
-      work.needs.long_lines && work.inputs == work.needs.kernel_arrays && sequence.rank == 1 &&
-      work.listed.places.data == nullptr &&
-      std::count(sequence.inner().stride, sequence.inner().stride + work.inputs, 1) == work.inputs;
-  return {false, long_lines ? long_line_values(work) : values, 1};
-}
-
-tiling column_tiling(const job& work, int64_t run, int64_t length, int panel_bytes, int& panel) {
-  const int values = work.needs.tile_values;
-  // Few enough lines for the cache's ways, and enough to pay for joining their states.
-  const int least_band = work.needs.state_size <= 16 ? 8 : 16;
-  const auto most = static_cast<int>(
-      floor_power_of_two(greater(panel_bytes * least_band / 8 / work.needs.state_size, 256)));
-  const int64_t even = divide_up(run, divide_up<int64_t>(run, most));
-  panel = static_cast<int>(lesser(run, divide_up<int64_t>(even, 64) * 64));
-  const int64_t band =
-      lesser(greater<int64_t>(floor_power_of_two(values / panel), least_band), length);
-  const auto width = static_cast<int>(values / band);
-  return {true, band, width >= panel ? panel : width / 32 * 32};
-}
-
-tiling short_row_tiling(const job& work, int64_t length) {
-  const int width = lesser(work.needs.tile_values / static_cast<int>(length), 2048);
-  return {true, length, width >= 32 ? width / 32 * 32 : width};
-}
-
-int threads_worth(int64_t worth, int most_threads) {
-  if (worth <= 1) return 1;
-  if (most_threads != 0) return at_most(worth, most_threads);
-  // Waking a thread takes as long as reading eight such amounts. Once one is awake, each call
-  // wakes one more.
-  const int awake = awake_helpers();
-  const int64_t wanted =
-      greater<int64_t>(worth / 8, awake == 0 ? 1 : lesser<int64_t>(worth, awake + 2));
-  return wanted == 1 ? 1 : at_most(wanted, default_threads());
-}
-
-int threads_for(const job& work, int64_t values) {
-  return threads_worth(values / divide_up(64 << 10, work.needs.pass_bytes), work.threads);
-}
-
-int64_t scratch_limit(const job& work, int64_t values) {
-  int64_t size = 0;
-  for (int a = 0; a < work.inputs; ++a) size += work.input[a].element_size;
-  return lesser<int64_t>(values / 100, INT32_MAX) * size + (7 << 19);
-}
-
-int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes) {
-  return threads == 1 ? 1
-                      : at_most(greater<int64_t>(scratch_limit(work, values) / bytes, 1), threads);
 }
 
 int64_t worker::scratch_bytes(const job& work, const axes& sequence, int panel, int64_t bands) {

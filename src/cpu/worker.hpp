@@ -3,66 +3,15 @@
 
 #include "cpu/gather.hpp"
 #include "cpu/scratch.hpp"
+#include "cpu/tiling.hpp"
 
 namespace lanefold::detail::on_cpu {
-
-/// The first element of each array.
-inline constexpr spacing origins[max_arrays] = {};
-
-/// Axes taken in row-major order.
-struct axes {
-  const axis* all;
-  int rank;
-  /// The position of number 0.
-  int64_t skipped = 0;
-
-  const axis& inner() const { return all[rank - 1]; }
-  /// For each of `arrays`, the places from number `index` to the end of its innermost run. Returns
-  /// the length of that.
-  int64_t run_at(int64_t index, int arrays, spacing* places) const;
-  /// The places of `count` numbers from `index`, through any runs. `lists` has `count` for each.
-  void list_at(int64_t index, int count, int arrays, spacing* places, int64_t* lists) const;
-};
-
-/// How a panel is cut into tiles: `band` values, a power of two or all, of `width` outputs.
-struct tiling {
-  bool across;
-  int64_t band;
-  int width;
-  /// For a panel of one tile: see `tile::cuts`.
-  const int32_t* cuts = nullptr;
-  int segments = 0;
-};
-
-/// Below this many values a row is too short for vectors along it.
-inline constexpr int short_row = 128;
-
-/// The most values in a long line.
-int long_line_values(const job& work);
-/// For rows with vectors along them.
-tiling row_tiling(const job& work, const axes& sequence, int64_t length);
-/// For a `run` of neighbouring outputs, with vectors across them. It sets the outputs in a `panel`,
-/// whose states take about `panel_bytes`.
-tiling column_tiling(const job& work, int64_t run, int64_t length, int panel_bytes, int& panel);
-/// For many rows that are shorter than `short_row`.
-tiling short_row_tiling(const job& work, int64_t length);
 
 /// Whether each input is an array of neighbours. If so, `operands` has them.
 bool is_contiguous(const job& work, const plan& shape, operand* operands);
 
 /// The array with the widest elements, which sets a tile's shape and is prefetched first.
 int widest_array(const job& work);
-
-/// The threads for so many times the least work that is worth one, by an executor's `threads`.
-int threads_worth(int64_t worth, int most_threads);
-/// The threads that a job of `values` values, in and out, is worth.
-int threads_for(const job& work, int64_t values);
-
-/// The scratch that all the threads may take for an input of `values`. With its small change, a
-/// call stays under 1% of its input plus 4 MiB.
-int64_t scratch_limit(const job& work, int64_t values);
-/// As many of `threads` as stay within that, if each takes `bytes`.
-int threads_that_fit(const job& work, int64_t values, int threads, int64_t bytes);
 
 /// Whether the values after a subtree with these states need not be read.
 inline bool is_decided(const job& work, states subtree, int outputs) {
@@ -78,22 +27,6 @@ void join_subtrees(const job& work, int64_t count, int outputs, const Subtree& s
     }
   }
 }
-
-// What `execute` does in each case of a plan. A forest is not empty, nor are prefixes or windows.
-void execute_axes(const job& work, const plan& shape);
-void execute_keys(job& work, const plan& unsorted);
-/// For buckets that have no keys left to sort.
-void execute_buckets(job& work, const plan& shape);
-void execute_forest(const job& work, const plan& shape);
-void execute_joins(const job& work, const plan& shape, const state_chain& chain);
-void execute_prefixes(const job& work, const plan& shape);
-void execute_windows(const job& work, const plan& shape);
-
-/// `check_offsets`, on the job's threads.
-void check_on_threads(const job& work, const segments& all);
-/// Does segments with valid offsets, of the values along `line`.
-void reduce_segments(const job& work, const segments& all, const axis& line,
-                     const int64_t* output_strides);
 
 class worker {
  public:

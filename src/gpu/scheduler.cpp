@@ -17,6 +17,10 @@ constexpr int64_t short_segment_length = 16;
 constexpr int64_t scratch_bytes = 32 << 10;
 constexpr int64_t scratch_share = 128;
 
+/// A block that waits for earlier ones has no loads in flight, so it first asks for a later block's
+/// values. Further ahead than this, they leave L2 before that block starts.
+constexpr int64_t scan_ahead_bytes = 3 << 20;
+
 /// Long windows run on as many blocks as this has room for, and at least on one.
 constexpr int64_t window_scratch_bytes = 1 << 30;
 
@@ -268,10 +272,13 @@ schedule schedule_prefixes(const plan& shape, const sizing& size) {
   int width = sequences_across(shape, lanes, kernel.piece);
   const auto groups = [&] { return divide_up<int64_t>(shape.outputs, width); };
   const auto tile = [&] { return kernel.row_tile * (lanes / width); };
-  // Short sequences fill a lane's runs, so more loads are in flight, while a team still stores 16
-  // bytes at once.
-  while (2 * shape.length <= tile() && lanes / width * kernel.value_bytes >= 32 && width < lanes)
+  // Short sequences fill a lane's runs, so more loads are in flight. Unless the wave gathers its
+  // results, a team must still store 16 bytes at once.
+  const bool gathers = shape.has_gapless_rows && kernel.state_bytes <= max_gathered_state_bytes;
+  while (2 * shape.length <= tile() && width < lanes &&
+         (gathers || lanes / width * kernel.value_bytes >= 32)) {
     width *= 2;
+  }
 
   schedule work{};
   work.kernel = kernel_kind::prefixes;
@@ -295,6 +302,7 @@ schedule schedule_prefixes(const plan& shape, const sizing& size) {
   work.chunks = make_divider(chunks());
   work.waves = groups() * chunks() * (work.interleaved ? waves : 1);
   if (chunks() > 1) {
+    work.ahead = scan_ahead_bytes / kernel.value_bytes / shape.outputs / work.chunk * work.chunk;
     work.first_letter = 2;
     work.tickets = work.first_letter + 2 * letters();
   }

@@ -108,6 +108,19 @@ TEST(Operators, AnEstimateOfARootIsCorrectedToTheNearest) {
   }
 }
 
+TEST(Operators, ACountIsRoundedOnce) {
+  random source(2);
+  for (int bits = 1; bits < 64; ++bits) {
+    const auto any = static_cast<std::int64_t>(source.bits() >> (64 - bits));
+    // A float's tie, which a double cannot tell from its neighbours past 2^53.
+    const std::int64_t power = std::int64_t{1} << (bits - 1), tie = power + (power >> 24);
+    for (const std::int64_t count : {any, tie - 1, tie, tie + 1}) {
+      EXPECT_BITS(lf::detail::ieee::from_count<float>(count), static_cast<float>(count));
+      EXPECT_BITS(lf::detail::ieee::from_count<double>(count), static_cast<double>(count));
+    }
+  }
+}
+
 TEST(Operators, TheAccumulatorCanBeChosen) {
   EXPECT_BITS(reduced<int>(cpu, {200, 100}, lf::sum_as<std::uint8_t>), std::uint8_t{44});
   EXPECT_BITS(reduced<int>(cpu, {INT32_MAX, 1}, lf::sum_as<int>), INT32_MIN);

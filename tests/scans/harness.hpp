@@ -154,6 +154,10 @@ inline std::vector<moving_problem> moving_problems(problem_list list, verb kind,
   for (const int columns : {2, 3, 16, 17, 33, 100}) {
     if (list.wants(3)) add({source.between(1, 40'000 / columns), columns}, 0);
   }
+  // Rows that share a CPU's sheet or a GPU's wave, of which the last has fewer.
+  for (const int length : {16, 17, 50, 64, 65, 130}) {
+    if (kind != verb::windows && list.wants(2)) add({source.between(33, 90), length}, 1);
+  }
   add({0, 5}, 1);
   if (list.wants(1000)) add({150'001 * machine_scale}, 0);
   if (list.wants(1000)) add({3000, 40 * machine_scale}, 0);

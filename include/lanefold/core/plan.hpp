@@ -73,6 +73,8 @@ struct plan {
   /// Only for prefixes.
   bool reverse;
   bool exclusive;
+  /// Whether there is one output array, with each sequence's results right after the last's.
+  bool has_gapless_rows;
   /// Only for windows.
   window_reach reach;
   /// In any order: sorted by the stride of the input, largest first.

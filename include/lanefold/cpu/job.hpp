@@ -66,7 +66,8 @@ struct listing {
 };
 
 // A *sheet* has states of neighbouring sequences, for a scan or for windows: a row for each place
-// along the axis, with `width` states, one for each sequence.
+// along the axis, with `width` states, one for each sequence. It lies row after row; or, if vectors
+// run *down* it, sequence after sequence. A sheet of one sequence is always down.
 
 /// The `tile_values` of such a job, whose states or values have `bytes`.
 constexpr int sheet_values(int bytes) {
@@ -79,18 +80,22 @@ struct sheet_places {
   int step;
   int rows;
   int width;
+  bool is_down;
 };
 
 struct scan_sheet {
   states all;
   int rows;
   int width;
+  bool is_down;
   /// A row for each of `depth` subtrees before the sheet, the largest first, and one more.
   states forest;
   int depth;
+  /// For the next sheet's values and this one's results.
+  lookahead ahead;
 
   scan_sheet field(std::size_t offset) const {
-    return {all.field(offset), rows, width, forest.field(offset), depth};
+    return {all.field(offset), rows, width, is_down, forest.field(offset), depth, ahead};
   }
 };
 
@@ -109,7 +114,7 @@ struct window_sheets {
 };
 
 struct sheet_steps {
-  /// The states of at most a tile of values, which lie row after row.
+  /// The states of at most a tile of values, which lie as the sheet does.
   void (*lift)(const job&, const operand* arrays, const sheet_places&, states out);
   // For scans.
   void (*copy)(const job&, states out, states from, int count);
@@ -151,6 +156,8 @@ struct job {
   int inputs;
   int outputs;
   input_array input[max_arrays];
+  /// Only for prefetches: `write` knows where results go.
+  input_array first_output;
   listing listed{};
 };
 

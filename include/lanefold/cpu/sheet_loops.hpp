@@ -34,12 +34,18 @@ void scan_rows(const Loops& loops, states all, int64_t rows, int width) {
 template <class Loops>
 void scan_with(const Loops& loops, const scan_sheet& sheet) {
   const int width = sheet.width;
-  if (width == 1) {
-    loops.scan(sheet.all, sheet.rows);
-  } else {
-    scan_rows(loops, sheet.all, sheet.rows, width);
-  }
   const auto subtree = [&](int64_t k) { return sheet.forest.from(k * width); };
+  if (sheet.is_down) {
+    for (int64_t s = 0; s < width; ++s) {
+      const states own = sheet.all.from(s * sheet.rows);
+      loops.scan(own, sheet.rows);
+      loops.copy(subtree(sheet.depth).from(s), own.from(sheet.rows - 1), 1);
+      for (int k = sheet.depth - 1; k >= 0; --k)
+        loops.carry(own, subtree(k).from(s), own, sheet.rows);
+    }
+    return;
+  }
+  scan_rows(loops, sheet.all, sheet.rows, width);
   loops.copy(subtree(sheet.depth), sheet.all.from(int64_t{sheet.rows - 1} * width), width);
   for (int k = sheet.depth - 1; k >= 0; --k)
     carry_to_rows(loops, subtree(k), sheet.all, sheet.rows, width);

@@ -7,7 +7,8 @@
 
 namespace lanefold::detail::on_cpu {
 
-/// `scan_with` for a sum of floats or doubles in a sheet of one column.
+/// `scan_with` for a sum of floats or doubles down a sheet. It may rewrite the vector after the
+/// sheet's end.
 void running_sum_kernel(element type, const scan_sheet& sheet);
 /// The same results as `double_with` for a sum of 64-bit integers, from differences of its
 /// prefixes.
@@ -93,7 +94,7 @@ template <class Leaf>
 void scan_leaf(const Leaf& leaf, const scan_sheet& sheet) {
   using state = typename Leaf::state;
   if constexpr (float_or_double<state> && same<Leaf, sum_leaf<state, state>>) {
-    if (sheet.width == 1) return running_sum_kernel(element_of<state>(), sheet);
+    if (sheet.is_down) return running_sum_kernel(element_of<state>(), sheet);
   }
   scan_with(leaf_loops<Leaf>{leaf}, sheet);
 }
@@ -146,10 +147,10 @@ template <class R, class Source>
 void lift_sheet(const job& work, const operand* arrays, const sheet_places& at, states out) {
   const auto reader = reader_of(*static_cast<const Source*>(work.source), arrays);
   vectorised([=, &reducer = *static_cast<const R*>(work.reducer)] {
-    const bool is_column = at.width == 1;
-    const int64_t length = is_column ? at.rows : at.width, step = is_column ? at.step : 0;
-    for (int64_t l = 0; l < (is_column ? 1 : at.rows); ++l) {
-      const int64_t index = at.first + l * at.step;
+    const int64_t lines = at.is_down ? at.width : at.rows, length = at.is_down ? at.rows : at.width;
+    const int64_t step = at.is_down ? at.step : 0;
+    for (int64_t l = 0; l < lines; ++l) {
+      const int64_t index = at.first + l * (at.step - step);
       LF_DETAIL_INDEPENDENT
       for (int64_t k = 0; k < length; ++k) {
         write_state<R>(out, l * length + k, reducer.lift(reader[l * length + k], index + k * step));

@@ -159,14 +159,17 @@ class look_back {
 
   LF_INLINE state _await(int64_t of_chunk) const {
     words_t<state> words{};
-    bool missing = false;
+    bool missing = true;
     do {
-      missing = false;
-      words = make_array<_words>([&](int w) {
-        const uint64_t letter = Port::peek(_letter(of_chunk, w));
-        missing |= letter == 0;
-        return static_cast<uint32_t>(letter);
-      });
+      // Reading a letter again would only hold up those that others post.
+      if (missing) {
+        missing = false;
+        words = make_array<_words>([&](int w) {
+          const uint64_t letter = Port::peek(_letter(of_chunk, w));
+          missing |= letter == 0;
+          return static_cast<uint32_t>(letter);
+        });
+      }
       Port::require(!missing, "a block waits for one that has not run", {});
     } while (ballot(_wave(), missing) != 0);
     return from_words<state>(words);

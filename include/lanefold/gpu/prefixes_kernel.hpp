@@ -34,8 +34,9 @@ struct prefixes_kernel {
     if (others.is_spare()) return;
     const interleaved_lanes<Port>& team = others.team;
     // A team with no sequence repeats the last, and writes nothing.
-    const int64_t number = (others.group << work.column_bits) + team.column();
-    const auto offsets = parameter.axes.output_offsets(lesser(number, work.outputs - 1));
+    const int64_t first_number = others.group << work.column_bits;
+    const auto offsets =
+        parameter.axes.output_offsets(lesser(first_number + team.column(), work.outputs - 1));
 
     const int64_t begin = others.chunk * work.chunk;
     const int64_t end = lesser(begin + work.chunk, work.length);
@@ -50,6 +51,7 @@ struct prefixes_kernel {
     for (int64_t start = begin; start < end;) {
       const int64_t first = start + others.seat * tile_values;
       const int count = at_most(end - first, tile_values);
+      if (work.ahead > 0) _prefetch(team, offsets, first + work.ahead);
       auto total = blank<state>();
       auto tile = count > 0 ? _scan(team, offsets, first, count, total) : blank<scanned_tile>();
       start += round_values;
@@ -67,7 +69,7 @@ struct prefixes_kernel {
         others.for_each_of_round(reducer, take);
         earlier.for_each(rounds, take);
         others.for_each_of_blocks(take);
-        _write(team, offsets, first, count, number < work.outputs, tile);
+        _write(team, offsets, first, count, work.outputs - first_number, tile);
       }
       if (start < end) {
         earlier.push(reducer, rounds++, total);
@@ -108,6 +110,26 @@ struct prefixes_kernel {
     return parameter.work.reverse ? parameter.work.length - 1 - i : i;
   }
   LF_INLINE int _direction() const { return parameter.work.reverse ? -1 : 1; }
+
+  /// Asks for one value of each run in the tile from `first` on. Teams ask for different ones,
+  /// since their runs may share lines of memory.
+  template <class Port>
+  LF_INLINE void _prefetch(const interleaved_lanes<Port>& team, const offsets_type& offsets,
+                           int64_t first) const {
+    const int apart = team.size() * tune::run;
+    const int count = at_most(parameter.work.length - first, apart * tune::runs);
+    const int spread = team.column() * greater(tune::run >> parameter.work.column_bits, 1);
+    const int own = team.rank() * tune::run + spread % tune::run;
+    for_each_array(parameter.source.moved(offsets.items), [&](int a, const auto& array) {
+      const int64_t stride = parameter.axes.innermost().stride[a];
+      const int64_t step = _direction() * apart * stride;
+      int64_t at = _index(first + own) * stride;
+      LF_DETAIL_UNROLL
+      for (int k = 0; k < tune::runs; ++k, at += step) {
+        if (own + k * apart < count) Port::prefetch(array.data + at);
+      }
+    });
+  }
 
   /// The prefixes of the `count` values from `first` on, with no carry from before them. It sets
   /// `total` if the tile is full.
@@ -160,21 +182,24 @@ struct prefixes_kernel {
     return tile;
   }
 
+  /// `sequences` counts those from the wave's first on.
   template <class Port>
   LF_INLINE void _write(const interleaved_lanes<Port>& team, const offsets_type& offsets,
-                        int64_t first, int count, bool has_sequence,
+                        int64_t first, int count, int64_t sequences,
                         const scanned_tile& tile) const {
     constexpr int inputs = source_type::arrays;
     const int64_t* const strides = parameter.axes.innermost().stride + inputs;
     run_writer<decltype(parameter.sink), Port, tune> writer(
         team, parameter.sink,
         [&](int a) { return offsets[inputs + a] + _index(first) * strides[a]; },
-        [&](int a) { return _direction() * strides[a]; }, has_sequence ? count : 0);
+        [&](int a) { return _direction() * strides[a]; }, count,
+        at_most(sequences, 1 << parameter.work.column_bits));
     tile.for_each_run([&](int k) {
       const int start = k * team.size() * tune::run;
       writer.write(start, start + team.rank() * tune::run < count,
                    [&] { return tile.runs[k].finish(parameter.task); });
     });
+    writer.flush();
   }
 };
 

@@ -111,6 +111,9 @@ struct schedule {
   /// Prefixes: a chunk is a block's, whose waves take its tiles in turn.
   bool interleaved;
 
+  /// Prefixes: unless it is 0, a wave prefetches the tile that is so many values after its own.
+  int64_t ahead;
+
   /// Forest: the place of value 0 in its sequence.
   int64_t first;
 
@@ -158,6 +161,9 @@ inline constexpr int max_scratch_bytes = 64 << 20;
 
 /// Rows and segments pass states up to this size through stamped slots; see meeting.hpp.
 inline constexpr int max_stamped_bytes = 8;
+
+/// With states up to this size, a scan has room to gather a wave's results; see run_writer.hpp.
+inline constexpr int max_gathered_state_bytes = 16;
 
 /// What the shared memory of a scan's block has room for, beside two totals of each wave.
 struct carry_room {

@@ -28,9 +28,13 @@ using mean_t = conditional_t<integer_or_bool<T>, double, sum_t<T>>;
 struct divide_by_count {
   template <class T, class Count>
   LF_INLINE T operator()(const tuple<T, Count>& total) const {
-    auto count = detail::convert<real_t<T>>(total._1);
-    if constexpr (!integer<Count>)
+    real_t<T> count{};
+    if constexpr (integer<Count>) {
+      count = ieee::from_count<real_t<T>>(total._1);
+    } else {
+      count = detail::convert<real_t<T>>(total._1);
       count = ieee::equal(count, Count{0}) ? quiet_nan<Count>() : count;
+    }
     if constexpr (complex_number<T>) {
       return canonical_nan(T{ieee::divide(total._0.re, count), ieee::divide(total._0.im, count)});
     } else {

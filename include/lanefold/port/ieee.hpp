@@ -152,6 +152,25 @@ LF_DETAIL_STRICT LF_INLINE To cast(From x) {
   return static_cast<To>(x);
 }
 
+/// The nearest `T` to a count. AVX2 has no vector instruction for that, so the host puts the
+/// count's halves under the exponents of two doubles, and adds those.
+template <float_or_double T>
+LF_DETAIL_STRICT LF_INLINE T from_count(int64_t count) {
+#if defined(LF_DETAIL_DEVICE_PASS)
+  return static_cast<T>(count);
+#else
+  auto bits = static_cast<uint64_t>(count);
+  if constexpr (same<T, float>) {
+    // One bit stands for those that a double would round away, so that only the float is rounded.
+    constexpr uint64_t lost = 0x7ff;
+    bits = count >= int64_t{1} << 53 ? (bits | ((bits & lost) + lost)) & ~lost : bits;
+  }
+  const auto high = bit_cast<double>(bits >> 32 | bit_cast<uint64_t>(0x1p84));
+  const auto low = bit_cast<double>((bits & 0xffffffffU) | bit_cast<uint64_t>(0x1p52));
+  return cast<T>(add(subtract(high, 0x1p84 + 0x1p52), low));
+#endif
+}
+
 /// `a * b`, rounded before any later addition. A zero may come out with either sign.
 template <float_or_double T>
 LF_DETAIL_STRICT LF_INLINE T rounded_product(T a, T b) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 from typing import Any
 
@@ -14,6 +15,9 @@ from .._libraries.torch import are_eager
 from .._request import Request, perform
 from .cuts import Copies, keys_of_index, sum_to_shape
 
+#: A GPU's `index_select` gives a block to each row of whole 16-byte words. On rows of fewer values
+#: than this, indexing each value is quicker.
+_LEAST_FOR_A_BLOCK = 96
 #: As in NumPy, arrays of at least so many bytes ask Linux for huge pages.
 _LEAST_FOR_HUGE_PAGES = 4 << 20
 _madvise = ctypes.CDLL(None).madvise if hasattr(mmap, "MADV_HUGEPAGE") else None
@@ -48,6 +52,12 @@ def keys_behind(offsets: Any, places: Any) -> Any:
 
 def _final_take(values: Any, indices: Any, axis: int) -> Any:
     """`index_select`, which on a CPU would spend most of its time in faults of small pages."""
+    if values.is_cuda and axis == 0 and are_eager(values, indices):
+        width = math.prod(values.shape[1:])
+        if 0 < width < _LEAST_FOR_A_BLOCK and width * values.itemsize % 16 == 0:
+            columns = torch.arange(width, device=values.device)
+            rows = values.flatten(1)[indices[:, None], columns]
+            return rows.view(len(indices), *values.shape[1:])
     if _madvise is None or not (are_eager(values, indices) and values.is_cpu):
         return values.index_select(axis, indices)
     taken = values.new_empty((*values.shape[:axis], len(indices), *values.shape[axis + 1 :]))

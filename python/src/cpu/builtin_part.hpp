@@ -84,10 +84,13 @@ void finish_results(const settings& given, on_cpu::states roots, int count, void
   auto* const to = static_cast<typename Task::result*>(results);
   if (roots.data != nullptr && !given.has_init && sizeof(typename R::state) <= 32) {
     const auto loop = [=] {
+      // A store of a byte might change what is captured, but not these copies.
       const int64_t size = count;
+      const on_cpu::states from = roots;
+      auto* const out = to;
       LF_DETAIL_INDEPENDENT
       for (int64_t k = 0; k < size; ++k) {
-        to[k] = task.finish_without_init(on_cpu::read_state<R>(roots, k));
+        out[k] = task.finish_without_init(on_cpu::read_state<R>(from, k));
       }
     };
     // Other results are seldom many, and a loop for each width of vector takes time to compile.

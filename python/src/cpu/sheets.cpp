@@ -18,8 +18,11 @@ void cpu_program::_lift(const operand* arrays, const sheet_places& at, states ou
   for (const step& each : _steps) {
     if (!each.op->is.has_position) continue;
     int64_t* index = planes<indexed<int64_t>>(out.field(each.offset)).index;
-    for (int row = 0; row < at.rows; ++row) {
-      for (int k = 0; k < at.width; ++k, ++index) *index += *index < 0 ? 0 : row * at.step;
+    const int outer = at.is_down ? at.width : at.rows, inner = count / outer;
+    for (int l = 0; l < outer; ++l) {
+      for (int k = 0; k < inner; ++k, ++index) {
+        *index += *index < 0 ? 0 : (at.is_down ? k : l) * at.step;
+      }
     }
   }
 }
