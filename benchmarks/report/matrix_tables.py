@@ -46,7 +46,9 @@ def _heat_map(rows: list[Row], name: str, device: str) -> str:
         axes.set(title=f"{device}: {type_name}", ylim=(len(operators), 0))
         axes.set_xticks([x + 0.5 for x in range(len(layouts))], layouts, rotation=55, ha="right")
         axes.set_yticks([y + 0.5 for y in range(len(operators))], operators)
-    return saved(figure, f"matrix-{name}", f"{device}: each cell's share of the ceiling, in percent")
+    return saved(
+        figure, f"matrix-{name}", f"{device}: each cell's share of the ceiling, in percent"
+    )
 
 
 def _summary(rows: list[Row]) -> str:

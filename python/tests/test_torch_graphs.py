@@ -414,6 +414,18 @@ def test_a_compiled_step_with_an_index(device, options):
         assert_as_on_the_cpu(with_gradient(step, x, *keys), seed)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("row", [(8,), (2, 12)])
+def test_rows_are_taken_as_words(dtype, row):
+    from lanefold._adapters.torch_copies import _take_words
+
+    rows = values(6, *row).detach().to(dtype)[1:]
+    indices = torch.arange(20) ** 2 % 5
+    taken = _take_words(rows, indices, rows[0].nbytes // 16)
+    assert taken.dtype == dtype
+    assert torch.equal(taken, rows.index_select(0, indices))
+
+
 @on_a_gpu
 def test_every_verb_on_a_gpu_compiled_and_mapped():
     x, keys = values(301, 3, dtype=torch.float32).detach(), torch.arange(301) % 5

@@ -15,9 +15,9 @@ from .._libraries.torch import are_eager
 from .._request import Request, perform
 from .cuts import Copies, keys_of_index, sum_to_shape
 
-#: A GPU's `index_select` gives a block to each row of whole 16-byte words. On rows of fewer values
-#: than this, indexing each value is quicker.
-_LEAST_FOR_A_BLOCK = 96
+#: A GPU's `index_select` gives a block to each row of whole 16-byte words, however short it is.
+_WORD = torch.complex128
+_MOST_INDEXED_WORDS = 32
 #: As in NumPy, arrays of at least so many bytes ask Linux for huge pages.
 _LEAST_FOR_HUGE_PAGES = 4 << 20
 _madvise = ctypes.CDLL(None).madvise if hasattr(mmap, "MADV_HUGEPAGE") else None
@@ -50,14 +50,19 @@ def keys_behind(offsets: Any, places: Any) -> Any:
     return by_stream[stream]
 
 
+def _take_words(values: Any, indices: Any, words: int) -> Any:
+    """Rows of so many words, with a thread for each word."""
+    aligned = values.flatten(1).clone(memory_format=torch.contiguous_format).view(_WORD)
+    taken = aligned[indices[:, None], torch.arange(words, device=values.device)]
+    return taken.contiguous().view(values.dtype).view(len(indices), *values.shape[1:])
+
+
 def _final_take(values: Any, indices: Any, axis: int) -> Any:
     """`index_select`, which on a CPU would spend most of its time in faults of small pages."""
     if values.is_cuda and axis == 0 and are_eager(values, indices):
-        width = math.prod(values.shape[1:])
-        if 0 < width < _LEAST_FOR_A_BLOCK and width * values.itemsize % 16 == 0:
-            columns = torch.arange(width, device=values.device)
-            rows = values.flatten(1)[indices[:, None], columns]
-            return rows.view(len(indices), *values.shape[1:])
+        words, rest = divmod(math.prod(values.shape[1:]) * values.itemsize, _WORD.itemsize)
+        if 0 < words <= _MOST_INDEXED_WORDS and rest == 0 and len(values) <= len(indices):
+            return _take_words(values, indices, words)
     if _madvise is None or not (are_eager(values, indices) and values.is_cpu):
         return values.index_select(axis, indices)
     taken = values.new_empty((*values.shape[:axis], len(indices), *values.shape[axis + 1 :]))
