@@ -52,7 +52,8 @@ def _leads(rows: list[Row], corner: str, split: Callable[[str], Sequence[str]]) 
     grid: dict[str, dict[str, str]] = {}
     for row in rows:
         line, column = split(row["case"])
-        grid.setdefault(line, {})[column] = target(number(row["speed_up"]), not row["missed"])
+        lead = number(row["speed_up"], 2 if row["speed_up"] >= 0.01 else 3)
+        grid.setdefault(line, {})[column] = target(lead, not row["missed"])
     columns = list(dict.fromkeys(column for cells in grid.values() for column in cells))
     lines = ([line, *(cells.get(each, "") for each in columns)] for line, cells in grid.items())
     return table("|".join([corner, *columns]), lines)
