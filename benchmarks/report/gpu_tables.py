@@ -69,7 +69,9 @@ def scans(rows: list[Row]) -> str:
         swept.setdefault(row["case"].split()[0], []).append(row)
     slowest = [min(each, key=lambda row: row["speed_up"]) for each in swept.values()]
     named = [{**row, "case": f"the slowest of a sweep: sum {row['case']}"} for row in slowest]
-    return _cases([{**row, "of_ceiling": None} for row in _groups(rows, "scan") + named])
+    # A case with two rows is shown beside its last peer.
+    cases = {row["case"]: {**row, "of_ceiling": None} for row in _groups(rows, "scan") + named}
+    return _cases(list(cases.values()))
 
 
 def windows(rows: list[Row]) -> str:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from cpu_tables import peers_of
 from markdown import Row, speed_up, table
 
 #: What a Python case times beside lanefold and its peers.
 NOT_PEERS = ("lanefold", "with an index", "ceiling", "a copy")
 #: A title, and the names of the cases on the GPU and on the CPU.
 CASES = [
-    ("Sum of a whole array", "whole: sum float32", "CPU whole: sum (2^26)"),
+    ("Sum of a whole array", "whole: sum float32", "sum"),
     (
         "Sums down wide columns",
         "GPU axes: sum (16384, 16384), axis 0",
-        "CPU axes: sum (8192, 8192), axis 0",
+        "sum (8192, 8192), axis 0",
     ),
     (
         "Variances of rows of 768",
@@ -47,10 +48,13 @@ CASES = [
 
 
 def _name(row: Row) -> str:
-    return ": ".join(row[key] for key in ("group", "case") if key in row)
+    return ": ".join(row[key] for key in ("group", "case", "label") if key in row)
 
 
 def _beside_best_peer(row: Row) -> str:
+    if leads := peers_of(row):
+        best = min(leads, key=lambda who: leads[who])
+        return f"{speed_up(leads[best])} {best}"
     if "speed_up" in row:
         return f"{speed_up(row['speed_up'])} {row['peer']}"
     times = row["microseconds"]
@@ -59,7 +63,8 @@ def _beside_best_peer(row: Row) -> str:
 
 
 def verbs(rows: list[Row]) -> str:
-    named = {_name(row): row for row in rows}  # Of a case's two rows, the last has the real peer.
+    # Of a case's two rows, the last has the real peer, or all the threads.
+    named = {_name(row): row for row in rows}
     lines = (
         [title, *(_beside_best_peer(named[name]) if name else "" for name in names)]
         for title, *names in CASES
